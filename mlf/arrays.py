@@ -1,0 +1,20 @@
+"""Names for the array types that the packages pass to each other.
+
+Shapes in docstrings use M for documents, K for labels, D for features, B for a block of
+labels, C for a document's candidate labels and J for base learners.
+"""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Bools: TypeAlias = NDArray[np.bool_]
+
+# A `scipy.sparse.csr_matrix`, unless a docstring says otherwise. SciPy ships no types.
+Sparse: TypeAlias = Any
+
+# What a unit of work returns and the cache stores: nothing in it needs a pickle.
+Arrays: TypeAlias = dict[str, NDArray[Any]]
