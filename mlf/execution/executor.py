@@ -1,0 +1,180 @@
+"""The one door to parallel and cached work."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager, nullcontext
+from functools import partial
+from itertools import chain, islice
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+import numpy as np
+
+from mlf.arrays import Arrays
+from mlf.errors import ConfigError
+from mlf.execution.cache import Cache
+from mlf.execution.cores import OneThread, available_cores
+from mlf.execution.digest import digest_of
+from mlf.execution.local import Finished, Processes, in_threads
+from mlf.execution.work import Progress, Shared
+
+if TYPE_CHECKING:
+    from mlf.execution.cluster import Cluster
+
+log = logging.getLogger(__name__)
+
+Data = TypeVar("Data")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Executor:
+    """Runs pure functions on `jobs` cores or on a Dask cluster. Use it in a `with` block.
+
+    Inside the block BLAS has one thread, so no result depends on `jobs`. `threads=True` says
+    that a function releases the GIL; otherwise it runs in worker processes.
+    """
+
+    def __init__(
+        self,
+        *,
+        jobs: int | None = None,
+        cache: Cache | None = None,
+        scheduler: str | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        if jobs is not None and jobs < 1:
+            raise ConfigError(f"jobs must be 1 or more, not {jobs}")
+        self.jobs = jobs or available_cores()
+        self._cache = cache
+        self._scheduler = scheduler
+        self._progress = progress
+        self._one_thread = OneThread()
+        self._processes: Processes | None = None
+        self._cluster: Cluster | None = None
+
+    def __enter__(self) -> Self:
+        if self._scheduler is not None:  # A wrong address must not wait for the features.
+            from mlf.execution.cluster import Cluster
+
+            self._cluster = Cluster(self._scheduler)
+        self._one_thread.hold()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._close_processes()
+        if self._cluster is not None:
+            self._cluster.close()
+            self._cluster = None
+        if self._cache is not None:
+            self._cache.trim()
+        self._one_thread.release()
+
+    def run(
+        self,
+        function: Callable[[Data, Item], Arrays],
+        shared: Shared[Data],
+        units: Iterable[Item],
+        *,
+        title: str,
+        threads: bool = False,
+    ) -> list[Arrays]:
+        """Return `function(shared.value, unit)` for each unit, computing only what is not cached.
+
+        `function` is defined at a module's top level, and units are picklable.
+        """
+        units = list(units)
+        results: dict[int, Arrays] = {}
+        if self._cache is not None:
+            keys = [digest_of(function, shared.digest, unit) for unit in units]
+            for position, key in enumerate(keys):
+                if (cached := self._cache.get(key)) is not None:
+                    results[position] = cached
+        if results:
+            log.info("%s: %d of %d units are in the cache", title, len(results), len(units))
+
+        if missing := [position for position in range(len(units)) if position not in results]:
+            work = self._start(function, shared, [units[n] for n in missing], threads)
+            stage = self._progress and self._progress.stage(title, len(missing))
+            with self._watched(work), stage or nullcontext(lambda: None) as advance:
+                for n, arrays in work:
+                    results[missing[n]] = _as_stored(arrays)
+                    if self._cache is not None:
+                        self._cache.put(keys[missing[n]], results[missing[n]])
+                    advance()
+        return [results[position] for position in range(len(units))]
+
+    def map(
+        self, function: Callable[[Item], Result], items: Iterable[Item], *, threads: bool = False
+    ) -> list[Result]:
+        """Return `function(item)` for each item, on this machine and with no cache.
+
+        `items` is read only a little ahead of the workers.
+        """
+        rest = iter(items)
+        first = list(islice(rest, 2))
+        items = chain(first, rest)
+        if self.jobs == 1 or len(first) < 2:
+            work = self._in_turn(function, items)
+        elif threads:
+            work = in_threads(function, items, self.jobs)
+        else:
+            self._processes = self._processes or Processes(self.jobs, None)
+            work = self._processes.map(function, items)
+        with self._watched(work):
+            results = dict(work)
+        return [results[position] for position in range(len(results))]
+
+    def remember(self, key: str, compute: Callable[[], Arrays]) -> Arrays:
+        """Return what the cache holds under `key`, or else compute and store it."""
+        if self._cache is not None and (cached := self._cache.get(key)) is not None:
+            return cached
+        arrays = _as_stored(compute())
+        if self._cache is not None:
+            self._cache.put(key, arrays)
+        return arrays
+
+    def _start(
+        self,
+        function: Callable[[Data, Item], Arrays],
+        shared: Shared[Data],
+        units: list[Item],
+        threads: bool,
+    ) -> Finished:
+        if self._processes is not None and self._processes.digest != shared.digest:
+            self._close_processes()
+        if self._cluster is not None:
+            return self._cluster.run(function, shared, units)
+        if self.jobs == 1 or len(units) == 1:
+            return self._in_turn(partial(function, shared.value), units)
+        if threads:
+            return in_threads(partial(function, shared.value), units, self.jobs)
+        self._processes = self._processes or Processes(self.jobs, shared)
+        return self._processes.run(function, units)
+
+    def _in_turn(self, function: Callable[[Item], Any], items: Iterable[Item]) -> Finished:
+        for position, item in enumerate(items):
+            self._one_thread.hold()
+            yield position, function(item)
+
+    @contextmanager
+    def _watched(self, work: Finished) -> Iterator[None]:
+        """On an error or Ctrl-C, stop `work` rather than wait for results that nobody wants."""
+        self._one_thread.hold()
+        try:
+            with closing(work):
+                yield
+        except BaseException:
+            if self._processes is not None:
+                self._processes.kill()
+                self._processes = None
+            raise
+
+    def _close_processes(self) -> None:
+        if self._processes is not None:
+            self._processes.close()
+            self._processes = None
+
+
+def _as_stored(arrays: Arrays) -> Arrays:
+    """Turn scalars into arrays, so that a fresh result has the types of a cached one."""
+    return {name: np.asarray(array) for name, array in arrays.items()}

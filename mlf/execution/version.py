@@ -1,0 +1,31 @@
+"""Which code computes a result. The version number alone misses an edited checkout."""
+
+import functools
+from importlib.machinery import EXTENSION_SUFFIXES
+from pathlib import Path
+
+import mlf
+from mlf.execution.digest import digest_of
+
+# These packages only present or store results.
+_NO_BEARING_ON_RESULTS = {"cli", "estimators", "report", "runs", "__pycache__"}
+
+
+@functools.cache
+def source_version() -> str:
+    """Return, say, "0.1.0+3f2a9c1d": what a cluster's workers must have in common with us."""
+    return f"{mlf.__version__}+{_digest_of_files('.py')[:8]}"
+
+
+@functools.cache
+def build_version() -> str:
+    """Return the source version with the compiled kernels: what cached results belong to."""
+    return digest_of(source_version(), _digest_of_files(*EXTENSION_SUFFIXES))
+
+
+def _digest_of_files(*suffixes: str) -> str:
+    files = []
+    for child in Path(mlf.__file__).parent.iterdir():
+        if child.name not in _NO_BEARING_ON_RESULTS:
+            files += child.iterdir() if child.is_dir() else [child]
+    return digest_of([file.read_bytes() for file in sorted(files) if file.name.endswith(suffixes)])
