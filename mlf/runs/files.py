@@ -1,0 +1,97 @@
+"""Files that appear whole or not at all."""
+
+import glob
+import os
+import stat
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any, TextIO
+
+from mlf.errors import MlfError
+
+if sys.platform != "win32":
+    import fcntl
+
+
+@contextmanager
+def atomic_file(path: Path | str) -> Iterator[TextIO]:
+    """Open `path` for UTF-8 text. It takes the new content only if the block ends well.
+
+    Missing folders are made. A link is followed, and the file's permissions are kept.
+    """
+    path = Path(path)
+    if path.is_dir():
+        raise MlfError(f"cannot write {path}: it is a folder")
+    try:
+        # A device or a pipe, such as /dev/stdout, cannot be replaced.
+        if path.parent in (Path("/dev"), Path("/dev/fd")) or path.is_fifo():
+            with path.open("a", encoding="utf-8", newline="") as file:
+                yield file
+        else:
+            with _replacing(path.resolve()) as file:
+                yield file
+    except OSError as error:
+        if isinstance(error, BrokenPipeError) or not _concerns(error, path.resolve()):
+            raise
+        raise MlfError(f"cannot write {path}: {error.strerror or error}") from error
+
+
+def sync(path: Path) -> None:
+    """Wait until a file's content, or a folder's list of names, is on the disk."""
+    if sys.platform == "win32" and path.is_dir():
+        return
+    descriptor = os.open(path, os.O_RDWR if sys.platform == "win32" else os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[TextIO]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    _clear_leftovers(path)
+    part = path.with_name(f"{_part_prefix(path)}{os.urandom(4).hex()}.part")
+    try:
+        with part.open("x", encoding="utf-8", newline="") as file:
+            with suppress(OSError):  # Not every file system has locks or permissions.
+                _lock(file)
+            with suppress(OSError):
+                part.chmod(stat.S_IMODE(path.stat().st_mode))
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+            if sys.platform == "win32":  # Elsewhere the lock is held until the name has changed.
+                file.close()
+            part.replace(path)
+    finally:
+        part.unlink(missing_ok=True)
+    with suppress(OSError):  # The file is in place, so this is no longer a failure.
+        sync(path.parent)
+
+
+def _clear_leftovers(path: Path) -> None:
+    """Delete what killed writers of `path` left. A live writer holds a lock on its part."""
+    for part in path.parent.glob(f"{glob.escape(_part_prefix(path))}{'[0-9a-f]' * 8}.part"):
+        with suppress(OSError), part.open("r+b") as file:
+            _lock(file)
+            part.unlink()
+
+
+def _part_prefix(path: Path) -> str:
+    return f".{path.name[:50]}."  # Short enough for any file system, at four bytes a character.
+
+
+def _lock(file: IO[Any]) -> None:
+    if sys.platform != "win32":
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+
+def _concerns(error: OSError, path: Path) -> bool:
+    """Tell our own errors from those of files that the caller's block opens."""
+    if not isinstance(error.filename, str):
+        return True
+    named = Path(error.filename).resolve()
+    return path.is_relative_to(named) or named.name.startswith(_part_prefix(path))

@@ -1,0 +1,64 @@
+"""The names inside a run folder.
+
+RUN/mlf-run.json        the pointer: names the current version, and says when it was published
+RUN/version-1a2b3c4d/   a model and its records; never changed once published
+RUN/.staging-5e6f7a8b/  a version that is being written
+RUN/.mlf-lock           held by the job that is training
+"""
+
+import json
+import re
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from mlf.errors import RunError
+from mlf.runs.files import atomic_file
+
+DEFAULT_ROOT = Path("runs")
+POINTER = "mlf-run.json"
+LOCK = ".mlf-lock"
+VERSION = re.compile(r"version-[0-9a-f]{8}")
+# What a writer makes and may therefore delete. All else in the folder is the user's.
+DISPOSABLE = re.compile(
+    rf"(version|\.staging)-[0-9a-f]{{8}}|\.{re.escape(POINTER)}\.[0-9a-f]{{8}}\.part"
+)
+
+
+class Pointer(NamedTuple):
+    current: str
+    published: str
+
+
+def read_pointer(run: Path) -> Pointer:
+    try:
+        fields = json.loads((run / POINTER).read_bytes())
+        if not VERSION.fullmatch(fields["current"]):  # A stranger's run may not point outside.
+            raise ValueError
+        return Pointer(fields["current"], str(fields["published"]))
+    except (FileNotFoundError, NotADirectoryError):
+        raise RunError(_why_no_run(run)) from None
+    except OSError as error:
+        raise RunError(f"cannot read {run / POINTER}: {error.strerror}") from error
+    except (ValueError, KeyError, TypeError, RecursionError):
+        raise RunError(f"{run / POINTER} is damaged, or was written by a newer mlf") from None
+
+
+def write_pointer(run: Path, version: str) -> None:
+    pointer = Pointer(version, datetime.now(UTC).isoformat(timespec="microseconds"))
+    with atomic_file(run / POINTER) as file:
+        file.write(json.dumps(pointer._asdict()) + "\n")
+
+
+def _why_no_run(path: Path) -> str:
+    if not path.exists():
+        return f"there is no run at {path}: no such folder"
+    if not path.is_dir():
+        return f"{path} is a file, but a run is a folder that `mlf train` wrote"
+    if (path / LOCK).exists():
+        return f"{path} holds no finished model: its training is still running, or was stopped"
+    if (path.parent / POINTER).exists():
+        return f"{path} is a part of a run; give the run itself, {path.parent}"
+    if inner := max(path.glob(f"*/{POINTER}"), default=None):
+        return f"{path} is not a run, but it holds runs, such as {inner.parent}"
+    return f"{path} is not a run: it has no {POINTER}"
