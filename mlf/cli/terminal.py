@@ -1,0 +1,112 @@
+"""All that goes to standard error: log lines, warnings and progress."""
+
+import logging
+import os
+import signal
+import sys
+import threading
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from mlf.report.escape import escape_terminal
+
+if TYPE_CHECKING:
+    from mlf.execution import Progress
+
+log = logging.getLogger(__name__)
+
+_SECONDS_BETWEEN_LINES = 10
+_SECONDS_BETWEEN_FRAMES = 0.1
+
+
+def configure(quiet: bool) -> "Progress":
+    """Send logs and Python's warnings to standard error, and return what shows progress there.
+
+    SIGTERM is made to act as Ctrl-C, so that a stopped job clears up after itself.
+    """
+    on_terminal = sys.stderr is not None and sys.stderr.isatty()
+    root = logging.getLogger()
+    root.handlers = [handler for handler in root.handlers if not isinstance(handler, _Handler)]
+    root.addHandler(_Handler(timestamps=not on_terminal))
+    logging.getLogger("mlf").setLevel(logging.WARNING if quiet else logging.INFO)
+    warnings.showwarning = lambda message, *where, **rest: log.warning("%s", message)
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if on_terminal and not quiet and os.environ.get("TERM") != "dumb":
+        return _Bars()
+    return _Lines()
+
+
+class _Handler(logging.Handler):
+    """One line a record, to whatever standard error is now: a progress bar redirects it."""
+
+    def __init__(self, *, timestamps: bool) -> None:
+        super().__init__()
+        self._timestamps = timestamps
+
+    def emit(self, record: logging.LogRecord) -> None:
+        try:
+            line = escape_terminal(" ".join(record.getMessage().strip().split("\n")))
+            if record.levelno >= logging.WARNING:
+                line = f"{record.levelname.capitalize()}: {line}"
+            if self._timestamps:
+                line = f"{time.strftime('%Y-%m-%dT%H:%M:%S%z')} {line}"
+            sys.stderr.write(line + "\n")
+            sys.stderr.flush()
+        except Exception:
+            self.handleError(record)
+
+
+class _Lines:
+    """Progress for a log: a line at each end of a stage, and now and then between."""
+
+    @contextmanager
+    def stage(self, title: str, total: int) -> Iterator[Callable[[], None]]:
+        started = last_line = time.monotonic()
+        done = 0
+
+        def advance() -> None:
+            nonlocal done, last_line
+            done += 1
+            if done < total and time.monotonic() - last_line >= _SECONDS_BETWEEN_LINES:
+                last_line = time.monotonic()
+                log.info("%s: %d/%d", title, done, total)
+
+        log.info("%s: 0/%d", title, total)
+        yield advance
+        log.info("%s: %d/%d in %.1f s", title, done, total, time.monotonic() - started)
+
+
+class _Bars:
+    """Progress for a terminal: a bar that gives way to one line when its stage ends."""
+
+    @contextmanager
+    def stage(self, title: str, total: int) -> Iterator[Callable[[], None]]:
+        from rich import console, progress
+
+        bar = progress.Progress(
+            progress.TextColumn("{task.description}", markup=False),
+            progress.BarColumn(),
+            progress.MofNCompleteColumn(),
+            progress.TimeRemainingColumn(),
+            console=console.Console(file=sys.stderr),
+            auto_refresh=False,  # Its thread would make forking workers unsafe.
+            transient=True,
+            redirect_stdout=False,
+        )
+        task = bar.add_task(escape_terminal(title), total=total)
+        started = last_frame = time.monotonic()
+
+        def advance() -> None:
+            nonlocal last_frame
+            bar.advance(task)
+            if time.monotonic() - last_frame >= _SECONDS_BETWEEN_FRAMES:
+                last_frame = time.monotonic()
+                bar.refresh()
+
+        with bar:
+            yield advance
+        log.info("%s: %.1f s", title, time.monotonic() - started)
