@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+Side: TypeAlias = Literal["train", "test"]
 
 
 class FeatureRow(NamedTuple):
@@ -30,3 +32,7 @@ class Document:
     kept: Mapping[str, Any] | None = None
     # "file:line", for messages.
     origin: str = ""
+    # Where the corpus holds its own split, the side that it puts this document on.
+    side: Side | None = None
+    # Whether `id` is only a position, which says nothing about which document this is.
+    numbered: bool = False

@@ -1,0 +1,61 @@
+"""Which format a file is in: by its content where that is plain, and otherwise by its name."""
+
+import re
+
+from mlf.corpus.reading import Reading
+from mlf.corpus.streams import File
+from mlf.errors import DataError
+
+_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+_PAIRS = rf"\d+:{_NUMBER}(?:[ \t]+\d+:{_NUMBER})*+"
+# Tried in order, at the start of the content.
+_SIGNATURES = {
+    "jsonl": r"""(?:\[\s*)?\{\s*(?:["']|\})""",
+    "arff": r"(?i:(?:%.*\s+)*+@(?:relation|attribute)\s)",
+    "reuters-sgml": r"(?:<!DOCTYPE lewis[^>]*>\s*)?<REUTERS\s",
+    "wipo": r"(?=<)(?is:.{0,4000}?<record\s.*<ipcs\b)",
+    "jpat": r"(?=<|PATENT-)(?s:.{0,4000}?<SDO\s+(?:BIJ|ABJ|CLJ|DEJ)\b)",
+    "fasttext": r"__label__",
+    "libsvm": rf"(?:#.*\s+)*+(?:\d+ \d+ \d+\s+)?(?:[\d,]+[ \t]*\r?\n\s*)*+"
+    rf"(?:[^\s:]+(?:(?<=,) [^\s:]+)*[ \t]+)?{_PAIRS}[ \t]*(?:#|\r|\n|[\s\d:.eE+-]{{0,40}}\Z)",
+}
+_SUFFIXES = {
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
+    **dict.fromkeys((".svm", ".libsvm", ".svmlight"), "libsvm"),
+    ".arff": "arff",
+}
+_FOREIGN = {
+    b"\xd0\xcf\x11\xe0": "an old or protected Excel file; save it as xlsx or CSV",
+    b"PAR1": "a Parquet file; save it as CSV or JSON Lines",
+    b"%PDF-": "a PDF file; take its text out first",
+    b"\x28\xb5\x2f\xfd": "compressed with zstd; unpack it, or use gzip, bzip2 or xz",
+    b"7z\xbc\xaf": "a 7z archive; unpack it, or use zip or tar",
+}
+
+
+def detect_format(file: File, reading: Reading, *, in_folder: bool) -> str:
+    for magic, what in _FOREIGN.items():
+        if file.head.startswith(magic):
+            raise DataError(f"{file.name}: is {what}")
+    if reading.options.input_format != "auto":
+        return reading.options.input_format
+    preview = file.preview()
+    if "\0" in preview[:4] or preview.count("\0") > len(preview) // 8:
+        # Read as UTF-8, these bytes are no text. The training files' encoding may be theirs.
+        file.encoding = file.encoding or reading.trained.trained_encoding
+        if "\0" in (preview := file.preview()):
+            raise DataError(f"{file.name}: is not text, or needs --encoding, such as utf-16")
+    start = preview.lstrip()
+    for format, signature in _SIGNATURES.items():
+        if re.match(signature, start):
+            return format
+    if file.suffix in _SUFFIXES:
+        return _SUFFIXES[file.suffix]
+
+    from mlf.corpus.formats.delimited import detect_table
+
+    if table := detect_table(file, reading, in_folder=in_folder):
+        return table
+    if re.search(r"(?<!\S)__label__\S", start) and not (in_folder and reading.streaming):
+        return "fasttext"
+    return "text" if in_folder else "lines"

@@ -1,0 +1,87 @@
+"""Iterative stratification (Sechidis, Tsoumakas and Vlahavas 2011), with groups kept whole.
+
+Labels are dealt out from the rarest to the commonest. All the groups that a label still has
+free are dealt at once, so the loop runs over labels rather than over documents.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mlf.arrays import Floats, Ints, Sparse
+from mlf.errors import DataError
+
+
+def assign_folds(label_matrix: Sparse, groups: Ints, n_folds: int, seed: int) -> Ints:
+    """Return each document's fold, from 0. No fold is empty, and no group is divided."""
+    return stratify(label_matrix, groups, [1 / n_folds] * n_folds, seed)
+
+
+def stratify(label_matrix: Sparse, groups: Ints, shares: Sequence[float], seed: int) -> Ints:
+    """Divide M documents into F parts, each with its share of the documents of every label."""
+    from scipy.sparse import csr_matrix
+
+    _, group_of, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    if len(sizes) < len(shares):
+        raise DataError(
+            f"cannot divide {len(sizes)} distinct document(s) into {len(shares)} parts; "
+            "more documents are needed"
+        )
+    rng = np.random.default_rng(seed)
+    share = np.asarray(shares)
+    rows, columns = label_matrix.nonzero()
+    n_labels = label_matrix.shape[1]
+    # G × K: how many of a group's documents have a label.
+    by_group = csr_matrix(
+        (np.ones(len(rows), dtype=np.int64), (group_of[rows], columns)), (len(sizes), n_labels)
+    )
+    by_label = by_group.tocsc()
+    part_of = np.full(len(sizes), -1)
+    filled = np.zeros(len(share))
+    dealt = []
+
+    def deal(holders: Ints, weights: Ints) -> None:
+        """Place the free ones among a label's groups."""
+        placed = part_of[holders] >= 0
+        free = rng.permutation(np.flatnonzero(~placed))
+        if len(free):
+            held = np.bincount(part_of[holders[placed]], weights[placed], len(share))
+            parts = _apportion(weights[free], held, share, filled)
+            part_of[holders[free]] = parts
+            filled[:] += np.bincount(parts, sizes[holders[free]], len(share))
+            dealt.append(holders[free])
+
+    for label in np.argsort(np.diff(by_label.indptr), kind="stable"):
+        span = slice(by_label.indptr[label], by_label.indptr[label + 1])
+        deal(by_label.indices[span], by_label.data[span])
+    deal(np.arange(len(sizes)), sizes)  # the documents without labels
+    _even_out(part_of, sizes, share, np.concatenate(dealt)[::-1])
+    return part_of[group_of]
+
+
+def _apportion(weights: Ints, held: Floats | Ints, share: Floats, filled: Floats) -> Ints:
+    """Give each item a part, by Sainte-Laguë's rule: the next place goes to the part with
+    the least (held + ½) / share, and on a tie to the one that is emptiest overall.
+    """
+    total = int(weights.sum())
+    emptiest_first = np.argsort(filled / share, kind="stable")
+    claims = (held[emptiest_first, None] + np.arange(total) + 0.5) / share[emptiest_first, None]
+    places = np.sort(np.argsort(claims, axis=None, kind="stable")[:total] // total)
+    # An item that fills several places goes where its middle falls.
+    return emptiest_first[places[np.cumsum(weights) - (weights + 1) // 2]]
+
+
+def _even_out(part_of: Ints, sizes: Ints, share: Floats, order: Ints) -> None:
+    """Move groups, those of the commonest labels first, until the parts have their sizes."""
+    excess = (np.bincount(part_of, sizes, len(share)) - share * sizes.sum()).tolist()
+    for group in order:
+        if max(excess) - min(excess) <= 1:
+            break
+        source, target, size = part_of[group], excess.index(min(excess)), int(sizes[group])
+        if excess[source] > 0 and excess[source] - excess[target] > size:
+            part_of[group] = target
+            excess[source] -= size
+            excess[target] += size
+    for empty in np.setdiff1d(np.arange(len(share)), part_of):
+        spare = order[np.bincount(part_of)[part_of[order]] > 1]
+        part_of[spare[np.argmin(sizes[spare])]] = empty

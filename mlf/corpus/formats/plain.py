@@ -1,0 +1,29 @@
+"""Text without labels: a document on each line, or a document in each file."""
+
+from collections.abc import Iterator
+
+from mlf.corpus.document import Document
+from mlf.corpus.reading import Reading
+from mlf.corpus.streams import File
+from mlf.errors import DataError
+
+
+def read_lines(file: File, reading: Reading) -> Iterator[Document]:
+    for number, line in enumerate(file.lines(), 1):
+        if not reading.needs_labels:
+            yield Document("", text=line.removesuffix("\n"), origin=f"{file.name}:{number}")
+        elif line.strip():
+            raise _no_labels(file)
+
+
+def read_text(file: File, reading: Reading) -> Iterator[Document]:
+    text = file.text()
+    if reading.needs_labels:
+        raise _no_labels(file)
+    yield Document(file.member, text=text, origin=file.name)
+
+
+def _no_labels(file: File) -> DataError:
+    return DataError(
+        f"{file.name}: is plain text, without labels; if it is not, give --input-format"
+    )

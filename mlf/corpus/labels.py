@@ -1,0 +1,142 @@
+"""Labels as they are written, to label sets: split, matched, renamed and dropped."""
+
+import ast
+import json
+import logging
+import re
+import warnings
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any
+
+from mlf.corpus.label_names import read_label_names
+from mlf.corpus.options import ReadOptions, TrainedOptions
+from mlf.errors import DataError
+
+logger = logging.getLogger(__name__)
+
+_USUAL_SEPARATORS = re.compile(r"[,;|\n，；、]")
+_SEPARATOR_NAMES = {"\\t": "\t", "tab": "\t", "\\n": "\n", "space": " "}
+_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+# A list, tuple or set of quoted names, or NumPy's print of one, which has no commas.
+_QUOTED_LIST = re.compile(rf"[\[({{]\s*(?:(?:{_QUOTED})[\s,]*)*[\])}}]")
+_TRUE = {"1", "1.0", "1,0", "1.00", "1,00", "true", "yes", "y", "t", "x", "✓", "wahr", "vrai"}
+_FALSE = {"0", "0.0", "0,0", "0.00", "0,00", "false", "no", "n", "f", "falsch", "faux"}
+_FLAGS = dict.fromkeys(_TRUE, True) | dict.fromkeys(_FALSE, False)
+
+
+def as_flag(cell: str) -> bool | None:
+    """Return what a cell of a 0/1 column says, or None if it is no such cell."""
+    return _FLAGS.get(cell.strip().casefold())
+
+
+class LabelShaper:
+    """Applies the label options. Unless `strict`, labels that cannot be read are unknown."""
+
+    def __init__(self, options: ReadOptions, *, strict: bool) -> None:
+        trained = options if isinstance(options, TrainedOptions) else TrainedOptions()
+        separator = options.label_separator
+        self._strict = strict
+        self._separator = separator and _SEPARATOR_NAMES.get(separator, separator)
+        self._pattern = re.compile(options.label_pattern) if options.label_pattern else None
+        self._dropped = frozenset(trained.dropped_labels)
+        self.names = (
+            read_label_names(options.label_names, options)
+            if options.label_names
+            else dict(trained.renamed_labels)
+        )
+        self._named = frozenset(self.names.values())
+        self._unmatched: list[str] = []
+        self._unnamed: list[str] = []
+        self._shape = lru_cache(maxsize=1 << 16, typed=True)(self._shape_one)
+
+    def shape(self, labels: Iterable[Any]) -> tuple[str, ...]:
+        """Shape labels that are already apart."""
+        shaped: dict[str, None] = {}
+        for label in labels:
+            shaped.update(self._shape(label))
+        return tuple(shaped)
+
+    def parse(self, value: Any, origin: str) -> tuple[str, ...] | None:
+        """Read a table's cell or a JSON value. None stands for unknown labels."""
+        try:
+            if isinstance(value, str):
+                value = self._split(value.strip())
+            if isinstance(value, list):
+                return self.shape(_positions(value) if _is_indicator(value) else value)
+            if isinstance(value, dict):
+                return self.shape(name for name, flag in value.items() if _is_set(flag))
+            return None if value is None else self.shape([value])
+        except (TypeError, ValueError, RecursionError, SyntaxError):
+            if not self._strict:
+                return None
+            raise DataError(
+                f"{origin}: cannot read the labels {str(value)[:60]!r}; "
+                'write them as a, b or as ["a", "b"]'
+            ) from None
+
+    def warn(self) -> None:
+        """Report the labels that the options did not fit."""
+        for labels, what in (
+            (self._unmatched, "--label-pattern matches nothing in %r, which gives no label"),
+            (self._unnamed, "--label-names has no name for %r, which stays as it is"),
+        ):
+            if labels and self._strict:
+                more = f" (and {len(labels) - 1:,} more)" if len(labels) > 1 else ""
+                logger.warning(what + more, labels[0])
+
+    def _split(self, cell: str) -> Any:
+        if cell == "?":
+            return None
+        if cell.startswith(("[", "{")) and cell.endswith(("]", "}")):
+            try:
+                return json.loads(cell)
+            except json.JSONDecodeError:
+                pass
+        if _QUOTED_LIST.fullmatch(cell):
+            with warnings.catch_warnings(action="ignore"):  # of unknown escapes
+                return [ast.literal_eval(name) for name in re.findall(_QUOTED, cell)]
+        if re.match(r"""[\[{]\s*['"]""", cell):
+            raise ValueError("a list that is cut short")
+        if re.fullmatch(r"\[[^\[\]]*\]|\{[^{}]*\}", cell):
+            cell = cell[1:-1]
+            if re.fullmatch(r"[\d\s]+", cell):
+                return [int(number) for number in cell.split()]
+        if self._separator:
+            return cell.split(None if self._separator == " " else self._separator)
+        return [cell] if self._pattern else _USUAL_SEPARATORS.split(cell)
+
+    def _shape_one(self, written: Any) -> dict[str, None]:
+        if isinstance(written, float) and written.is_integer():
+            written = int(written)
+        if type(written) not in (str, int):
+            raise TypeError("not a name")
+        label = str(written).strip()
+        label.encode()  # A lone surrogate could be neither saved nor printed.
+        labels = [label] if label else []
+        if label and self._pattern and label not in self._named:
+            labels = [match[0].strip() for match in self._pattern.finditer(label) if match[0]]
+            if not labels and self._strict:
+                self._unmatched.append(label)
+        if self.names:
+            if self._strict:
+                self._unnamed += [
+                    code for code in labels if code not in self.names and code not in self._named
+                ]
+            labels = [self.names.get(code, code) for code in labels]
+        return dict.fromkeys(name for name in labels if name and name not in self._dropped)
+
+
+def _is_indicator(values: list[Any]) -> bool:
+    """Tell [0, 1, 1] from a list of label numbers, in which none would come twice."""
+    return len(values) > 2 and values[0] in (0, 1) and all(value in (0, 1) for value in values)
+
+
+def _positions(indicator: list[Any]) -> list[int]:
+    return [position for position, flag in enumerate(indicator) if flag]
+
+
+def _is_set(flag: Any) -> bool:
+    if flag not in (0, 1):
+        raise ValueError("not 0 or 1")
+    return bool(flag)

@@ -1,0 +1,161 @@
+"""How files are read, labels and text are shaped, and a corpus is split."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Annotated, Any, Literal, TypeAlias
+
+from annotated_types import Ge, Gt, Le, Lt
+
+from mlf.errors import ConfigError
+from mlf.options import option
+
+Format: TypeAlias = Literal[
+    "auto",
+    "jsonl",
+    "csv",
+    "tsv",
+    "xlsx",
+    "fasttext",
+    "libmultilabel",
+    "libsvm",
+    "arff",
+    "reuters",
+    "reuters-sgml",
+    "wipo",
+    "jpat",
+    "lines",
+    "text",
+]
+PatentField: TypeAlias = Literal["title", "abstract", "claims", "description"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """A column is given by its name, by its number from 1, or as a range such as "3-8"."""
+
+    input_format: Format = option("auto", "The files' format; auto tells it by content and name.")
+    encoding: str | None = option(
+        None, "The files' encoding, such as cp1252, where it is not UTF-8.", metavar="NAME"
+    )
+    header: Literal["auto", "yes", "no"] = option("auto", "Whether a table has a row of names.")
+    sheet: str | None = option(None, "The sheet of an xlsx file to read.", metavar="NAME")
+    text_column: tuple[str, ...] = option(
+        (), "A column or JSON key of text; several are joined.", metavar="COLUMN"
+    )
+    label_column: tuple[str, ...] = option(
+        (), "The column that lists the labels, or one 0/1 column for each.", metavar="COLUMN"
+    )
+    id_column: str | None = option(None, "The column of document ids.", metavar="COLUMN")
+    ignore_column: tuple[str, ...] = option(
+        (), "A column that is neither text, label nor feature.", metavar="COLUMN"
+    )
+
+    label_separator: str | None = option(
+        None, "What separates labels in a cell, in place of , ; and |.", metavar="TEXT"
+    )
+    label_pattern: str | None = option(
+        None, "Take each match of this regular expression as a label.", metavar="REGEX"
+    )
+    label_names: str | None = option(
+        None,
+        "Rename labels: a name per line for 0, 1, ..., or a code and a name per line.",
+        metavar="FILE",
+        path=True,
+    )
+    min_label_count: Annotated[int, Ge(1)] = option(
+        1, "Drop labels that fewer training documents have.", metavar="N"
+    )
+    strip_markup: bool = option(False, "Remove HTML and XML tags from text, and decode entities.")
+
+    test_size: Annotated[float, Gt(0), Lt(1)] | None = option(
+        None, "Hold out this share of the documents for testing.", metavar="SHARE"
+    )
+    split_column: str | None = option(
+        None, "The column that says train or test on each row.", metavar="COLUMN"
+    )
+    split_by: str | None = option(
+        None, "Test on the latest rows by this column of dates or numbers.", metavar="COLUMN"
+    )
+
+    wipo_section: Literal["A", "B", "C", "D", "E", "F", "G", "H"] | None = option(
+        None, "WIPO-alpha: keep the patents whose main code is in this section."
+    )
+    wipo_level: Literal["section", "class", "subclass", "main-group"] = option(
+        "main-group", "WIPO-alpha: the IPC level of the labels."
+    )
+    wipo_fields: tuple[PatentField, ...] = option(
+        ("title", "abstract", "claims", "description"), "WIPO-alpha: the parts that become text."
+    )
+    jpat_labels: str | None = option(
+        None, "JPAT: the table of ids and F-terms.", metavar="FILE", path=True
+    )
+    jpat_theme: str | None = option(
+        None, "JPAT: keep the patents and F-terms of this theme, such as 5J104.", metavar="THEME"
+    )
+    jpat_fields: tuple[PatentField, ...] = option(
+        ("title", "abstract", "claims", "description"), "JPAT: the parts that become text."
+    )
+    jpat_test_year: int = option(
+        1998, "JPAT: test on the patents of this year and later.", metavar="YEAR"
+    )
+
+    max_document_mb: Annotated[float, Gt(0)] = option(
+        32.0, "Refuse a larger document or line.", metavar="MB"
+    )
+    max_unpacked_mb: Annotated[float, Gt(0)] = option(
+        8000.0, "Refuse an archive or compressed file that unpacks to more.", metavar="MB"
+    )
+    max_feature_index: Annotated[int, Ge(1), Le(2**31 - 2)] = option(
+        20_000_000, "Refuse a higher feature index.", metavar="N"
+    )
+    max_nesting: Annotated[int, Ge(2), Le(200)] = option(
+        32, "Refuse JSON values or archives that are nested deeper.", metavar="N"
+    )
+
+    def __post_init__(self) -> None:
+        try:
+            "".encode(self.encoding or "utf-8")
+        except (LookupError, ValueError):
+            raise ConfigError(
+                f"--encoding: {self.encoding!r} is unknown; usual ones are utf-8, cp1252 and utf-16"
+            ) from None
+        try:
+            re.compile(self.label_pattern or "")
+        except re.error as error:
+            raise ConfigError(f"--label-pattern is not a regular expression: {error}") from None
+        if self.label_separator == "":
+            raise ConfigError("--label-separator is empty")
+        if self.split_column and (self.split_by or self.test_size):
+            raise ConfigError("--split-column sets the split, so drop --split-by and --test-size")
+
+    @staticmethod
+    def from_json(saved: Mapping[str, Any]) -> "ReadOptions":
+        """Rebuild what `dataclasses.asdict` wrote."""
+        is_plain = saved.keys() <= {field.name for field in fields(ReadOptions)}
+        kind = ReadOptions if is_plain else TrainedOptions
+        return kind(**{name: _frozen(value) for name, value in saved.items()})
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainedOptions(ReadOptions):
+    """The options that a run saves: the shaping, and what the training files looked like.
+
+    The `trained_` fields are used only where they fit the file at hand, while the inherited
+    ones stay demands. So a flag of `eval` or `predict` is a plain `dataclasses.replace`.
+    """
+
+    trained_format: str = ""
+    trained_encoding: str | None = None
+    trained_header: bool = True
+    trained_columns: int = 0
+    trained_text: tuple[str, ...] = ()
+    trained_labels: tuple[str, ...] = ()
+    trained_id: tuple[str, ...] = ()
+    trained_ignored: tuple[str, ...] = ()
+    renamed_labels: tuple[tuple[str, str], ...] = ()
+    dropped_labels: tuple[str, ...] = ()
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(map(_frozen, value)) if isinstance(value, list | tuple) else value

@@ -1,0 +1,120 @@
+"""Sources to documents: each file goes to its format's reader."""
+
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib import import_module
+
+from mlf.corpus.corpus import Corpus
+from mlf.corpus.document import Document
+from mlf.corpus.markup import strip_markup
+from mlf.corpus.options import ReadOptions
+from mlf.corpus.reading import Layout, Reading
+from mlf.corpus.sources import find_files
+from mlf.errors import ConfigError, DataError
+
+# Each format's `read(file, reading) -> Iterator[Document]`, as "module:function" in formats/.
+# A reader gives the id "" to a document that has none.
+_READERS = {
+    "jsonl": "jsonl:read",
+    "csv": "delimited:read_csv",
+    "tsv": "delimited:read_tsv",
+    "xlsx": "xlsx:read",
+    "fasttext": "fasttext:read",
+    "libmultilabel": "libmultilabel:read",
+    "libsvm": "libsvm:read",
+    "arff": "arff:read",
+    "reuters": "reuters:read_nltk",
+    "reuters-sgml": "reuters:read_sgml",
+    "reuters-counts": "reuters_counts:read",
+    "wipo": "wipo:read",
+    "jpat": "jpat:read",
+    "lines": "plain:read_lines",
+    "text": "plain:read_text",
+}
+
+
+def read_documents(
+    sources: Sequence[str], options: ReadOptions, *, keep: Sequence[str] = ()
+) -> Iterator[Document]:
+    """Yield one document per record, in order and as it arrives. Labels may be unknown.
+
+    A source is a file, a folder, an archive, "-" for standard input, or "builtin:reuters".
+    The columns named in `keep` are copied to `Document.kept`.
+    """
+    return _documents(sources, Reading(options, "predict", keep))
+
+
+def read_corpus(
+    sources: Sequence[str], options: ReadOptions, *, labels_only: bool = False
+) -> Corpus:
+    """Read documents whose labels are all known. With `labels_only`, they need no text."""
+    return read_labelled(sources, Reading(options, "labels" if labels_only else "learn"))
+
+
+def read_labelled(sources: Sequence[str], reading: Reading) -> Corpus:
+    documents: list[Document] = []
+    with _collector_paused():
+        for document in _documents(sources, reading):
+            if document.labels is None:
+                raise DataError(
+                    f"{document.origin}: this document's labels are unknown; "
+                    "label it (an empty list means none) or leave it out"
+                )
+            if reading.needs_content and documents and _kind(document) != _kind(documents[0]):
+                raise DataError(
+                    f"{document.origin}: holds {_kind(document)}, "
+                    f"but {documents[0].origin} holds {_kind(documents[0])}"
+                )
+            documents.append(document)
+    formats = {layout.format for layout in reading.layouts}
+    if "reuters-sgml" in formats:
+        from mlf.corpus.formats.reuters import mod_apte
+
+        documents = mod_apte(documents)
+    if not documents:
+        hint = " of that section or theme" if formats & {"wipo", "jpat"} else ""
+        raise DataError(f"{', '.join(map(str, sources))}: holds no documents{hint}")
+    reading.labels.warn()
+    return Corpus(documents, layouts=reading.layouts)
+
+
+def _documents(sources: Sequence[str], reading: Reading) -> Iterator[Document]:
+    if isinstance(sources, str) or not sources:
+        raise ConfigError("name the data as a list of one or more files or folders")
+    strips_markup = reading.options.strip_markup
+    position = 0
+    for source in sources:
+        for file, format, side in find_files(str(source), reading):
+            module, function = _READERS[format].split(":")
+            read = getattr(import_module(f"mlf.corpus.formats.{module}"), function)
+            if file.encoding is None and format == reading.trained.trained_format:
+                file.encoding = reading.trained.trained_encoding
+            for document in read(file, reading):
+                position += 1
+                if document.id == "":
+                    document.id, document.numbered = position, True
+                if strips_markup and document.text:
+                    document.text = strip_markup(document.text)
+                if reading.keep and document.kept is None:
+                    raise DataError(f"{file.name}: has no column {reading.keep[0]!r}")
+                document.side = document.side or side
+                yield document
+            if all(layout.format != format for layout in reading.layouts):
+                reading.understood(Layout(format=format))
+
+
+def _kind(document: Document) -> str:
+    return "text" if document.features is None else "numeric features"
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Documents form no cycles, and searching a growing corpus for them doubles the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
