@@ -2,6 +2,7 @@
 
 import re
 
+from mlf.corpus.formats.delimited import detect_table
 from mlf.corpus.reading import Reading
 from mlf.corpus.streams import File
 from mlf.errors import DataError
@@ -52,10 +53,11 @@ def detect_format(file: File, reading: Reading, *, in_folder: bool) -> str:
     if file.suffix in _SUFFIXES:
         return _SUFFIXES[file.suffix]
 
-    from mlf.corpus.formats.delimited import detect_table
-
-    if table := detect_table(file, reading, in_folder=in_folder):
+    # A folder of letters or articles has many a first line like "Subject, Text".
+    if in_folder and reading.streaming and file.suffix not in (".csv", ".tsv", ".tab"):
+        return "text"
+    if table := detect_table(file, reading):
         return table
-    if re.search(r"(?<!\S)__label__\S", start) and not (in_folder and reading.streaming):
+    if re.search(r"(?<!\S)__label__\S", start):
         return "fasttext"
     return "text" if in_folder else "lines"

@@ -39,7 +39,7 @@ class Folder:
         name = f"{self.name.rstrip('/')}/{member}"
         try:
             stream = self._open_member(member)
-        except (*damage(), ValueError) as error:
+        except damage() as error:
             raise unreadable(name, error) from None
         with stream:
             yield File(name, stream, self._budget, folder=self, member=member, packed=self._packed)
@@ -101,7 +101,7 @@ def open_archive(file: File, content: Any) -> Folder:
 
     except DataError:
         raise
-    except (*damage(), ValueError) as error:
+    except damage() as error:
         raise unreadable(file.name, error) from None
     visible = [name for name in names if all(map(_is_visible, name.split("/")))]
     return Folder(file.name, lambda: visible, open_member, file.budget, packed=True)

@@ -28,7 +28,7 @@ def read_label_names(path: str, options: ReadOptions) -> dict[str, str]:
     if not isinstance(names, dict | list):
         names = _from_lines(text.split("\n"))
     pairs = names.items() if isinstance(names, dict) else enumerate(names)
-    return {str(code).strip(): str(name).strip() for code, name in pairs if str(name).strip()}
+    return {str(code): str(name).strip() for code, name in pairs if str(name).strip()}
 
 
 def _from_lines(lines: list[str]) -> dict[str, str] | list[str]:
@@ -38,7 +38,7 @@ def _from_lines(lines: list[str]) -> dict[str, str] | list[str]:
             rows = [next(csv.reader([line], delimiter=delimiter)) for line in filled]
             # "Smith, J." on every line is a list of names, since a program writes no space there.
             if all(len(row) > 1 for row in rows) and not _are_names(rows, delimiter):
-                return {row[0]: row[1] for row in rows}
+                return {row[0].strip(): row[1] for row in rows}
     return lines
 
 

@@ -51,7 +51,7 @@ class LabelShaper:
         self._shape = lru_cache(maxsize=1 << 16, typed=True)(self._shape_one)
 
     def shape(self, labels: Iterable[Any]) -> tuple[str, ...]:
-        """Shape labels that are already apart."""
+        """Shape labels that are already apart. Without options, each stays exactly as typed."""
         shaped: dict[str, None] = {}
         for label in labels:
             shaped.update(self._shape(label))
@@ -103,18 +103,20 @@ class LabelShaper:
             if re.fullmatch(r"[\d\s]+", cell):
                 return [int(number) for number in cell.split()]
         if self._separator:
-            return cell.split(None if self._separator == " " else self._separator)
-        return [cell] if self._pattern else _USUAL_SEPARATORS.split(cell)
+            parts = cell.split(None if self._separator == " " else self._separator)
+        else:
+            parts = [cell] if self._pattern else _USUAL_SEPARATORS.split(cell)
+        return [part.strip() for part in parts]
 
     def _shape_one(self, written: Any) -> dict[str, None]:
         if isinstance(written, float) and written.is_integer():
             written = int(written)
         if type(written) not in (str, int):
             raise TypeError("not a name")
-        label = str(written).strip()
+        label = str(written)
         label.encode()  # A lone surrogate could be neither saved nor printed.
-        labels = [label] if label else []
-        if label and self._pattern and label not in self._named:
+        labels = [label] if label.strip() else []
+        if labels and self._pattern and label not in self._named:
             labels = [match[0].strip() for match in self._pattern.finditer(label) if match[0]]
             if not labels and self._strict:
                 self._unmatched.append(label)

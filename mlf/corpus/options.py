@@ -151,6 +151,7 @@ class TrainedOptions(ReadOptions):
     trained_columns: int = 0
     trained_text: tuple[str, ...] = ()
     trained_labels: tuple[str, ...] = ()
+    trained_flags: bool = False
     trained_id: tuple[str, ...] = ()
     trained_ignored: tuple[str, ...] = ()
     renamed_labels: tuple[tuple[str, str], ...] = ()

@@ -20,6 +20,8 @@ class Layout:
     columns: int = 0
     text: tuple[str, ...] = ()
     labels: tuple[str, ...] = ()
+    # Whether each label column is a 0/1 column.
+    flags: bool = False
     id: tuple[str, ...] = ()
     ignored: tuple[str, ...] = ()
 
@@ -41,6 +43,8 @@ class Reading:
         self.keep = tuple(keep)
         self.labels = LabelShaper(options, strict=self.needs_labels)
         self.layouts: list[Layout] = []
+        # JPAT's F-terms by id, read once for all its files.
+        self.f_terms: dict[str, list[str]] | None = None
         self._warned: set[str] = set()
 
     def understood(self, layout: Layout) -> None:

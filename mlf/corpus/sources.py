@@ -10,6 +10,7 @@ from typing import NamedTuple
 from mlf.corpus import folders
 from mlf.corpus.detect import detect_format
 from mlf.corpus.document import Side
+from mlf.corpus.formats import jpat
 from mlf.corpus.reading import Reading
 from mlf.corpus.streams import Budget, File, plain_name, too_deep, unreadable
 from mlf.errors import ConfigError, DataError, suggestion
@@ -123,4 +124,16 @@ def _without_companions(folder: folders.Folder, members: list[str], reading: Rea
     named = {Path(path).resolve() for path in (options.label_names, options.jpat_labels) if path}
     if named:
         members = [name for name in members if Path(folder.name, name).resolve() not in named]
+    if len(members) > 1 and _holds_jpat(folder, members, reading):
+        members = jpat.take_tables(folder, members, reading)
     return members
+
+
+def _holds_jpat(folder: folders.Folder, members: list[str], reading: Reading) -> bool:
+    if reading.options.input_format == "jpat" or reading.options.jpat_theme:
+        return True
+    with folder.open(members[len(members) // 2]) as middle:
+        if b"<SDO " in middle.head:
+            return True
+    with folder.open(members[0]) as first:
+        return b"<SDO " in first.head

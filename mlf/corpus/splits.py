@@ -1,6 +1,7 @@
 """Sources to a training and a test corpus, and the options that read more files alike."""
 
 import logging
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, replace
@@ -64,6 +65,7 @@ def read_splits(
         testing = _own_side(whole, "test")
 
     _warn_of_unsplit_labels(training, options)
+    _warn_of_twin_labels({*training.label_names, *(testing.label_names if testing else ())})
     dropped = _rare_labels(training, testing, options.min_label_count)
     if dropped:
         training = _without_labels(training, dropped)
@@ -121,6 +123,18 @@ def _warn_of_unsplit_labels(corpus: Corpus, options: ReadOptions) -> None:
                 return
 
 
+def _warn_of_twin_labels(names: set[str]) -> None:
+    first_spelling: dict[str, str] = {}
+    for name in sorted(names):
+        key = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+        if (twin := first_spelling.setdefault(key, name)) != name:
+            logger.warning(
+                "%r and %r are read as two labels; if they are one, join them with --label-names",
+                *(twin, name),
+            )
+            return
+
+
 def _for_reuse(reading: Reading, dropped: frozenset[str]) -> TrainedOptions:
     options, layout = reading.options, reading.layouts[0]
     kept = {name: value for name, value in asdict(options).items() if name not in _NOT_REUSED}
@@ -132,6 +146,7 @@ def _for_reuse(reading: Reading, dropped: frozenset[str]) -> TrainedOptions:
         trained_columns=layout.columns,
         trained_text=layout.text,
         trained_labels=layout.labels,
+        trained_flags=layout.flags,
         trained_id=layout.id,
         trained_ignored=layout.ignored,
         renamed_labels=tuple(reading.labels.names.items()),

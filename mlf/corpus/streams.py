@@ -90,6 +90,10 @@ class File:
     def suffix(self) -> str:
         return PurePosixPath(plain_name(self.name)).suffix.lower()
 
+    @property
+    def is_longer_than_head(self) -> bool:
+        return len(self.head) >= _CHUNK
+
     def preview(self) -> str:
         """Return the head as text, for a look only: what cannot be decoded is replaced."""
         return self.head.decode(self.encoding or "utf-8", "replace").lstrip("\ufeff")
@@ -144,6 +148,8 @@ class File:
     def _read(self, size: int) -> bytes:
         try:
             chunk = self._stream.read1(size)
+        except DataError:
+            raise
         except damage() as error:
             raise unreadable(self.name, error) from None
         if self.packed:
@@ -193,7 +199,7 @@ def damage() -> tuple[type[Exception], ...]:
     import zipfile
 
     # zipfile raises RuntimeError for a password or an unknown compression method.
-    of_archives = (tarfile.TarError, zipfile.BadZipFile, RuntimeError, UnicodeError)
+    of_archives = (tarfile.TarError, zipfile.BadZipFile, RuntimeError, ValueError)
     return (OSError, EOFError, zlib.error, lzma.LZMAError, *of_archives)
 
 

@@ -113,7 +113,9 @@ class _Rows:
             )
         roles = {"text": self._text, "labels": self._labels, "id": self._id, "ignored": ignored}
         named = {role: columns.named(found) for role, found in roles.items()}
-        reading.understood(Layout(format="arff", header=True, columns=len(attributes), **named))
+        reading.understood(
+            Layout(format="arff", header=True, columns=len(attributes), flags=True, **named)
+        )
 
     def read(self, line: str, origin: str) -> Document:
         features = None

@@ -28,7 +28,8 @@ class Attribute(NamedTuple):
 
 def read_header(name: str, lines: Iterator[tuple[int, str]]) -> tuple[str, list[Attribute]]:
     """Return the relation's name and the attributes, leaving `lines` after @data."""
-    relation, attributes = "", []
+    relation = ""
+    attributes: list[Attribute] = []
     for number, line in lines:
         line = line.strip()
         if not line or line.startswith("%"):
@@ -41,7 +42,7 @@ def read_header(name: str, lines: Iterator[tuple[int, str]]) -> tuple[str, list[
             attributes.append(attribute)
         else:
             raise DataError(
-                f"{name}:{number}: {line[:60]!r} is not a numeric, nominal, string or date attribute"
+                f"{name}:{number}: {line[:60]!r} is no numeric, nominal, string or date attribute"
             )
     raise DataError(f"{name}: has no @data line")
 
