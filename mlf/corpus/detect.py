@@ -7,7 +7,7 @@ from mlf.corpus.reading import Reading
 from mlf.corpus.streams import File
 from mlf.errors import DataError
 
-_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+_NUMBER = r"[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d+)?"
 _PAIRS = rf"\d+:{_NUMBER}(?:[ \t]+\d+:{_NUMBER})*+"
 # Tried in order, at the start of the content.
 _SIGNATURES = {
@@ -18,7 +18,7 @@ _SIGNATURES = {
     "jpat": r"(?=<|PATENT-)(?s:.{0,4000}?<SDO\s+(?:BIJ|ABJ|CLJ|DEJ)\b)",
     "fasttext": r"__label__",
     "libsvm": rf"(?:#.*\s+)*+(?:\d+ \d+ \d+\s+)?(?:[\d,]+[ \t]*\r?\n\s*)*+"
-    rf"(?:[^\s:]+(?:(?<=,) [^\s:]+)*[ \t]+)?{_PAIRS}[ \t]*(?:#|\r|\n|[\s\d:.eE+-]{{0,40}}\Z)",
+    rf"(?:[-+\d.,]++(?:(?<=,) [\d,]++)*+[ \t]+)?(?:qid:\d+ )?{_PAIRS}[ \t]*(?:#|\r|\n|[\s\d:.eE+-]{{0,40}}\Z)",
 }
 _SUFFIXES = {
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),

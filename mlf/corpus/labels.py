@@ -4,6 +4,7 @@ import ast
 import json
 import logging
 import re
+import unicodedata
 import warnings
 from collections.abc import Iterable
 from functools import lru_cache
@@ -20,14 +21,19 @@ _SEPARATOR_NAMES = {"\\t": "\t", "tab": "\t", "\\n": "\n", "space": " "}
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 # A list, tuple or set of quoted names, or NumPy's print of one, which has no commas.
 _QUOTED_LIST = re.compile(rf"[\[({{]\s*(?:(?:{_QUOTED})[\s,]*)*[\])}}]")
-_TRUE = {"1", "1.0", "1,0", "1.00", "1,00", "true", "yes", "y", "t", "x", "✓", "wahr", "vrai"}
-_FALSE = {"0", "0.0", "0,0", "0.00", "0,00", "false", "no", "n", "f", "falsch", "faux"}
-_FLAGS = dict.fromkeys(_TRUE, True) | dict.fromkeys(_FALSE, False)
+_YES = ("1", "true", "yes", "y", "t", "x", "✓", "✔", "wahr", "vrai", "ja", "oui")
+_NO = ("0", "false", "no", "n", "f", "falsch", "faux", "nein", "non")
+_FLAGS = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
+_SPELT_OUT = re.compile(r"\+?([01])(?:[.,]0+)?(?:e[+-]?0+)?")
 
 
 def as_flag(cell: str) -> bool | None:
     """Return what a cell of a 0/1 column says, or None if it is no such cell."""
-    return _FLAGS.get(cell.strip().casefold())
+    if cell not in _FLAGS and len(cell) < 40:
+        cell = unicodedata.normalize("NFKC", cell).strip().casefold()
+        if number := _SPELT_OUT.fullmatch(cell):
+            cell = number[1]
+    return _FLAGS.get(cell)
 
 
 class LabelShaper:

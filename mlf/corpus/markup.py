@@ -9,9 +9,13 @@ _ATTRIBUTE = re.compile(r"""(?<![\w:.-])([\w:.-]++)\s*+=\s*+(?:"([^"]*)"|'([^']*
 _HIDDEN = re.compile(
     r"<!--.*?(?:-->|\Z)|<(script|style)(?=[\s>]).*?(?:</\1\s*>|\Z)", re.DOTALL | re.IGNORECASE
 )
+# A line break is taken to be inside a word only before a small letter, or within Japanese.
+_BREAK_IN_WORD = re.compile(
+    r"(?<=[^\W\d_])<[Bb][Rr]\s*/?>(?=[a-zß-ÿа-я\u3040-\u9fff])|(?<=[A-Z])<BR>(?=[A-Z]{2})"
+)
 _ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|\w{1,32});")
 # Tags that may stand inside a word, and so leave no space behind.
-_INLINE = {"a", "b", "br", "em", "font", "i", "mark", "span", "strong", "sub", "sup", "u", "wbr"}
+_INLINE = {"a", "b", "em", "font", "i", "mark", "span", "strong", "sub", "sup", "u", "wbr"}
 _INLINE |= {"sb", "sp"}  # subscript and superscript in Japanese patents
 
 
@@ -19,6 +23,7 @@ def strip_markup(text: str) -> str:
     """Remove tags, comments and scripts, and decode the standard entities."""
     if "<" in text:
         text = _HIDDEN.sub(" ", text).replace("<![CDATA[", "").replace("]]>", "")
+        text = _BREAK_IN_WORD.sub("", text)
         text = _TAG.sub(lambda tag: "" if (tag[2] or "").lower() in _INLINE else " ", text)
     return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
 

@@ -4,6 +4,7 @@ import gc
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
+from itertools import zip_longest
 
 from mlf.corpus.corpus import Corpus
 from mlf.corpus.document import Document
@@ -61,11 +62,8 @@ def read_labelled(sources: Sequence[str], reading: Reading) -> Corpus:
                     f"{document.origin}: this document's labels are unknown; "
                     "label it (an empty list means none) or leave it out"
                 )
-            if reading.needs_content and documents and _kind(document) != _kind(documents[0]):
-                raise DataError(
-                    f"{document.origin}: holds {_kind(document)}, "
-                    f"but {documents[0].origin} holds {_kind(documents[0])}"
-                )
+            if reading.needs_content and documents:
+                check_alike(documents[-1], document)
             documents.append(document)
     formats = {layout.format for layout in reading.layouts}
     if "reuters-sgml" in formats:
@@ -104,8 +102,19 @@ def _documents(sources: Sequence[str], reading: Reading) -> Iterator[Document]:
                 reading.understood(Layout(format=format))
 
 
-def _kind(document: Document) -> str:
-    return "text" if document.features is None else "numeric features"
+def check_alike(earlier: Document, later: Document) -> None:
+    """Refuse two documents that no one model could take."""
+    if (earlier.features is None) != (later.features is None):
+        text, numbers = (earlier, later) if later.features else (later, earlier)
+        raise DataError(f"{text.origin} holds text, but {numbers.origin} holds numeric features")
+    if earlier.features and later.features:
+        ours, theirs = earlier.features.names, later.features.names
+        if ours and theirs and ours is not theirs and ours != theirs:
+            expected, found = next(pair for pair in zip_longest(ours, theirs) if pair[0] != pair[1])
+            raise DataError(
+                f"{later.origin}: its features are not those of {earlier.origin} "
+                f"({found!r} stands in place of {expected!r})"
+            )
 
 
 @contextmanager

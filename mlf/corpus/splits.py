@@ -15,7 +15,7 @@ from mlf.corpus import holdout
 from mlf.corpus.corpus import Corpus
 from mlf.corpus.document import Side
 from mlf.corpus.options import ReadOptions, TrainedOptions
-from mlf.corpus.read import read_labelled
+from mlf.corpus.read import check_alike, read_labelled
 from mlf.corpus.reading import Reading
 from mlf.errors import ConfigError, DataError
 
@@ -64,6 +64,8 @@ def read_splits(
     elif training is not whole:
         testing = _own_side(whole, "test")
 
+    if testing:
+        check_alike(training.documents[0], testing.documents[0])
     _warn_of_unsplit_labels(training, options)
     _warn_of_twin_labels({*training.label_names, *(testing.label_names if testing else ())})
     dropped = _rare_labels(training, testing, options.min_label_count)
@@ -126,7 +128,7 @@ def _warn_of_unsplit_labels(corpus: Corpus, options: ReadOptions) -> None:
 def _warn_of_twin_labels(names: set[str]) -> None:
     first_spelling: dict[str, str] = {}
     for name in sorted(names):
-        key = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+        key = " ".join(unicodedata.normalize("NFKC", name).casefold().rstrip(".").split())
         if (twin := first_spelling.setdefault(key, name)) != name:
             logger.warning(
                 "%r and %r are read as two labels; if they are one, join them with --label-names",

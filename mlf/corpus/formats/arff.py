@@ -15,7 +15,7 @@ from mlf.corpus.reading import Layout, Reading
 from mlf.corpus.streams import File
 from mlf.errors import DataError
 
-_ROWS_TO_JUDGE_IDS = range(20, 500)
+_ROWS_TO_JUDGE_IDS = range(20, 100)
 _LABEL = -1
 
 

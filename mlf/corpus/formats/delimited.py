@@ -1,39 +1,34 @@
-"""CSV and TSV: lines to rows of cells, whichever separator the spreadsheet chose."""
+"""CSV and TSV: telling a table from plain lines, and which separator its writer chose."""
 
 import csv
 import io
-import re
-from collections import Counter, deque
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from mlf.corpus.columns import folded
 from mlf.corpus.document import Document
 from mlf.corpus.formats import libmultilabel
+from mlf.corpus.formats.cells import EXCEL_HINT, csv_rows, tsv_rows
 from mlf.corpus.formats.table import read_table
 from mlf.corpus.formats.table_header import Row, expected_names, find_header, named_row
 from mlf.corpus.reading import Reading
-from mlf.corpus.streams import MB, File, too_large
-from mlf.errors import DataError
+from mlf.corpus.streams import File
 
 _DELIMITERS = "\t;,|"
 # The unit separator, which no text holds, stands in where a table has one column.
 _ONE_COLUMN = "\x1f"
-_EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\s*$', re.IGNORECASE | re.MULTILINE)
-_TSV_CELL = r'(?:"(?:[^"]++|"")*+"|(?!")[^\t\n]*+)'
-_TSV_ROW = re.compile(rf"{_TSV_CELL}(?:\t{_TSV_CELL})*+\n?")
-_TSV_ROW_LEFT_OPEN = re.compile(rf'(?:{_TSV_CELL}\t)*+"(?:[^"]++|"")*+')
 _PREVIEW_ROWS = 200
 
 
 def read_csv(file: File, reading: Reading) -> Iterator[Document]:
     delimiter = _delimiter(file, reading)
-    rows = _tsv_rows(file, reading) if delimiter == "\t" else _csv_rows(file, delimiter, reading)
+    rows = tsv_rows(file, reading) if delimiter == "\t" else csv_rows(file, delimiter, reading)
     return read_table(file, "csv", rows, reading)
 
 
 def read_tsv(file: File, reading: Reading) -> Iterator[Document]:
-    return read_table(file, "tsv", _tsv_rows(file, reading), reading)
+    return read_table(file, "tsv", tsv_rows(file, reading), reading)
 
 
 def detect_table(file: File, reading: Reading) -> str | None:
@@ -68,7 +63,7 @@ def detect_table(file: File, reading: Reading) -> str | None:
 
 def _delimiter(file: File, reading: Reading) -> str:
     """Choose the separator that shows a known header, or else the most regular rows."""
-    if hint := _EXCEL_HINT.match(file.preview()):
+    if hint := EXCEL_HINT.match(file.preview()):
         return hint[1] if hint[1] in _DELIMITERS else ","
 
     def merit(delimiter: str) -> tuple[bool, float]:
@@ -83,24 +78,24 @@ def _delimiter(file: File, reading: Reading) -> str:
 
 
 def _preview_rows(file: File, delimiter: str) -> list[Row]:
-    text = file.preview()
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
-    # A TSV may use quotes as plain text, and one of them left open would swallow the rest.
-    if delimiter == "\t":
-        lines = [line.split("\t") for line in io.StringIO(text, newline=None).read().split("\n")]
-        plain = _rows_of([[cell.strip('"') for cell in line] for line in lines], file)
+    lines = io.StringIO(file.preview(), newline=None).readlines()
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != "\t")
     try:
-        quoted = _rows_of(list(islice(reader, _PREVIEW_ROWS)), file)
+        quoted = _filled_rows(reader, file)
     except csv.Error:
         quoted = []
-    if delimiter == "\t" and (len(quoted) < 2 or _shape(plain)[1] >= _shape(quoted)[1]):
-        return plain
-    return quoted
+    if delimiter != "\t":
+        return quoted
+    # A TSV may use quotes as plain text, and one of them left open would swallow the rest.
+    plain = _filled_rows(([cell.strip('"\n') for cell in line.split("\t")] for line in lines), file)
+    return plain if len(quoted) < 2 or _shape(plain)[1] >= _shape(quoted)[1] else quoted
 
 
-def _rows_of(lines: list[list[str]], file: File) -> list[Row]:
-    rows = [Row(n, cells) for n, cells in enumerate(lines, 1) if "".join(cells).strip()]
-    return rows[:-1][:_PREVIEW_ROWS] if file.is_longer_than_head and len(rows) > 1 else rows
+def _filled_rows(lines: Iterable[list[str]], file: File) -> list[Row]:
+    filled = (Row(n, cells) for n, cells in enumerate(lines, 1) if "".join(cells).strip())
+    rows = list(islice(filled, _PREVIEW_ROWS))
+    # The preview may end in the middle of a row.
+    return rows[:-1] if file.is_longer_than_head and len(rows) > 1 else rows
 
 
 def _shape(rows: list[Row]) -> tuple[int, float]:
@@ -108,69 +103,3 @@ def _shape(rows: list[Row]) -> tuple[int, float]:
     widths = Counter(len(row.cells) for row in rows)
     width = max(widths, key=lambda width: (widths[width], width), default=0)
     return width, widths[width] / max(len(rows), 1)
-
-
-def _csv_rows(file: File, delimiter: str, reading: Reading) -> Iterator[Row]:
-    limit = int(min(reading.options.max_document_mb * MB, 2**31 - 2))
-    csv.field_size_limit(max(csv.field_size_limit(), limit + 1))
-    start, size = 1, 0
-
-    def lines() -> Iterator[str]:
-        nonlocal size
-        for line in file.lines():
-            if (size := size + len(line)) > limit:
-                raise too_large(f"{file.name}:{start}", reading.options)
-            # The csv module allows spaces before an opening quote, but not after a closing one.
-            yield line.rstrip() + "\n" if line.endswith(('" \n', '"\t\n')) else line
-
-    reader = csv.reader(lines(), delimiter=delimiter, strict=True, skipinitialspace=True)
-    try:
-        for cells in reader:
-            if start > 1 or not _EXCEL_HINT.match(delimiter.join(cells)):
-                yield Row(start, cells)
-            start, size = reader.line_num + 1, 0
-    except csv.Error:
-        raise DataError(
-            f"{file.name}:{start}: a quoted cell is not closed, or has a quote that is not doubled"
-        ) from None
-
-
-def _tsv_rows(file: File, reading: Reading) -> Iterator[Row]:
-    """Read quotes as a spreadsheet writes them, and as plain text where they are not so."""
-    limit = reading.options.max_document_mb * MB
-    lines = enumerate(file.lines(), 1)
-    put_back: deque[tuple[int, str]] = deque()
-
-    def next_line() -> tuple[int, str] | None:
-        return put_back.popleft() if put_back else next(lines, None)
-
-    width = 0
-    while entry := next_line():
-        number, line = entry
-        cells = line.removesuffix("\n").split("\t")
-        if line.startswith('"') or '\t"' in line:
-            ahead: list[tuple[int, str]] = []
-            size = len(line)
-            is_open = _TSV_ROW_LEFT_OPEN.fullmatch(line)
-            while is_open and (entry := next_line()):
-                ahead.append(entry)
-                if (size := size + len(entry[1])) > limit:
-                    raise too_large(f"{file.name}:{number}", reading.options)
-                if 1 < len(cells) == width == entry[1].count("\t") + 1 and len(ahead) == 1:
-                    break  # Two whole rows: the quote was plain text.
-                is_open = _TSV_ROW_LEFT_OPEN.fullmatch('"' + entry[1])
-            record = line + "".join(more for _, more in ahead)
-            quoted = _unquoted_cells(record) if not is_open and _TSV_ROW.fullmatch(record) else []
-            if quoted and (len(quoted) == width or len(cells) != width):
-                cells = quoted
-            else:
-                put_back.extendleft(reversed(ahead))
-        if "".join(cells).strip():
-            width = len(cells)
-        if number > 1 or not _EXCEL_HINT.match(line):
-            yield Row(number, cells)
-
-
-def _unquoted_cells(record: str) -> list[str]:
-    cells = re.findall(rf"\t({_TSV_CELL})", "\t" + record)
-    return [cell[1:-1].replace('""', '"') if cell.startswith('"') else cell for cell in cells]

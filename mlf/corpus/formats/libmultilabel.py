@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from mlf.corpus.document import Document
+from mlf.corpus.formats.cells import tsv_rows
 from mlf.corpus.reading import Layout, Reading
 from mlf.corpus.streams import File
 from mlf.errors import DataError
@@ -19,13 +20,13 @@ def read(file: File, reading: Reading) -> Iterator[Document]:
         set(",;|[") & set(row[width - 2]) for row in rows
     )
     reading.understood(Layout(format="libmultilabel", header=False, columns=width))
-    for number, line in enumerate(file.lines(), 1):
-        if not line.strip():
+    for number, cells in tsv_rows(file, reading):
+        if not "".join(cells).strip():
             continue
         origin = f"{file.name}:{number}"
-        cells = line.removesuffix("\n").split("\t", width - 1)
         if len(cells) < width:
             raise DataError(f"{origin}: has {len(cells)} cell(s), but the first row has {width}")
+        cells[width - 1 :] = ["\t".join(cells[width - 1 :])]
         labels = reading.labels.parse(cells[-2].split() if by_spaces else cells[-2], origin)
         yield Document(cells[0].strip() if width == 3 else "", labels, cells[-1], origin=origin)
 

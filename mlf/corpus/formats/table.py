@@ -6,6 +6,7 @@ import re
 from array import array
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
+from statistics import mode
 
 from mlf.corpus.columns import Columns
 from mlf.corpus.document import Document, FeatureRow
@@ -66,6 +67,9 @@ def read_table(
         return
     table = _Table(columns, [row.cells for row in sample], header is not None, reading)
     reading.understood(table.layout(format))
+    if not header and width > 2 and not "".join(sample[0].cells[1:]).strip():
+        origin = f"{file.name}:{sample[0].line}"
+        reading.warn_once(origin, "is read as a document; if it is a title, remove it")
     for line, cells in chain(sample, shaped(rows)):
         yield table.document(cells, f"{file.name}:{line}")
 
@@ -83,7 +87,8 @@ def _first_rows(file: File, rows: Iterator[Row], reading: Reading) -> list[Row]:
 
 def _columns(name: str, header: Row | None, rows: Sequence[Row], *, is_ragged: bool) -> Columns:
     """A column without a name is called by its number."""
-    names = [cell.strip() for cell in header.cells] if header else [""] * len(rows[0].cells)
+    usual_width = mode(len(row.cells) for row in rows)
+    names = [cell.strip() for cell in header.cells] if header else [""] * usual_width
     if is_ragged:
         below = [row for row in rows if not header or row.line > header.line]
         names += [""] * (max((len(row.cells) for row in below), default=0) - len(names))
@@ -157,7 +162,7 @@ class _Table:
                 what = "unknown" if cell.casefold() in MISSING else f"{cell[:40]!r}, not 0 or 1"
                 raise DataError(
                     f"{origin}: the label {name!r} is {what}; "
-                    f"if it is no label, give --ignore-column {name!r}"
+                    "if the column is no label, give --ignore-column or --label-column"
                 )
         return tuple(dict.fromkeys(labels)) if roles.labels else None
 
@@ -178,4 +183,7 @@ class _Table:
         elif (flag := as_flag(cell)) is not None:
             return float(flag)
         name = self._columns.names[at]
-        raise DataError(f"{origin}: {name!r} is {cell[:40]!r}; write numbers like 1234.5")
+        raise DataError(
+            f"{origin}: {name!r} is {cell[:40]!r}, not a number like 1234.5; "
+            "if the column is no feature, give --ignore-column"
+        )

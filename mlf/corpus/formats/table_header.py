@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from statistics import median_high, median_low
 from typing import NamedTuple
 
 from mlf.corpus.columns import USUAL_NAMES, folded
@@ -26,9 +27,9 @@ def find_header(name: str, rows: Sequence[Row], reading: Reading) -> int | None:
         return None
     if (at := named_row(rows, reading)) is not None:
         return at
-    fullest = sorted(map(_filled, rows))[len(rows) // 2]
+    usual = median_high(map(_filled, rows))
     titles = rows[:_MOST_TITLE_ROWS]
-    at = next((at for at, row in enumerate(titles) if _filled(row) >= min(fullest, 2)), 0)
+    at = next((at for at, row in enumerate(titles) if _filled(row) >= min(usual, 2)), 0)
     first, below = rows[at], rows[at + 1 :]
     if options.header == "yes" or _heads_numbers(first, below):
         return at
@@ -73,6 +74,8 @@ def expected_names(reading: Reading) -> set[str]:
 def _is_header_by_one_name(rows: Sequence[Row], at: int, column: int) -> bool:
     """Tell a column called "question" from a document that has that label."""
     row = rows[at]
+    if _filled(row) == 1 < median_low(map(_filled, rows)):
+        return False  # a title
     same = [other for other in rows if other.cells[column : column + 1] == [row.cells[column]]]
     return (
         all(

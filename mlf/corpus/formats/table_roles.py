@@ -85,7 +85,7 @@ class Roles:
         named = self._usual(LABEL_NAMES) or [
             at for at in self._free() if re.sub(r"\d+$", "", folded(names[at])) in _LABEL_NAMES
         ]
-        listing = [at for at in named if at not in flags]
+        listing = [at for at in named if at not in flags or folded(names[at]) == "labels"]
         if not listing and len(flags) > len(named):
             # A label that is ticked only far down has an empty column so far.
             uses_zero = any(as_flag(cell) is False for at in flags for cell in self._cells[at])
@@ -121,7 +121,7 @@ class Roles:
                     f"{self._columns.origin}: {self._columns.listed(unclear)} is not numeric; "
                     "name it with --text-column, --id-column or --ignore-column"
                 )
-        elif not named and len(worded or free) == 1:
+        elif not named and (len(worded) == 1 or (len(free) == 1 and not numeric)):
             self.text = worded or free
         else:
             raise self._unclear("the text", "--text-column", sorted({*named, *prose}))
@@ -165,12 +165,14 @@ def _are_flags(cells: Sequence[str]) -> bool:
     """Allow a few strays, so that they are reported and their column is not passed over."""
     values = [cell for cell in cells if cell.casefold() not in MISSING]
     strays = [cell for cell in values if as_flag(cell) is None]
-    few = len(strays) <= 0.05 * len(values) or (len(strays) == 1 and len(values) > 3)
-    return bool(values) and few
+    return bool(values) and len(strays) <= len(values) / 4
 
 
 def _are_numbers(cells: Sequence[str]) -> bool:
-    return all(NUMBER.fullmatch(cell) or cell.casefold() in MISSING for cell in cells)
+    """Dates and a few strays count too: they are reported as bad numbers, not taken for text."""
+    values = [cell for cell in cells if cell.casefold() not in MISSING]
+    words = [cell for cell in values if any(map(str.isalpha, cell)) and not NUMBER.fullmatch(cell)]
+    return len(words) <= len(values) / 4
 
 
 def _is_prose(cells: Sequence[str]) -> bool:
