@@ -2,7 +2,6 @@
 
 import re
 
-from mlf.corpus.formats.delimited import detect_table
 from mlf.corpus.reading import Reading
 from mlf.corpus.streams import File
 from mlf.errors import DataError
@@ -17,8 +16,12 @@ _SIGNATURES = {
     "wipo": r"(?=<)(?is:.{0,4000}?<record\s.*<ipcs\b)",
     "jpat": r"(?=<|PATENT-)(?s:.{0,4000}?<SDO\s+(?:BIJ|ABJ|CLJ|DEJ)\b)",
     "fasttext": r"__label__",
-    "libsvm": rf"(?:#.*\s+)*+(?:\d+ \d+ \d+\s+)?(?:[\d,]+[ \t]*\r?\n\s*)*+"
-    rf"(?:[-+\d.,]++(?:(?<=,) [\d,]++)*+[ \t]+)?(?:qid:\d+ )?{_PAIRS}[ \t]*(?:#|\r|\n|[\s\d:.eE+-]{{0,40}}\Z)",
+    "libsvm": (
+        r"(?:#.*\s+)*+(?:\d+ \d+ \d+\s+)?"  # comments, and a line of counts
+        r"(?:[\d,]+[ \t]*\r?\n\s*)*+"  # rows without features
+        r"(?:[-+\d.,]++(?:(?<=,) [\d,]++)*+[ \t]+)?(?:qid:\d+ )?"  # labels
+        rf"{_PAIRS}[ \t]*(?:#|\r|\n|[\s\d:.eE+-]{{0,40}}\Z)"  # The preview may end inside a pair.
+    ),
 }
 _SUFFIXES = {
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
@@ -56,6 +59,9 @@ def detect_format(file: File, reading: Reading, *, in_folder: bool) -> str:
     # A folder of letters or articles has many a first line like "Subject, Text".
     if in_folder and reading.streaming and file.suffix not in (".csv", ".tsv", ".tab"):
         return "text"
+
+    from mlf.corpus.formats.delimited import detect_table
+
     if table := detect_table(file, reading):
         return table
     if re.search(r"(?<!\S)__label__\S", start):

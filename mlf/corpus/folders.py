@@ -53,9 +53,13 @@ def on_disk(path: Path, budget: Budget, *, deep: bool = True) -> Folder:
             raise unreadable(error.filename, error)
 
     def list_members() -> list[str]:
-        members = []
-        for parent, folders, files in os.walk(path, onerror=refuse):
-            folders[:] = [name for name in folders if deep and _is_visible(name)]
+        members, seen = [], set()
+        for parent, folders, files in os.walk(path, onerror=refuse, followlinks=True):
+            if (real := Path(parent).resolve()) in seen:  # a link back to a folder above
+                folders.clear()
+                continue
+            seen.add(real)
+            folders[:] = sorted(name for name in folders if deep and _is_visible(name))
             inside = Path(parent).relative_to(path)
             members += [(inside / name).as_posix() for name in files if _is_visible(name)]
         return sorted(members, key=natural_order)

@@ -10,7 +10,6 @@ from typing import NamedTuple
 from mlf.corpus import folders
 from mlf.corpus.detect import detect_format
 from mlf.corpus.document import Side
-from mlf.corpus.formats import jpat
 from mlf.corpus.reading import Reading
 from mlf.corpus.streams import Budget, File, plain_name, too_deep, unreadable
 from mlf.errors import ConfigError, DataError, suggestion
@@ -125,7 +124,9 @@ def _without_companions(folder: folders.Folder, members: list[str], reading: Rea
     if named:
         members = [name for name in members if Path(folder.name, name).resolve() not in named]
     if len(members) > 1 and _holds_jpat(folder, members, reading):
-        members = jpat.take_tables(folder, members, reading)
+        from mlf.corpus.formats.jpat import take_tables
+
+        members = take_tables(folder, members, reading)
     return members
 
 

@@ -24,6 +24,12 @@ def test_dense_and_sparse_rows_agree(read):
     assert dense[0].features.names == ("size", "the colour=red", "the colour=dark, blue")
 
 
+def test_sparse_ones_read_the_same_however_they_are_spaced(read):
+    header = "@relation 'r: -C -1'\n" + "".join(f"@attribute {n} {{0,1}}\n" for n in "abcd")
+    rows = "@data\n{0 1,2 1,3 1}\n{3 1,2 1,0 1}\n{ 0 1, 1 0, 2 1, 3 1 }\n"
+    assert [row[1:] for row in records(read("a", header + rows))] == [([1, 0, 1], ("d",))] * 3
+
+
 def test_the_label_list_beside_the_file_wins_over_the_relation(read, save):
     save("yeast.xml", LIST.format("oil"))
     save("y.xml", LIST.format("crude oil"))

@@ -59,6 +59,7 @@ def test_a_bad_libsvm_row_is_named(read, row, message):
         ["Yes, sir", "No, madam"],
         ["Question, anyone?", "I have one"],
         ["{sic} it said", "[1] A note"],
+        ["First note", "Topic, question", "Last note"],
         ["Lunch 12:30", "Final 3:1"],
         ["12:30 is the time", "3 2 1"],
         ["% of sales", '"Never closed', "a\tb"],

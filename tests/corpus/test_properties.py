@@ -29,7 +29,7 @@ any_text = st.text(letters | st.sampled_from(" \t\n\"',;|\\"), max_size=30).map(
 one_line = st.text(letters | st.just(" "), max_size=30).map("one two {} three".format)
 any_label = st.text(letters | st.just(" "), max_size=6).map("L{}l".format)
 plain_label = st.sampled_from(["oil", "007", "日本語", "c++", "a-b"])
-number = st.just(0.0) | st.floats(allow_nan=False, allow_infinity=False)
+number = st.sampled_from([0, 1]) | st.floats(allow_nan=False, allow_infinity=False)
 
 
 def corpora(content, label, least_labels=0):

@@ -68,6 +68,14 @@ def test_a_folder_of_text_files(save, tmp_path):
     ]
 
 
+def test_linked_folders_are_read_once(save, tmp_path):
+    save("may/a.txt", "One")
+    (tmp_path / "inbox").mkdir()
+    (tmp_path / "inbox" / "may").symlink_to(tmp_path / "may")
+    (tmp_path / "may" / "back").symlink_to(tmp_path / "inbox")
+    assert [d.id for d in read_documents([str(tmp_path / "inbox")], ReadOptions())] == ["may/a.txt"]
+
+
 def test_a_folder_with_train_and_test_files_holds_its_own_split(save, tmp_path):
     save("news_train.jsonl", jsonl(RECORDS[:3]))
     save("test.csv", delimited(cell_rows(RECORDS[3:])))

@@ -132,6 +132,12 @@ def test_numeric_columns_are_features(read):
         read("a.csv", content.replace("0,5", "0.5"))
 
 
+def test_binary_features_stay_features_when_the_labels_are_absent(save, stream):
+    train = save("train.csv", "height,wet,a,b\n0.5,1,0,1\n")
+    saved = read_splits([train], [], ReadOptions(label_column=("a", "b")), seed=0).options
+    assert records(stream("new.csv", "height,wet\n2.5,1\n", saved)) == [(1, [2.5, 1], None)]
+
+
 def test_workbook_cells_read_as_they_are_shown(stream, read):
     content = xlsx([["id", "text", "day"], [12.0, 1984, datetime.datetime(2024, 5, 1)]])
     (document,) = stream("a.xlsx", content, keep=["day"])

@@ -2,20 +2,20 @@
 
 import math
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from operator import lt
 
 import numpy as np
 
-from mlf.corpus.columns import Columns, looks_like_id
+from mlf.corpus.columns import Columns
 from mlf.corpus.document import Document, FeatureRow
-from mlf.corpus.formats import arff_header
+from mlf.corpus.formats import arff_header, arff_ids
 from mlf.corpus.formats.arff_header import Attribute, split_cells, unquoted
 from mlf.corpus.labels import as_flag
 from mlf.corpus.reading import Layout, Reading
 from mlf.corpus.streams import File
 from mlf.errors import DataError
 
-_ROWS_TO_JUDGE_IDS = range(20, 100)
 _LABEL = -1
 
 
@@ -27,11 +27,11 @@ def read(file: File, reading: Reading) -> Iterator[Document]:
     for number, line in lines:
         if (line := line.strip()) and not line.startswith("%"):
             document = rows.read(line, f"{file.name}:{number}")
-            if (count := count + 1) < _ROWS_TO_JUDGE_IDS.stop and document.features:
+            if (count := count + 1) <= arff_ids.SAMPLE_ROWS and document.features:
                 sample.append(document.features)
             yield document
     if not reading.streaming and not reading.trained.trained_format:
-        for name in rows.likely_ids(sample, count):
+        for name in arff_ids.likely_ids(rows.feature_attributes, sample, count):
             reading.warn_once(
                 file.name,
                 f"the feature {name!r} looks like an id; if it is, give --id-column {name!r}",
@@ -63,6 +63,7 @@ class _Rows:
                     self._codes[at] = {value: (start, float(value)) for value in values}
                 names.append(name)
         self._names = tuple(names)
+        self.feature_attributes = {self._start[at]: attributes[at] for at in self._features}
         self._is_all_numeric = bool(names) and not self._codes
         self._all_columns = array("i", range(len(names)))
         self._as_text = {*self._id, *self._text, *self._kept.values()}
@@ -71,6 +72,13 @@ class _Rows:
             at: values[0] if values else "0"
             for at, (_, kind, values) in enumerate(attributes)
             if (values and values[0] != "0") or (kind == "numeric" and at in self._as_text)
+        }
+
+        # The entries of sparse 0/1 data, as in {4 1,25 1}, and the attribute that each sets.
+        self._ones = {
+            f"{at} 1": at
+            for at in self._start
+            if attributes[at].values in ((), ("0", "1")) and not (self._omitted or self._as_text)
         }
 
     def _choose_roles(self, file: File, relation: str) -> None:
@@ -120,6 +128,8 @@ class _Rows:
     def read(self, line: str, origin: str) -> Document:
         features = None
         if line.startswith("{"):
+            if document := self._all_ones(line, origin):
+                return document
             cells = self._sparse_cells(line, origin)
         else:
             row = split_cells(line)
@@ -172,6 +182,20 @@ class _Rows:
                 names.append(name)
         return self._reading.labels.shape(names) if self._labels else None
 
+    def _all_ones(self, line: str, origin: str) -> Document | None:
+        """The fast road for a sparse row. None leaves the row to the careful one."""
+        try:
+            found = list(map(self._ones.__getitem__, line[1:-1].split(",")))
+        except KeyError:
+            return None
+        if not (line.endswith("}") and self._labels and all(map(lt, found, found[1:]))):
+            return None
+        start = self._start
+        names = [self._attributes[at].name for at in found if start[at] == _LABEL]
+        columns = array("i", [start[at] for at in found if start[at] != _LABEL])
+        features = FeatureRow(columns, array("d", [1]) * len(columns), self._names)
+        return Document("", self._reading.labels.shape(names), features=features, origin=origin)
+
     def _all_numbers(self, row: list[str]) -> FeatureRow | None:
         """The fast road for a dense row. None leaves the row to the careful one."""
         try:
@@ -215,31 +239,3 @@ class _Rows:
                 columns.append(column)
                 values.append(value)
         return FeatureRow(columns, values, self._names)
-
-    def likely_ids(self, sample: Sequence[FeatureRow], n_rows: int) -> Iterator[str]:
-        """Name the features that are called ids, or that number the rows."""
-        enough = len(sample) >= _ROWS_TO_JUDGE_IDS.start
-        rows = [dict(zip(row.columns, row.values, strict=True)) for row in sample]
-        for at in self._features:
-            name, kind, values = self._attributes[at]
-            if kind == "nominal":
-                is_id = len(values) > 2 and (
-                    looks_like_id(name) or (enough and len(values) >= n_rows)
-                )
-            else:
-                numbers = _distinct_whole_numbers(rows, self._start[at])
-                in_order = numbers == sorted(numbers) or max(numbers) - min(numbers) < 2 * n_rows
-                is_id = bool(numbers) and (looks_like_id(name) or (enough and in_order))
-            if is_id:
-                yield name
-
-
-def _distinct_whole_numbers(rows: Sequence[dict[int, float]], column: int) -> list[float]:
-    """Return a column's values if they are whole and, but for a few repeats, all different."""
-    seen: dict[float, None] = {}
-    for count, row in enumerate(rows):
-        value = row.get(column, 0.0)
-        if not value.is_integer() or count - len(seen) > len(rows) // 10:
-            return []
-        seen[value] = None
-    return list(seen)

@@ -43,7 +43,9 @@ def detect_table(file: File, reading: Reading) -> str | None:
     if (at := named_row(rows, reading)) is not None:
         names = [folded(cell) for cell in rows[at].cells]
         known = sum(name in expected_names(reading) for name in names)
-        if known > 1 or "text" in names or (width > 1 and regularity == 1 and len(rows) > 1):
+        below = _shape(rows[at + 1 :])[0]
+        is_sure = "text" in names or (known > 1 and (at == 0 or below == len(names)))
+        if is_sure or (width > 1 and regularity == 1 and len(rows) > 1):
             return format
     is_table = file.suffix in (".csv", ".tsv", ".tab")
     if not is_table and "__label__" in file.preview():

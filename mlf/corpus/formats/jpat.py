@@ -63,7 +63,7 @@ def take_tables(folder: Folder, members: list[str], reading: Reading) -> list[st
     for member in [name for name in members if _TABLE_NAME.search(name)][:_MOST_TABLES_TRIED]:
         with folder.open(member) as file:
             start = _plain(file.preview()[:1000])
-            if _ID.search(start) and _THEME_OR_TERM.search(start) and "<SDO" not in start:
+            if _ID.search(start) and "<SDO" not in start:
                 tables.append(member)
                 if not reading.options.jpat_labels:
                     _read_table(file, reading)

@@ -55,9 +55,11 @@ def named_row(rows: Sequence[Row], reading: Reading) -> int | None:
     for at, row in enumerate(rows[:_MOST_TITLE_ROWS]):
         known = {folded(cell): n for n, cell in enumerate(row.cells) if len(cell) < 200}
         columns = [column for name, column in known.items() if name in expected]
-        if len(columns) > max(most, 1) or (
-            len(columns) > most and _is_header_by_one_name(rows, at, columns[0])
-        ):
+        if len(columns) <= most:
+            continue
+        # Above a header stand titles and notes such as "Source, Reuters", but no documents.
+        is_below_titles = all(_filled(title) < max(_filled(row), 3) for title in rows[:at])
+        if is_below_titles and (len(columns) > 1 or _is_header_by_one_name(rows, at, columns[0])):
             best, most = at, len(columns)
     return best
 

@@ -76,12 +76,15 @@ class Roles:
     def _find_labels(self) -> list[int]:
         reading, names = self._reading, self._columns.names
         trained = reading.trained
-        self._ignored += self._recall(trained.trained_ignored, partly=True) * trained.trained_flags
+        if trained.trained_flags:
+            self._ignored += self._recall(trained.trained_ignored, partly=True)
         flags = [at for at in self._free() if at in self._flag_like and self._has_header]
         if recalled := self._recall(trained.trained_labels, partly=trained.trained_flags):
             self._is_recalled = True
             # A label that training never saw still counts against the model.
             return sorted({*recalled, *flags}) if trained.trained_flags and self.text else recalled
+        if reading.streaming and trained.trained_format and not trained.trained_text:
+            flags = []  # Without the label columns, these are 0/1 features.
         named = self._usual(LABEL_NAMES) or [
             at for at in self._free() if re.sub(r"\d+$", "", folded(names[at])) in _LABEL_NAMES
         ]
