@@ -4,7 +4,6 @@ import gc
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
-from itertools import zip_longest
 
 from mlf.corpus.corpus import Corpus
 from mlf.corpus.document import Document
@@ -107,14 +106,6 @@ def check_alike(earlier: Document, later: Document) -> None:
     if (earlier.features is None) != (later.features is None):
         text, numbers = (earlier, later) if later.features else (later, earlier)
         raise DataError(f"{text.origin} holds text, but {numbers.origin} holds numeric features")
-    if earlier.features and later.features:
-        ours, theirs = earlier.features.names, later.features.names
-        if ours and theirs and ours is not theirs and ours != theirs:
-            expected, found = next(pair for pair in zip_longest(ours, theirs) if pair[0] != pair[1])
-            raise DataError(
-                f"{later.origin}: its features are not those of {earlier.origin} "
-                f"({found!r} stands in place of {expected!r})"
-            )
 
 
 @contextmanager

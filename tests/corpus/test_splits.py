@@ -138,8 +138,7 @@ def test_a_label_count_that_drops_everything_is_an_error(save):
         )
 
 
-def test_both_sides_must_have_the_same_features(save):
-    train = save("train.csv", "height,mass,labels\n0.5,2.5,a\n")
-    test = save("test.csv", "mass,height,labels\n2.5,0.5,a\n")
-    with pytest.raises(DataError, match="'mass' stands in place of 'height'"):
+def test_both_sides_must_hold_one_kind_of_content(save):
+    train, test = save("train", jsonl([(1, "a", ["x"])])), save("test", "0 1:1\n")
+    with pytest.raises(DataError, match=r"train:1 holds text, but .*test:1 holds numeric"):
         read_splits([train], [test], ReadOptions(), seed=0)

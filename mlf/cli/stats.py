@@ -1,0 +1,142 @@
+"""`mlf stats`."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import asdict
+from itertools import islice
+from typing import Any
+
+import click
+
+from mlf.cli import flags
+from mlf.cli.output import print_result
+from mlf.corpus import Corpus, Document, ReadOptions, corpus_statistics, read_splits
+from mlf.errors import ConfigError, DataError
+from mlf.experiment.config import RunOptions
+from mlf.experiment.config_files import load_config, parse_assignments
+from mlf.features.batch import Batch
+from mlf.features.languages import Tokenizer, warn_of_unspaced_text
+from mlf.features.options import FeatureOptions
+from mlf.features.terms import Terms
+from mlf.report.tables import Cell, Table
+
+log = logging.getLogger(__name__)
+
+_LISTED = 5
+_SAMPLE_CHARACTERS = 200
+# The JSON keys that the table shows, and their rows' names.
+_FIGURES = {
+    "documents": "Documents",
+    "train_documents": "Training documents",
+    "test_documents": "Test documents",
+    "labels": "Labels",
+    "mean_labels": "Mean labels a document",
+    "max_labels": "Most labels a document",
+    "label_sets": "Label sets",
+    "documents_per_label_set": "Documents a label set",
+    "terms": "Terms in training",
+    "features": "Features used in training",
+    "documents_without_labels": "Documents without labels",
+    "empty_documents": "Empty documents",
+    "repeated_documents": "Repeats of a text or id",
+    "documents_in_both_splits": "Test documents also in training",
+    "labels_only_in_test": "Labels only in test",
+}
+
+
+@click.command()
+@click.argument("train", nargs=-1, metavar="FILE...", type=click.Path(readable=False))
+@flags.config_flags
+@flags.option_flags(RunOptions, only=["test", "seed"])
+@flags.format_flag
+@flags.quiet_flag
+@flags.option_flags(FeatureOptions, only=["language", "stop_words", "stemmer", "ngrams", "min_df"])
+@flags.option_flags(ReadOptions)
+def stats(config: str | None, assignments: tuple[str, ...], format: str, **settings: Any) -> None:
+    """Describe a corpus, show how it is read, and count what will hurt training.
+
+    FILE is read just as `mlf train` reads it. The figures cover the training and test documents
+    together, unless they say otherwise.
+    """
+    resolved = load_config(config, parse_assignments(assignments) | flags.given(settings))
+    run = resolved.run
+    if not run.train:
+        raise ConfigError("name the files to describe, as in: mlf stats tickets.csv")
+    train, test, _ = read_splits(run.train, run.test, resolved.reading, seed=run.seed)
+    layouts = dict.fromkeys((*train.layouts, *(test.layouts if test else ())))
+    found = {
+        **asdict(corpus_statistics(train, test)),
+        **_count_columns(train, resolved.features),
+        "read_as": [
+            {
+                "format": layout.format,
+                "id_columns": layout.id,
+                "text_columns": layout.text,
+                "label_columns": layout.labels,
+                "unused_columns": layout.ignored,
+            }
+            for layout in layouts
+        ],
+        "sample": _sample(train.documents[0]),
+    }
+    print_result(format, found, _understood(found), _labels(found["label_counts"]), _figures(found))
+
+
+def _count_columns(train: Corpus, options: FeatureOptions) -> dict[str, int]:
+    """Count what the paper's methods would learn from."""
+    if train.documents[0].features is not None:
+        rows = (document.features.columns for document in train.documents if document.features)
+        return {"features": len(set().union(*rows))}
+    batch = Batch(train.documents, Tokenizer.for_language(options.language))
+    warn_of_unspaced_text(batch.texts, options.language)
+    try:
+        return {"terms": len(Terms.fit(batch, options)[0].vocabulary)}
+    except DataError as error:
+        log.warning("%s", error)
+        return {"terms": 0}
+
+
+def _sample(document: Document) -> dict[str, Any]:
+    if document.features is not None:
+        columns, values, names = document.features
+        pairs = zip((names[n] if names else n for n in columns), values, strict=True)
+        content = " ".join(f"{name}:{value:g}" for name, value in pairs)
+    elif document.counts is not None:
+        content = " ".join(f"{word}:{count}" for word, count in document.counts.items())
+    else:
+        content = " ".join((document.text or "").split())
+    if len(content) > _SAMPLE_CHARACTERS:
+        content = content[:_SAMPLE_CHARACTERS] + "..."
+    return {"id": document.id, "labels": document.labels, "content": content}
+
+
+def _understood(found: dict[str, Any]) -> Table:
+    rows: list[list[Cell]] = [
+        [key.replace("_", " ").capitalize(), value if key == "format" else _listed(value)]
+        for layout in found["read_as"]
+        for key, value in layout.items()
+        if value
+    ]
+    sample = found["sample"]
+    notes = [f"First document, {sample['id']}: {sample['content']}"]
+    notes += [f"Its labels: {_listed(sample['labels']) or 'none'}"]
+    return Table(["Read as", ""], rows, notes=notes)
+
+
+def _labels(counts: dict[str, int]) -> Table:
+    commonest, rarest = islice(counts.items(), _LISTED), reversed(counts.items())
+    rows = [[*common, *rare] for common, rare in zip(commonest, rarest, strict=False)]
+    return Table(["Commonest labels", "Documents", "Rarest labels", "Documents"], rows)
+
+
+def _figures(found: dict[str, Any]) -> Table:
+    unseen = found["labels_only_in_test"]
+    figures = found | {"labels_only_in_test": len(unseen)}
+    rows = [[name, figures[key]] for key, name in _FIGURES.items() if key in figures]
+    notes = [f"Only in test: {_listed(unseen)}"] if unseen else []
+    return Table(["Figure", "Value"], rows, notes=notes)
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else ""
+    return ", ".join(map(repr, names[:_LISTED])) + more
