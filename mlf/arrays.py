@@ -4,7 +4,7 @@ Shapes in docstrings use M for documents, K for labels, D for features, B for a 
 labels, C for a document's candidate labels and J for base learners.
 """
 
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,3 +18,13 @@ Sparse: TypeAlias = Any
 
 # What a unit of work returns and the cache stores: nothing in it needs a pickle.
 Arrays: TypeAlias = dict[str, NDArray[Any]]
+
+# Features: `Sparse`, or a dense array where nearly every value is non-zero.
+Matrix: TypeAlias = Any
+
+# What a model is fitted for: one of the three F1 scores, or their mean.
+Target: TypeAlias = Literal["balanced", "micro", "macro", "labeling"]
+
+
+def dense(matrix: Matrix) -> NDArray[Any]:
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()

@@ -1,0 +1,398 @@
+// Squared-hinge SVMs for a block of labels, on every fold at once.
+//
+// For each label and each lane (a fold's training part, or the whole), minimise
+//     1/2 sum_j w_j^2 / s_j + 1/2 b^2 + C sum_i max(0, 1 - y_i (w.x_i + b))^2
+// by coordinate descent on the dual (Hsieh et al. 2008), where w_j = s_j sum_i alpha_i y_i x_ij.
+//
+// Three things make it fast:
+// - The folds are SIMD lanes, so one walk over a document updates all their models.
+// - s_j is 0 for a feature that no positive has. The rest are renumbered and fit in the cache.
+// - Only a working set of negatives is visited. It grows by those that violate the margin, which
+//   one pass over the matrix finds for all the block's labels.
+#include <algorithm>
+#include <cmath>
+#include <new>
+#include <numeric>
+#include <vector>
+
+#include "matrix.h"
+
+enum Prior : int32_t { UNIFORM, CORRELATION, RATIO };
+
+// Of one feature's non-zero values.
+struct Sums {
+    Lanes count, values, squares;
+
+    void add(Lanes lanes, float value) {
+        count += lanes;
+        values += lanes * value;
+        squares += lanes * (value * value);
+    }
+};
+
+struct Problem {
+    Matrix features;                // M x D
+    Matrix positives;               // B x M: each label's documents
+    const uint8_t* folds;           // M: the lane that holds each document out, or LANES
+    const Sums* column_sums;        // D: over each lane's documents
+    int32_t n_folds;                // lane n_folds is the fit on all documents
+    Prior prior;
+    float C;
+    float tolerance;                // on |change in alpha| / |alpha| over one pass
+    float least_effect;             // weights that typically move a score less are dropped
+    uint64_t seed;
+};
+
+// Rows of weights, lane by lane and within a lane label by label.
+struct Solution {
+    std::vector<int64_t> starts{0};
+    std::vector<int32_t> columns;
+    std::vector<float> values;
+    std::vector<float> biases;
+};
+
+namespace {
+
+constexpr int BLOCK = 2 * LANES;
+constexpr int MOST_ROUNDS = 6;
+constexpr int MOST_PASSES = 40;
+constexpr float LEAST_VARIANCE = 0.03f;  // beside a mean of 1 over the positives' features
+constexpr float NEAR_MARGIN = 0.03f;     // negatives this near may violate it in another lane
+constexpr float FAR_FROM_MARGIN = 0.15f;
+
+struct Member {
+    Lanes alpha;
+    int32_t document;
+    float y;
+};
+
+struct Feature {
+    Lanes weight;
+    Lanes variance;
+};
+
+struct Entry {
+    int32_t feature;
+    float value;
+};
+
+struct Violator {
+    float score;
+    int32_t document;
+    bool operator<(const Violator& other) const {  // worst first
+        return score != other.score ? score > other.score : document < other.document;
+    }
+};
+
+struct Label {
+    std::vector<Member> members;   // the working set, positives first
+    std::vector<int32_t> columns;  // of the features below, ascending
+    std::vector<Feature> features;
+    std::vector<Violator> violators;
+    Lanes n_positives{};
+    Lanes bias{};
+    bool solved = false;
+};
+
+// One feature's weights in the whole fit of each label.
+struct alignas(64) BlockWeights {
+    Lanes half[2];
+    float& operator[](int label) { return reinterpret_cast<float*>(half)[label]; }
+};
+
+// SplitMix64: the standard library's shuffles differ between platforms.
+uint32_t random_below(uint32_t bound, uint64_t& state) {
+    uint64_t z = state += 0x9e3779b97f4a7c15;
+    z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9;
+    z = (z ^ (z >> 27)) * 0x94d049bb133111eb;
+    return ((z ^ (z >> 31)) >> 32) * bound >> 32;
+}
+
+// 1 in the lanes that train on a document of this fold.
+Lanes training_lanes(int fold, int n_folds) {
+    Lanes lanes;
+    for (int lane = 0; lane < LANES; lane++) lanes[lane] = lane <= n_folds && lane != fold;
+    return lanes;
+}
+
+// s_j before scaling, from a feature's sums over the positives and over all documents.
+Lanes prior_variance(Prior prior, const Sums& positive, Lanes n_positives, const Sums& total,
+                     Lanes n_documents) {
+    const Lanes share = n_positives / larger(n_documents, all(1));
+    Lanes variance = all(1);
+    if (prior == CORRELATION) {  // in proportion to Pearson's r squared
+        const Lanes excess = positive.values - share * total.values;
+        const Lanes spread = total.squares - total.values * total.values / larger(n_documents, all(1));
+        variance = excess * excess / larger(spread, 1e-4f * total.squares + 1e-20f);
+    } else if (prior == RATIO) {  // log^2 of (positives that have it + 1) / (as many by chance + 1)
+        const Lanes ratio = (positive.count + 1) / (share * total.count + 1);
+        for (int lane = 0; lane < LANES; lane++) variance[lane] = std::log(ratio[lane]);
+        variance *= variance;
+    }
+    return positive.count > 0 ? variance : Lanes{};
+}
+
+class Solver {
+public:
+    explicit Solver(const Problem& problem)
+        : problem(problem), x(problem.features), whole(problem.n_folds),
+          labels(problem.positives.n_rows), in_working_set(x.n_rows), local(x.n_columns) {
+        for (int fold = 0; fold <= LANES; fold++) trains[fold] = training_lanes(fold, whole);
+        for (int64_t i = 0; i < x.n_rows; i++) n_documents += trains_on(i);
+    }
+
+    void solve(Solution& solution) {
+        for (size_t k = 0; k < labels.size(); k++) start(k);
+        const auto unsolved = [](const Label& label) { return !label.solved; };
+        for (int round = 0; std::any_of(labels.begin(), labels.end(), unsolved); round++) {
+            find_violators(round);
+            for (size_t k = 0; k < labels.size(); k++) {
+                if (labels[k].solved) continue;
+                if (round == 0) for (Feature& feature : labels[k].features) feature.weight = Lanes{};
+                labels[k].solved = grow_working_set(k, round);
+                descend(labels[k], (labels[k].solved ? 1 : 3) * problem.tolerance);
+            }
+        }
+        for (int lane = 0; lane <= whole; lane++) {
+            for (const Label& label : labels) write(label, lane, solution);
+        }
+    }
+
+private:
+    const Problem& problem;
+    const Matrix& x;
+    const int whole;
+    Lanes trains[LANES + 1];  // by a document's fold
+    Lanes n_documents{};
+    std::vector<Label> labels;
+    std::vector<uint16_t> in_working_set;  // M: a bit for each label
+    std::vector<int32_t> local;            // D: a column's place in a short list, plus 1; else 0
+    std::vector<Entry> entries;            // the working set's rows, renumbered
+
+    Lanes trains_on(int64_t document) const { return trains[problem.folds[document]]; }
+
+    // Choose the label's features and their variances. The first weights are the positives' sum.
+    void start(int k) {
+        Label& label = labels[k];
+        struct Tally { int32_t column; Sums sums; };
+        std::vector<Tally> tallies;
+        for (int64_t p = problem.positives.starts[k]; p < problem.positives.starts[k + 1]; p++) {
+            const int32_t document = problem.positives.columns[p];
+            const Lanes lanes = trains_on(document);
+            label.members.push_back({Lanes{}, document, 1});
+            label.n_positives += lanes;
+            in_working_set[document] |= 1 << k;
+            for (int64_t e = x.starts[document]; e < x.starts[document + 1]; e++) {
+                int32_t& place = local[x.columns[e]];
+                if (!place) {
+                    tallies.push_back(Tally{x.columns[e], Sums{}});
+                    place = tallies.size();
+                }
+                tallies[place - 1].sums.add(lanes, x.values[e]);
+            }
+        }
+        std::sort(tallies.begin(), tallies.end(), [](auto& a, auto& b) { return a.column < b.column; });
+
+        // Scale the variances so that the positives keep their mean squared length.
+        std::vector<Feature> features(tallies.size());
+        Lanes plain{}, scaled{};
+        for (size_t j = 0; j < tallies.size(); j++) {
+            const Sums &positive = tallies[j].sums, &total = problem.column_sums[tallies[j].column];
+            features[j].variance =
+                prior_variance(problem.prior, positive, label.n_positives, total, n_documents);
+            plain += positive.squares;
+            scaled += positive.squares * features[j].variance;
+        }
+        const Lanes scale = plain / larger(scaled, all(1e-12f));
+        for (size_t j = 0; j < tallies.size(); j++) {
+            local[tallies[j].column] = 0;
+            Lanes variance = features[j].variance * scale;
+            variance = variance >= LEAST_VARIANCE ? variance : Lanes{};
+            if (!any(variance > 0)) continue;
+            label.columns.push_back(tallies[j].column);
+            label.features.push_back({variance * tallies[j].sums.values, variance});
+        }
+    }
+
+    // List for each label the negatives outside its working set that come near the margin.
+    void find_violators(int round) {
+        std::vector<BlockWeights> weights(1);  // row 0 stays zero, for columns that no label has
+        BlockWeights cut{{all(INFINITY), all(INFINITY)}};
+        for (size_t k = 0; k < labels.size(); k++) {
+            Label& label = labels[k];
+            if (label.solved) continue;
+            // The first weights only rank documents, so any that shares a feature is listed.
+            cut[k] = round ? -1 - NEAR_MARGIN - label.bias[whole] : 0;
+            for (size_t j = 0; j < label.columns.size(); j++) {
+                int32_t& place = local[label.columns[j]];
+                if (!place) {
+                    place = weights.size();
+                    weights.emplace_back();
+                }
+                weights[place][k] = label.features[j].weight[whole];
+            }
+        }
+        for (int64_t i = 0; i < x.n_rows; i++) {
+            Lanes low{}, high{};
+            for (int64_t e = x.starts[i]; e < x.starts[i + 1]; e++) {
+                const BlockWeights& row = weights[local[x.columns[e]]];
+                low += row.half[0] * x.values[e];
+                high += row.half[1] * x.values[e];
+            }
+            if (!any((low > cut.half[0]) | (high > cut.half[1]))) continue;
+            BlockWeights scores{{low, high}};
+            for (size_t k = 0; k < labels.size(); k++) {
+                if (scores[k] <= cut[k] || in_working_set[i] >> k & 1) continue;
+                std::vector<Violator>& violators = labels[k].violators;
+                violators.push_back({scores[k], int32_t(i)});
+                // Only the worst will be taken, so the cut can rise.
+                if (const size_t room = room_for(labels[k], round); violators.size() > 2 * room) {
+                    std::nth_element(violators.begin(), violators.begin() + room, violators.end());
+                    violators.resize(room + 1);
+                    cut[k] = violators.back().score;
+                }
+            }
+        }
+        for (const Label& label : labels) for (int32_t column : label.columns) local[column] = 0;
+    }
+
+    static size_t room_for(const Label& label, int round) {
+        return 100 + (round ? 2 : 3) * label.members.size();
+    }
+
+    // Take in the worst violators. Return whether the working set is now as good as complete.
+    bool grow_working_set(int k, int round) {
+        Label& label = labels[k];
+        const size_t room = room_for(label, round);
+        const bool all_fit = label.violators.size() <= room;
+        std::sort(label.violators.begin(), label.violators.end());
+        if (!all_fit) label.violators.resize(room);
+
+        double loss_inside = 0, loss_outside = 0;  // a member's slack is alpha / 2C
+        for (const Member& member : label.members) {
+            loss_inside += std::pow(member.alpha[whole] / (2 * problem.C), 2);
+        }
+        for (const Violator& violator : label.violators) {
+            loss_outside += std::pow(std::max(1 + violator.score + label.bias[whole], 0.f), 2);
+            label.members.push_back({Lanes{}, violator.document, -1});
+            in_working_set[violator.document] |= 1 << k;
+        }
+        label.violators.clear();
+        return round == MOST_ROUNDS - 1 || int64_t(label.members.size()) == x.n_rows ||
+               (round && all_fit && loss_outside <= 2 * problem.tolerance * loss_inside);
+    }
+
+    void descend(Label& label, float tolerance) {
+        struct Row { Lanes step_size; Member* member; int64_t start, end; };
+        const float ridge = 1 / (2 * problem.C);
+        Feature* const features = label.features.data();
+        for (size_t j = 0; j < label.columns.size(); j++) local[label.columns[j]] = j + 1;
+
+        std::vector<Row> rows;
+        rows.reserve(label.members.size());
+        int64_t size = 0;
+        for (Member& member : label.members) {
+            const int64_t start = size, from = x.starts[member.document], to = x.starts[member.document + 1];
+            if (int64_t(entries.size()) < size + to - from) entries.resize(2 * (size + to - from));
+            for (int64_t e = from; e < to; e++) {  // without a branch, which would be unpredictable
+                entries[size] = {local[x.columns[e]] - 1, x.values[e]};
+                size += local[x.columns[e]] != 0;
+            }
+            Lanes curvature = all(1 + ridge);
+            for (int64_t e = start; e < size; e++) {
+                curvature += features[entries[e].feature].variance * (entries[e].value * entries[e].value);
+            }
+            rows.push_back({trains_on(member.document) / curvature, &member, start, size});
+        }
+        for (int32_t column : label.columns) local[column] = 0;
+
+        uint64_t random = problem.seed;
+        Lanes bias = label.bias;
+        for (int pass = 0; pass < MOST_PASSES; pass++) {
+            for (size_t n = rows.size(); n > 1; n--) std::swap(rows[n - 1], rows[random_below(n, random)]);
+            Lanes change{}, length{};
+            size_t kept = 0;
+            for (size_t n = 0; n < rows.size(); n++) {
+                if (n + 4 < rows.size()) {
+                    __builtin_prefetch(entries.data() + rows[n + 4].start);
+                    __builtin_prefetch(rows[n + 4].member);
+                }
+                const Row row = rows[n];
+                const Entry *const begin = entries.data() + row.start, *const end = entries.data() + row.end;
+                Member& member = *row.member;
+                Lanes score = bias;
+                for (auto e = begin; e < end; e++) score += features[e->feature].weight * e->value;
+
+                const Lanes gradient = score * member.y - 1 + member.alpha * ridge;
+                const Lanes alpha = larger(member.alpha - gradient * row.step_size, Lanes{});
+                const Lanes step = (alpha - member.alpha) * member.y;
+                member.alpha = alpha;
+                change += step * step;
+                length += alpha * alpha;
+                if (any(step != 0)) {
+                    bias += step;
+                    for (auto e = begin; e < end; e++) {
+                        features[e->feature].weight += features[e->feature].variance * (step * e->value);
+                    }
+                }
+                if (pass < 2 || any((row.step_size > 0) & ((alpha > 0) | (gradient < FAR_FROM_MARGIN)))) {
+                    rows[kept++] = row;
+                }
+            }
+            rows.resize(kept);
+            if (!any(change > tolerance * tolerance * length)) break;
+        }
+        label.bias = bias;
+    }
+
+    void write(const Label& label, int lane, Solution& solution) const {
+        for (size_t j = 0; j < label.columns.size(); j++) {
+            const float weight = label.features[j].weight[lane];
+            if (weight == 0) continue;
+            const Sums& sums = problem.column_sums[label.columns[j]];
+            const float typical_value = std::sqrt(sums.squares[lane] / sums.count[lane]);
+            if (std::fabs(weight) * typical_value > problem.least_effect) {
+                solution.columns.push_back(label.columns[j]);
+                solution.values.push_back(weight);
+            }
+        }
+        solution.starts.push_back(solution.columns.size());
+        solution.biases.push_back(label.bias[lane]);
+    }
+};
+
+MLF_HOT void sum_columns(const Matrix& x, const uint8_t* folds, int n_folds, Sums* sums) {
+    for (int64_t i = 0; i < x.n_rows; i++) {
+        const Lanes lanes = training_lanes(folds[i], n_folds);
+        for (int64_t e = x.starts[i]; e < x.starts[i + 1]; e++) sums[x.columns[e]].add(lanes, x.values[e]);
+    }
+}
+
+MLF_HOT void solve(const Problem& problem, Solution& solution) { Solver(problem).solve(solution); }
+
+}  // namespace
+
+MLF_EXPORT void mlf_sum_columns(const Matrix* x, const uint8_t* folds, int n_folds, Sums* sums) {
+    sum_columns(*x, folds, n_folds, sums);
+}
+
+// Return the number of weights, or -1 if memory ran out. `mlf_take_solution` must follow.
+MLF_EXPORT int64_t mlf_fit_fold_svms(const Problem* problem, Solution** solution) {
+    try {
+        Solution found;
+        solve(*problem, found);
+        *solution = new Solution(std::move(found));
+        return (*solution)->values.size();
+    } catch (const std::bad_alloc&) {
+        return -1;
+    }
+}
+
+MLF_EXPORT void mlf_take_solution(Solution* solution, int64_t* starts, int32_t* columns,
+                                  float* values, float* biases) {
+    std::copy(solution->starts.begin(), solution->starts.end(), starts);
+    std::copy(solution->columns.begin(), solution->columns.end(), columns);
+    std::copy(solution->values.begin(), solution->values.end(), values);
+    std::copy(solution->biases.begin(), solution->biases.end(), biases);
+    delete solution;
+}
