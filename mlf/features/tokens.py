@@ -1,13 +1,18 @@
-"""Text to words."""
+"""Text to words, and words to numbers."""
 
 import re
 import unicodedata
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import chain, count, repeat
 
-# Python's \w leaves out combining marks, which would cut Hindi or Thai words into pieces.
-_MARKS = "".join(
-    chr(code) for code in range(0x300, 0x1B00) if unicodedata.category(chr(code)).startswith("M")
-)
-_WORD = re.compile(rf"(?:[^\W_]|[{_MARKS}])+")
+import numpy as np
+from scipy.sparse import csr_matrix
+
+from mlf.arrays import Floats, Ints, Sparse
+
 _ASCII_WORDS = bytes(
     ord(chr(code).lower() if code < 128 and chr(code).isalnum() else " ") for code in range(256)
 )
@@ -17,4 +22,94 @@ def words(text: str) -> list[str]:
     """Return the runs of letters and digits, after NFKC and case folding. Accents stay."""
     if text.isascii():
         return text.encode().translate(_ASCII_WORDS).decode().split()
-    return _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
+    return _word_pattern().findall(normalized(text).replace("_", " "))
+
+
+def normalized(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
+@cache
+def _word_pattern() -> re.Pattern[str]:
+    # Python's \w leaves out combining marks, which would cut Hindi or Thai words into pieces.
+    characters = map(chr, range(0x300, 0x1B00))
+    marks = "".join(mark for mark in characters if unicodedata.category(mark).startswith("M"))
+    return re.compile(rf"[\w{marks}]+")
+
+
+@dataclass(frozen=True, eq=False)
+class Tokens:
+    """M lists of words, with each of the V distinct words stored once.
+
+    Work on a word, such as stemming it, is then done once, however often it occurs.
+    """
+
+    words: Sequence[str]
+    # List i is `ids[starts[i]:starts[i + 1]]`, as indices into `words`.
+    ids: Ints
+    starts: Ints
+    # Where word order is unknown, how often each entry of `ids` occurs.
+    repeats: Floats | None = None
+
+    @classmethod
+    def of(cls, lists: Iterable[Collection[str]]) -> "Tokens":
+        number: defaultdict[str, int] = defaultdict(count().__next__)
+        lengths = [0]
+
+        def measured(tokens: Collection[str]) -> Collection[str]:
+            lengths.append(len(tokens))
+            return tokens
+
+        stream = chain.from_iterable(map(measured, lists))
+        ids = np.fromiter(map(number.__getitem__, stream), np.int32)
+        return cls(list(number), ids, np.cumsum(lengths))
+
+    @classmethod
+    def of_counts(cls, counts: Sequence[Mapping[str, int]]) -> "Tokens":
+        tokens = cls.of(counts)
+        repeats = np.fromiter(chain.from_iterable(c.values() for c in counts), np.float32)
+        return cls(tokens.words, tokens.ids, tokens.starts, repeats)
+
+    @classmethod
+    def joined(cls, pieces: Sequence["Tokens"]) -> "Tokens":
+        """Return what `of` gives for all the pieces' lists, one after another."""
+        if len(pieces) == 1:
+            return pieces[0]
+        merged = cls.of(piece.words for piece in pieces)
+        ids = [merged.ids[merged.starts[n] :][piece.ids] for n, piece in enumerate(pieces)]
+        lengths = np.concatenate([[0], *(np.diff(piece.starts) for piece in pieces)])
+        return cls(merged.words, np.concatenate(ids), np.cumsum(lengths))
+
+    @cached_property
+    def counts(self) -> Sparse:
+        """(M, V) in float32."""
+        values = np.ones(len(self.ids), np.float32) if self.repeats is None else self.repeats
+        return summed_rows(values, self.ids, self.starts, len(self.words))
+
+    def counts_in(self, vocabulary: Mapping[str, int]) -> Sparse:
+        """Return the counts (M, len(vocabulary)) of the words that `vocabulary` numbers."""
+        values = np.ones(len(self.ids), np.float32) if self.repeats is None else self.repeats
+        columns = look_up(self.words, vocabulary)[self.ids]
+        return summed_rows(values, columns, self.starts, len(vocabulary))
+
+    def lists(self) -> Iterable[list[int]]:
+        ids = self.ids.tolist()
+        return (ids[start:end] for start, end in zip(self.starts, self.starts[1:], strict=False))
+
+
+def look_up(keys: Sequence[str], vocabulary: Mapping[str, int]) -> Ints:
+    """Return each key's number, or -1."""
+    return np.fromiter(map(vocabulary.get, keys, repeat(-1)), np.int32, len(keys))
+
+
+def numbered(keys: Iterable[str]) -> dict[str, int]:
+    return dict(zip(keys, count()))
+
+
+def summed_rows(values: Floats, columns: Ints, starts: Ints, n_columns: int) -> Sparse:
+    """Build a CSR matrix, adding up repeated columns and leaving out the negative ones."""
+    kept = np.flatnonzero(columns >= 0)
+    entries = values[kept], columns[kept], np.searchsorted(kept, starts)
+    matrix = csr_matrix(entries, shape=(len(starts) - 1, n_columns))
+    matrix.sum_duplicates()
+    return matrix

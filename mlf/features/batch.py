@@ -1,0 +1,102 @@
+"""Documents as the views see them: texts, tokens or numbers, each worked out once."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from scipy.sparse import csr_matrix
+
+from mlf.arrays import Matrix, Sparse
+from mlf.corpus.document import Document
+from mlf.errors import DataError
+from mlf.features.languages import Tokenizer
+from mlf.features.tokens import Tokens
+from mlf.parts import Part
+
+Content: TypeAlias = Literal["text", "word counts", "numeric features"]
+Mapper: TypeAlias = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+
+_CHARACTERS_PER_PIECE = {"words": 2_000_000, "mecab": 200_000}
+
+
+class Batch:
+    """M documents. `mapper` is a `map` that may tokenize pieces of them in parallel."""
+
+    def __init__(
+        self, documents: Sequence[Document], tokenizer: Tokenizer, mapper: Mapper = map
+    ) -> None:
+        self.documents = documents
+        self.tokenizer = tokenizer
+        self._mapper = mapper
+
+    @cached_property
+    def content(self) -> Content:
+        if all(document.text is not None for document in self.documents):
+            return "text"
+        numeric = [document.features is not None for document in self.documents]
+        if any(numeric) and not all(numeric):
+            odd = self.documents[numeric.index(not numeric[0])]
+            raise DataError(f"{odd.origin}: text and numeric features cannot be mixed")
+        return "numeric features" if numeric[0] else "word counts"
+
+    @cached_property
+    def texts(self) -> list[str]:
+        return [document.text or "" for document in self.documents]
+
+    @cached_property
+    def tokens(self) -> Tokens:
+        if self.content == "word counts":
+            return Tokens.of_counts([self._word_counts(document) for document in self.documents])
+        size = sum(map(len, self.texts))
+        step = max(1, len(self.texts) * _CHARACTERS_PER_PIECE[self.tokenizer.name] // (size + 1))
+        pieces = [self.texts[start : start + step] for start in range(0, len(self.texts), step)]
+        return Tokens.joined(list(self._mapper(self.tokenizer.tokenize, pieces)))
+
+    @cached_property
+    def numbers(self) -> list[tuple[Sparse, tuple[str, ...] | None]]:
+        """Runs of rows, each with its columns' names: files may order their columns differently."""
+        runs: list[list[Any]] = []
+        for document in self.documents:
+            assert document.features is not None
+            if not runs or document.features.names is not runs[-1][0].names:
+                runs.append([])
+            runs[-1].append(document.features)
+        return [(_stacked(rows), rows[0].names) for rows in runs]
+
+    def _word_counts(self, document: Document) -> Any:
+        if document.counts is not None:
+            return document.counts
+        tokens = self.tokenizer.tokenize([document.text or ""])
+        return Counter(tokens.words[n] for n in tokens.ids)
+
+
+class MatrixBatch(Batch):
+    """Numeric features that are a matrix already."""
+
+    def __init__(self, matrix: Matrix) -> None:
+        super().__init__((), Tokenizer("words"))
+        self.content = "numeric features"
+        self.numbers = [(csr_matrix(matrix, dtype=np.float64), None)]
+
+
+class View(Part, ABC):
+    """One way to turn documents into a matrix, fitted on the training documents."""
+
+    @abstractmethod
+    def transform(self, batch: Batch) -> Matrix:
+        """Return (M, D) in float32. A row depends on its own document alone."""
+
+    @abstractmethod
+    def column_names(self) -> Sequence[str]:
+        """Name the D columns for a person."""
+
+
+def _stacked(rows: Sequence[Any]) -> Sparse:
+    columns = np.concatenate([np.asarray(row.columns, np.int32) for row in rows])
+    values = np.concatenate([np.asarray(row.values, np.float64) for row in rows])
+    starts = np.cumsum([0, *(len(row.columns) for row in rows)])
+    width = max(len(rows[0].names or ()), int(columns.max(initial=0)) + 1)
+    return csr_matrix((values, columns, starts), shape=(len(rows), width))

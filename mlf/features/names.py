@@ -1,0 +1,62 @@
+"""The `names` view: a column per label, saying what share of the label's name is in the text."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mlf.arrays import Sparse
+from mlf.features.batch import Batch, View
+from mlf.features.tokens import Tokens, numbered
+from mlf.features.weighting import Weighting, document_frequencies
+
+_INSIDE_CAMEL_CASE = re.compile("(?<=[a-z]{2})(?=[A-Z][a-z]{2})")
+_PREFIXES = (4, 5)
+
+
+@dataclass(frozen=True, eq=False)
+class LabelNames(View, kind="label-names"):
+    """The G pieces of the names are their words, and those cut to 4 and 5 characters, so that
+    "sauces" mostly matches "sauce". Rare pieces take more of a name's share.
+    """
+
+    labels: tuple[str, ...]
+    pieces: tuple[str, ...]
+    # (G, K); a label's column sums to 1.
+    shares: Sparse
+
+    @classmethod
+    def fit(cls, batch: Batch, labels: Sequence[str]) -> tuple["LabelNames", Sparse]:
+        names = batch.tokenizer.tokenize([_INSIDE_CAMEL_CASE.sub(" ", name) for name in labels])
+        pieces = Tokens.of(map(_pieces, names.words))
+        present = _present(batch.tokens, numbered(pieces.words))
+        rarity = np.log1p(present.shape[0] / (1 + document_frequencies(present)))
+        shares = Weighting(False, rarity, "sum").apply((names.counts @ pieces.counts).sign())
+        view = cls(tuple(labels), tuple(pieces.words), shares.T.tocsr())
+        return view, present @ view.shares
+
+    def transform(self, batch: Batch) -> Sparse:
+        return _present(batch.tokens, self._columns) @ self.shares
+
+    def column_names(self) -> Sequence[str]:
+        return self.labels
+
+    @cached_property
+    def _columns(self) -> dict[str, int]:
+        return numbered(self.pieces)
+
+
+def _pieces(word: str) -> list[str]:
+    return [word, *[f"{word[:size]}:{size}" for size in _PREFIXES]]
+
+
+def _present(tokens: Tokens, columns: dict[str, int]) -> Sparse:
+    """Return (M, G): 1 where a document has a piece."""
+    # Two words that share any piece share their shortest prefix.
+    starts = {piece.partition(":")[0][: _PREFIXES[0]] for piece in columns}
+    pieces = Tokens.of(_pieces(w) if w[: _PREFIXES[0]] in starts else () for w in tokens.words)
+    present = (tokens.counts @ pieces.counts_in(columns)).sign()
+    present.sort_indices()
+    return present
