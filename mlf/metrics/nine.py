@@ -1,0 +1,60 @@
+"""The paper's nine metrics: F1, precision and recall, each micro, macro and labeling."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from mlf.arrays import Floats, Sparse, Target
+
+AVERAGES = ("micro", "macro", "labeling")
+NINE = tuple(f"{average}_{name}" for average in AVERAGES for name in ("f1", "precision", "recall"))
+
+
+class Tally(NamedTuple):
+    """Σyŷ, Σy and Σŷ, for each label or for each document."""
+
+    hits: Floats
+    true: Floats
+    predicted: Floats
+
+    @classmethod
+    def of(cls, truth: Sparse, predicted: Sparse, *, axis: int) -> "Tally":
+        """Axis 0 sums over documents, which gives (K,); axis 1 gives (M,)."""
+        matrices = truth.multiply(predicted), truth, predicted
+        return cls(*(np.asarray(m.sum(axis=axis), np.float64).ravel() for m in matrices))
+
+    def total(self) -> "Tally":
+        return Tally(*(counts.sum(axis=-1, keepdims=True) for counts in self))
+
+    def f1(self, zero_division: float = 0) -> Floats:
+        return _ratio(2 * self.hits, self.true + self.predicted, zero_division)
+
+    def precision(self, zero_division: float = 0) -> Floats:
+        return _ratio(self.hits, self.predicted, zero_division)
+
+    def recall(self, zero_division: float = 0) -> Floats:
+        return _ratio(self.hits, self.true, zero_division)
+
+
+def nine_metrics(truth: Sparse, predicted: Sparse, zero_division: float = 0) -> dict[str, float]:
+    """Macro averages over all K columns. An empty denominator gives `zero_division`."""
+    by_label = Tally.of(truth, predicted, axis=0)
+    tallies = by_label.total(), by_label, Tally.of(truth, predicted, axis=1)
+    values = [
+        score(tally, zero_division)
+        for tally in tallies
+        for score in (Tally.f1, Tally.precision, Tally.recall)
+    ]
+    means = [float(value.mean()) if value.size else float(zero_division) for value in values]
+    return dict(zip(NINE, means, strict=True))
+
+
+def target_score(metrics: Mapping[str, float], target: Target) -> float:
+    averages = AVERAGES if target == "balanced" else (target,)
+    return sum(metrics[f"{average}_f1"] for average in averages) / len(averages)
+
+
+def _ratio(numerator: Floats, denominator: Floats, zero_division: float) -> Floats:
+    empty = np.full(np.shape(numerator), float(zero_division))
+    return np.divide(numerator, denominator, out=empty, where=denominator > 0)

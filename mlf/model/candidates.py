@@ -1,0 +1,58 @@
+"""Each document's best labels: the form in which scores travel."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_matrix
+
+from mlf.arrays import Bools, Floats, Ints, Sparse
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """Three (M, C) arrays, best score first. Any other label ranks lower and is not predicted.
+
+    Rows that are shorter than C end in scores of −∞.
+    """
+
+    labels: Ints
+    scores: Floats
+    thresholds: Floats
+
+    @property
+    def chosen(self) -> Bools:
+        return self.scores >= self.thresholds
+
+    def predicted(self, n_labels: int) -> Sparse:
+        """Return the label sets as a boolean (M, K) matrix."""
+        chosen = self.chosen
+        starts = np.concatenate([[0], np.cumsum(chosen.sum(axis=1))])
+        entries = np.ones(starts[-1], bool), self.labels[chosen], starts
+        return csr_matrix(entries, shape=(len(chosen), n_labels)).sorted_indices()
+
+    def take(self, rows: Ints) -> "Candidates":
+        return Candidates(self.labels[rows], self.scores[rows], self.thresholds[rows])
+
+    def trimmed(self, width: int) -> "Candidates":
+        """Keep `width` columns, or as many more as hold a chosen label."""
+        width = max(width, 1 + np.flatnonzero(self.chosen.any(axis=0)).max(initial=0))
+        kept = np.s_[:, :width]
+        return Candidates(
+            self.labels[kept].copy(), self.scores[kept].copy(), self.thresholds[kept].copy()
+        )
+
+    @staticmethod
+    def joined(pieces: Sequence["Candidates"]) -> "Candidates":
+        width = max(piece.labels.shape[1] for piece in pieces)
+
+        def stacked(name: str, filler: float) -> Floats:
+            arrays = [getattr(piece, name) for piece in pieces]
+            gaps = [((0, 0), (0, width - array.shape[1])) for array in arrays]
+            padded = [
+                np.pad(a, g, constant_values=filler) for a, g in zip(arrays, gaps, strict=True)
+            ]
+            return np.concatenate(padded)
+
+        labels = stacked("labels", 0).astype(np.int32, copy=False)
+        return Candidates(labels, stacked("scores", -np.inf), stacked("thresholds", 0))

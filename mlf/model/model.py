@@ -1,0 +1,132 @@
+"""Documents to label sets."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mlf.arrays import Target
+from mlf.corpus.document import Document
+from mlf.corpus.options import ReadOptions
+from mlf.errors import ConfigError
+from mlf.features.space import FeatureSpace
+from mlf.model.candidates import Candidates
+from mlf.model.classifier import USUAL_WIDTH, Classifier
+from mlf.parts import Part, require
+
+_BATCH_SIZE = 4000
+
+
+class Prediction(NamedTuple):
+    """One document's labels, best first, and the score of each."""
+
+    id: str | int
+    labels: list[str]
+    scores: dict[str, float]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model(Part, kind="model"):
+    """A trained model. Its public face is `labels`, `method`, `target` and `predict`."""
+
+    method: str
+    labels: tuple[str, ...]
+    space: FeatureSpace
+    classifier: Classifier
+    # `ReadOptions`, so that later files are shaped as the training files were.
+    reading: Mapping[str, Any]
+    # Sorted hashes of the training documents, to notice an evaluation on them.
+    fingerprints: NDArray[np.uint64]
+
+    def __post_init__(self) -> None:
+        require(len(self.labels) == self.classifier.n_labels, "labels and scores do not match")
+        require(
+            {b.view for b in self.classifier.bases} <= set(self.space.views), "a view is missing"
+        )
+
+    def __repr__(self) -> str:
+        return f"<mlf.Model: {self.method} for {self.target} F1, {len(self.labels)} labels>"
+
+    @property
+    def target(self) -> Target:
+        return self.classifier.target
+
+    @property
+    def read_options(self) -> ReadOptions:
+        return ReadOptions.from_json(self.reading)
+
+    def predict(
+        self,
+        documents: Iterable[str | Document],
+        *,
+        target: Target | None = None,
+        top_k: int | None = None,
+        threshold: float | None = None,
+    ) -> list[Prediction]:
+        """Label texts or documents, by the model's own rule unless an option replaces it.
+
+        `top_k` gives the k best labels, `threshold` those that score at least that, and both
+        together the best k of the latter. A stack's scores are probabilities.
+        """
+        if isinstance(documents, str):
+            raise ConfigError("predict takes a list of texts; for one text, give [text]")
+        if top_k is not None and top_k < 1:
+            raise ConfigError(f"top_k must be 1 or more, not {top_k}")
+        predictions: list[Prediction] = []
+        for batch in _batches(self._as_documents(documents)):
+            found = self.decide(batch, target=target, threshold=threshold, width=top_k or 1)
+            predictions += self.named(batch, found, top_k, ranked=threshold is None)
+        return predictions
+
+    def decide(
+        self,
+        documents: Sequence[Document],
+        *,
+        target: Target | None = None,
+        threshold: float | None = None,
+        width: int = USUAL_WIDTH,
+    ) -> Candidates:
+        return Candidates.joined(
+            [
+                self.classifier.decide(
+                    self.space.transform(batch), target=target, threshold=threshold, width=width
+                )
+                for batch in _batches(documents)
+            ]
+        )
+
+    def named(
+        self,
+        documents: Sequence[Document],
+        found: Candidates,
+        top_k: int | None = None,
+        *,
+        ranked: bool = True,
+    ) -> list[Prediction]:
+        """Name the chosen labels; or the first `top_k`, of all candidates if `ranked`."""
+        chosen = np.isfinite(found.scores) if top_k and ranked else found.chosen
+        names = (self.labels[label] for label in found.labels[chosen].tolist())
+        pairs = zip(names, np.round(found.scores[chosen], 6).tolist(), strict=True)
+        predictions = []
+        for document, size in zip(documents, chosen.sum(axis=1).tolist(), strict=True):
+            scores = dict(list(islice(pairs, size))[:top_k])
+            predictions.append(Prediction(document.id, list(scores), scores))
+        return predictions
+
+    def _as_documents(self, items: Iterable[str | Document]) -> Iterator[Document]:
+        from mlf.corpus.markup import strip_markup
+
+        shaped = strip_markup if self.reading.get("strip_markup") else str
+        for position, item in enumerate(items, start=1):
+            if not isinstance(item, str | Document):
+                raise ConfigError(f"item {position} is a {type(item).__name__}, not a text")
+            yield Document(position, text=shaped(item)) if isinstance(item, str) else item
+
+
+def _batches(documents: Iterable[Document]) -> Iterator[list[Document]]:
+    stream = iter(documents)
+    while batch := list(islice(stream, _BATCH_SIZE)):
+        yield batch
