@@ -1,0 +1,8 @@
+"""Every method that is built on base learners, by the name that `--method` uses."""
+
+from mlf.combine.base import Combination
+from mlf.combine.stack import Stack
+
+COMBINATIONS: dict[str, type[Combination]] = {
+    combination.name: combination for combination in (Stack,)
+}

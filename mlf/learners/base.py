@@ -1,0 +1,68 @@
+"""The interface of a learner."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Literal, Protocol, Self, TypeVar
+
+from mlf.arrays import Ints, Sparse, Target
+from mlf.learners.data import Dataset, Sample
+from mlf.model.scorers import Scorer
+from mlf.options import option
+
+ViewName = Literal["terms", "subwords", "opening", "scaled", "encoder"]
+AnyLearner = TypeVar("AnyLearner", bound="Learner")
+
+
+class Search(Protocol):
+    """Cross-validation on the training documents, as `Learner.tune` sees it."""
+
+    @property
+    def data(self) -> Dataset: ...
+
+    @property
+    def target(self) -> Target: ...
+
+    def trials(self, candidates: Sequence["Learner"], n_folds: int) -> tuple[Sparse, list[Sparse]]:
+        """Return the truth of the first `n_folds` folds, and each candidate's predictions of it."""
+
+    def best(self, candidates: Sequence[AnyLearner], n_folds: int) -> AnyLearner:
+        """Return the candidate whose trials score best on the target; of equals, the first."""
+
+    def tuned(self, learner: AnyLearner) -> AnyLearner:
+        """Return `learner.tune(self)`, worked out once."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Learner(ABC):
+    """The fields are the learner's options. Every method is a pure function of its arguments."""
+
+    name: ClassVar[str]
+    # The most labels in one unit of work. None means that the labels are fitted jointly.
+    block_size: ClassVar[int | None] = 16
+    # Whether `fit_folds` is cheaper than a `fit` for each fold.
+    shares_folds: ClassVar[bool] = False
+    # Whether it releases the GIL and has no global state. If not, it runs in processes.
+    runs_in_threads: ClassVar[bool] = False
+
+    view: ViewName = option("terms", "The features to learn from.")
+
+    @abstractmethod
+    def fit(self, sample: Sample, labels: Ints, seed: int) -> Scorer:
+        """Fit B labels. One that is on no document, or on all, is never or always predicted."""
+
+    def fit_folds(
+        self, data: Dataset, labels: Ints, folds: Sequence[int], seed: int
+    ) -> list[Scorer]:
+        return [self.fit(data.without(fold), labels, seed) for fold in folds]
+
+    @classmethod
+    def fit_path(
+        cls, candidates: Sequence[Self], sample: Sample, labels: Ints, seed: int
+    ) -> Iterator[Scorer]:
+        """Fit each candidate in turn. Override this to start each from the one before."""
+        return (candidate.fit(sample, labels, seed) for candidate in candidates)
+
+    def tune(self, search: Search) -> Self:
+        """Return a copy in which every option that was left open is chosen."""
+        return self

@@ -1,0 +1,70 @@
+"""The stack's SVM: it trusts a feature as far as the feature goes with the label."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from annotated_types import Ge, Gt
+
+from mlf import native
+from mlf.arrays import Ints
+from mlf.learners.base import Learner
+from mlf.learners.data import Dataset, Sample
+from mlf.model.scorers import Linear, Scorer
+from mlf.options import option
+
+
+@dataclass(frozen=True, kw_only=True)
+class SelectiveSvm(Learner):
+    """Minimise ½·Σⱼ wⱼ²/sⱼ + ½·b² + C·Σᵢ max(0, 1 − yᵢ(w·xᵢ + b))² for each label.
+
+    sⱼ is 0 for a feature that no positive has, which keeps the model sparse. Otherwise `prior`
+    sets it. Rare labels gain from this as they do from an L1 penalty, at the cost of an L2 one.
+    """
+
+    name = "selective-svm"
+    block_size = native.MOST_LABELS
+    shares_folds = True
+    runs_in_threads = True
+
+    prior: native.Prior = option("ratio", "How a feature's prior variance follows from the label.")
+    C: Annotated[float, Gt(0)] = option(0.7, "The weight of the loss, for rows of length 1.")
+    tolerance: Annotated[float, Gt(0)] = option(0.05, "Stop when a pass changes the dual less.")
+    least_effect: Annotated[float, Ge(0)] = option(
+        0.002, "Drop a weight that typically moves a score less than this."
+    )
+
+    def fit(self, sample: Sample, labels: Ints, seed: int) -> Scorer:
+        no_folds = Dataset(sample, np.zeros(sample.features.shape[0], np.uint8), 0)
+        return self.fit_folds(no_folds, labels, [0], seed)[0]
+
+    def fit_folds(
+        self, data: Dataset, labels: Ints, folds: Sequence[int], seed: int
+    ) -> list[Scorer]:
+        held_out = [fold for fold in folds if fold != data.n_folds]
+        scorers: dict[int, Scorer] = {}
+        for start in range(0, max(1, len(held_out)), native.MOST_FOLDS):
+            some = held_out[start : start + native.MOST_FOLDS]
+            fitted = self._fit_lanes(data, labels, some, seed)
+            scorers.update(zip([*some, data.n_folds], fitted, strict=True))
+        return [scorers[fold] for fold in folds]
+
+    def _fit_lanes(self, data: Dataset, labels: Ints, folds: list[int], seed: int) -> list[Linear]:
+        """Return a fit without each of `folds`, and then the fit on all documents."""
+        lane_of_fold = np.full(data.n_folds + 1, native.NO_LANE, np.uint8)
+        lane_of_fold[folds] = np.arange(len(folds))
+        problem = data.whole.sparse, lane_of_fold[data.folds], len(folds)
+        sums = data.whole.remember(("sums", *folds), lambda: native.column_sums(*problem))
+        weights, biases = native.fit_fold_svms(
+            *problem,
+            sums,
+            data.whole.positives[labels],
+            prior=self.prior,
+            C=self.C,
+            tolerance=self.tolerance,
+            least_effect=self.least_effect,
+            seed=seed,
+        )
+        lanes = [slice(n * len(labels), (n + 1) * len(labels)) for n in range(len(folds) + 1)]
+        return [Linear(weights[lane].T, biases[lane]) for lane in lanes]
