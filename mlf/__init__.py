@@ -1,3 +1,48 @@
-"""Multi-label text classification that maximises F1."""
+"""Multi-label text classification that maximises F1.
+
+The names in `__all__`, `mlf.errors` and `mlf.estimators` are the public API.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from mlf.api import evaluate, load, read, save, train
+    from mlf.corpus import Corpus, Document
+    from mlf.experiment.evaluation import Evaluation
+    from mlf.experiment.run import Run
+    from mlf.model.model import Model, Prediction
+
+_HOMES = {
+    **dict.fromkeys(("read", "train", "evaluate", "save", "load"), "mlf.api"),
+    **dict.fromkeys(("Corpus", "Document"), "mlf.corpus"),
+    **dict.fromkeys(("Model", "Prediction"), "mlf.model.model"),
+    "Evaluation": "mlf.experiment.evaluation",
+    "Run": "mlf.experiment.run",
+}
+__all__ = [
+    "Corpus",
+    "Document",
+    "Evaluation",
+    "Model",
+    "Prediction",
+    "Run",
+    "evaluate",
+    "load",
+    "read",
+    "save",
+    "train",
+]
+
+
+def __getattr__(name: str) -> object:
+    """Import on first use, so that the command line loads NumPy only where it needs it."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'mlf' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *_HOMES]

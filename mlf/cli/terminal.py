@@ -40,6 +40,12 @@ def configure(quiet: bool) -> "Progress":
     return _Lines()
 
 
+def print_error(message: str) -> None:
+    """Print one line, as a log record is printed, whether or not logging is set up."""
+    record = logging.makeLogRecord({"msg": message, "levelno": logging.ERROR, "levelname": "ERROR"})
+    _Handler(timestamps=not sys.stderr.isatty()).emit(record)
+
+
 class _Handler(logging.Handler):
     """One line a record, to whatever standard error is now: a progress bar redirects it."""
 

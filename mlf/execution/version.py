@@ -24,7 +24,7 @@ def build_version() -> str:
 
 
 def _digest_of_files(*suffixes: str) -> str:
-    files = []
+    files: list[Path] = []
     for child in Path(mlf.__file__).parent.iterdir():
         if child.name not in _NO_BEARING_ON_RESULTS:
             files += child.iterdir() if child.is_dir() else [child]

@@ -1,0 +1,136 @@
+"""The Python API. Each function imports what it needs, so that `load` starts fast."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from mlf.arrays import Target
+from mlf.corpus import Corpus, Document, ReadOptions, Splits, read_corpus, read_splits
+from mlf.errors import ConfigError, DataError
+from mlf.model.model import Model
+from mlf.model.storage import load_model
+from mlf.runs import RunWriter, read_run
+
+if TYPE_CHECKING:
+    from mlf.execution import Progress
+    from mlf.experiment.config import Config
+    from mlf.experiment.evaluation import Evaluation
+    from mlf.experiment.run import Run
+
+PathName: TypeAlias = str | os.PathLike[str]
+Files: TypeAlias = PathName | Sequence[PathName]
+Data: TypeAlias = Files | Corpus | Iterable[Document] | Iterable[tuple[str, Iterable[str]]]
+
+
+def read(files: Files, **options: Any) -> Corpus:
+    """Read labelled documents. The options are the config's keys for reading."""
+    from mlf.experiment.validation import validated
+
+    sources = _files_or_corpus(files)
+    if isinstance(sources, Corpus):
+        raise ConfigError("read takes a file, a folder, or a list of them")
+    reading = validated(ReadOptions, options)
+    if reading.test_size or reading.split_by or reading.split_column or reading.min_label_count > 1:
+        raise ConfigError("read does not split or drop labels; give that option to train")
+    return read_corpus(sources, reading)
+
+
+def train(
+    data: Data | None = None,
+    *,
+    test: Data | None = None,
+    config: "PathName | Config | None" = None,
+    jobs: int | None = None,
+    cache: bool = False,
+    scheduler: str | None = None,
+    progress: "Progress | None" = None,
+    **settings: Any,
+) -> "Run":
+    """Train a model, and score it on `test` or else out of fold.
+
+    `data` and `test` are files, a `Corpus`, or (text, labels) pairs. `settings` are config keys,
+    and override those of the file `config`. `cache` reuses work on disk, as the command does.
+    """
+    from mlf.execution import Cache, Executor
+    from mlf.experiment.config import Config
+    from mlf.experiment.config_files import load_config
+    from mlf.experiment.run import train_run
+
+    named = {"train": data, "test": test}
+    sides = {key: _files_or_corpus(side) for key, side in named.items() if side is not None}
+    settings |= {key: () if isinstance(side, Corpus) else side for key, side in sides.items()}
+    if not isinstance(config, Config):
+        config = load_config(None if config is None else Path(config), settings)
+    in_memory = {key: side for key, side in sides.items() if isinstance(side, Corpus)}
+    splits = _splits(config, **in_memory) if in_memory else None
+    stored = Cache() if cache else None
+    with Executor(jobs=jobs, cache=stored, scheduler=scheduler, progress=progress) as executor:
+        return train_run(config, executor, splits)
+
+
+def evaluate(model: Model, data: Data, *, target: Target | None = None) -> "Evaluation":
+    """Score a model on labelled documents. Files are shaped as its training files were."""
+    from mlf.experiment.evaluation import evaluate_model, read_test_side
+
+    corpus = _files_or_corpus(data)
+    if not isinstance(corpus, Corpus):
+        corpus = read_test_side(corpus, model.read_options)
+    return evaluate_model(model, corpus, target)
+
+
+def save(run: "Run", path: PathName, *, wait: bool = False) -> None:
+    """Write a run's folder, replacing an earlier run atomically."""
+    from mlf.experiment.run import Run, write_run
+
+    if not isinstance(run, Run):
+        raise ConfigError(f"save takes the run that train returned, not a {type(run).__name__}")
+    with RunWriter(Path(path), wait=wait) as writer:
+        write_run(run, writer.staging)
+        writer.publish()
+
+
+def load(path: PathName) -> Model:
+    """Load the model of a saved run. No code from the folder is run."""
+    return read_run(Path(path), load_model)
+
+
+def _files_or_corpus(data: Data) -> list[str] | Corpus:
+    if isinstance(data, Corpus):
+        return data
+    items: list[Any] = [data] if isinstance(data, str | os.PathLike) else list(data)
+    if not items:
+        raise DataError("there are no documents")
+    if all(isinstance(item, str | os.PathLike) for item in items):
+        return list(map(os.fspath, items))
+    return Corpus(_document(item, position) for position, item in enumerate(items, start=1))
+
+
+def _document(item: Any, position: int) -> Document:
+    match item:
+        case Document(labels=labels) if labels is not None:
+            return item
+        case (str() as text, str() as label):
+            return _document((text, [label]), position)
+        case (str() as text, Iterable() as labels):
+            names = tuple(dict.fromkeys(map(str, labels)))
+            return Document(position, names, text, origin=f"item {position}", numbered=True)
+    raise DataError(f"item {position} is not a text with a list of its labels: {item!r:.80}")
+
+
+def _splits(config: "Config", train: Corpus | None = None, test: Corpus | None = None) -> Splits:
+    """Fill in from the config's files the side that is not in memory."""
+    from mlf.experiment.evaluation import read_test_side
+
+    if train is None:
+        return read_splits(config.run.train, (), config.reading, seed=config.run.seed)._replace(
+            test=test
+        )
+    if replace(config.reading, input_format="auto") != ReadOptions():
+        raise ConfigError(
+            "options for reading and splitting apply to files, not to documents in memory"
+        )
+    if test is None and config.run.test:
+        test = read_test_side(config.run.test, config.reading)
+    return Splits(train, test, ReadOptions())

@@ -1,0 +1,87 @@
+"""The command line. This module imports click alone, so that `mlf --help` is instant."""
+
+import os
+import sys
+from importlib import import_module
+
+import click
+
+from mlf import __version__
+from mlf.errors import MlfError
+
+# Each command's "module:function" in this package, and its line in `mlf --help`.
+COMMANDS = {
+    "train": ("train:train", "Train a model, save it as a run, and print its scores."),
+    "stats": ("stats:stats", "Describe a corpus, and show how it is read."),
+}
+
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+
+
+class _Commands(click.Group):
+    """Imports a command only when it is called."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module, function = COMMANDS[cmd_name][0].split(":")
+        return getattr(import_module(f"mlf.cli.{module}"), function)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
+            from mlf.errors import suggestion
+
+            ctx.fail(f"there is no command {args[0]!r}{suggestion(args[0], COMMANDS)}")
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except MlfError as error:
+            raise _Failure(str(error), error.exit_status) from error
+        except BrokenPipeError:
+            # The reader has gone, as `head` does. Python would flush again at exit, and complain.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(0)
+        except OSError as error:
+            where = f"{error.filename}: " if error.filename else ""
+            raise _Failure(f"{where}{error.strerror or error}", 1) from error
+        except MemoryError as error:
+            raise _Failure("out of memory; try fewer --jobs, or less data", 1) from error
+        except KeyboardInterrupt as error:
+            raise _Failure("interrupted", 1) from error
+
+
+class _Failure(click.ClickException):
+    def __init__(self, message: str, exit_status: int) -> None:
+        super().__init__(message)
+        self.exit_code = exit_status  # type: ignore[misc]
+
+    def show(self, file: object = None) -> None:
+        from mlf.cli.terminal import print_error
+
+        print_error(self.message)
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="mlf")
+def mlf() -> None:
+    """Multi-label text classification that maximises F1, on a CPU."""
+
+
+def main() -> None:
+    # mlf runs its own workers. Set before NumPy loads, this also spares BLAS's start-up.
+    os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
+    mlf(prog_name="mlf")

@@ -1,0 +1,72 @@
+"""`mlf train`."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mlf import api
+from mlf.cli import flags
+from mlf.cli.bars import check_bars, fail_under_flag
+from mlf.cli.scores import print_evaluation
+from mlf.corpus import ReadOptions
+from mlf.experiment.config import RunOptions
+from mlf.experiment.config_files import load_config, parse_assignments
+from mlf.experiment.run import write_run
+from mlf.features.options import FeatureOptions
+from mlf.runs import RunWriter
+
+log = logging.getLogger(__name__)
+
+
+@click.command()
+@click.argument("train", nargs=-1, type=click.Path(readable=False))
+@flags.config_flags
+@flags.option_flags(RunOptions, without=["train"])
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path),
+    metavar="RUN",
+    help="The run's folder; an earlier run there is replaced.  [default: a new one in ./runs]",
+)
+@click.option("--wait", is_flag=True, help="If another job is training into RUN, wait for it.")
+@fail_under_flag
+@flags.work_flags
+@flags.format_flag
+@flags.quiet_flag
+@flags.option_flags(FeatureOptions)
+@flags.option_flags(ReadOptions)
+def train(
+    config: str | None,
+    assignments: tuple[str, ...],
+    out: Path | None,
+    wait: bool,
+    fail_under: dict[str, float],
+    jobs: int | None,
+    no_cache: bool,
+    scheduler: str | None,
+    format: str,
+    **settings: Any,
+) -> None:
+    """Train a model on TRAIN, save it as a run, and print its scores.
+
+    TRAIN is files, folders, archives, - for standard input, or builtin:reuters. Without a test
+    split, the model is trained on all of it and the scores are out-of-fold ones.
+    """
+    resolved = load_config(config, parse_assignments(assignments) | flags.given(settings))
+    with RunWriter(out, wait=wait) as writer:
+        run = api.train(
+            config=resolved,
+            jobs=jobs,
+            cache=not no_cache,
+            scheduler=scheduler,
+            progress=flags.progress(),
+        )
+        passed = all(run.metrics[key] >= bar for key, bar in fail_under.items())
+        if passed:
+            write_run(run, writer.staging)
+            writer.publish()
+            log.info("Saved the run in %s", writer.path)
+    print_evaluation(run.evaluation, format, run=str(writer.path) if passed else None)
+    check_bars(fail_under, run.metrics, "the new model is not saved, and any earlier one stays")

@@ -1,0 +1,115 @@
+"""Predictions beside the truth."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from scipy.sparse import csr_matrix
+
+from mlf.arrays import Floats, Ints, Sparse, Target
+from mlf.corpus import Corpus, ReadOptions, read_corpus
+from mlf.errors import DataError
+from mlf.metrics import nine_metrics
+from mlf.model.candidates import Candidates
+from mlf.model.model import Model
+from mlf.parts import Part
+
+log = logging.getLogger(__name__)
+
+Split = Literal["test", "out-of-fold"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation(Part, kind="evaluation"):
+    """M documents and K labels: the model's, then those that only the truth has.
+
+    Its public face is `metrics` and `split`.
+    """
+
+    split: Split
+    ids: tuple[str | int, ...]
+    labels: tuple[str, ...]
+    truth: Sparse
+    predicted: Sparse
+    # Candidates (M, C), best first, with −∞ for none. None where only label sets are known.
+    ranked_labels: Ints | None = None
+    ranked_scores: Floats | None = None
+    # How many of `labels` the model knows. None without a model.
+    n_known: int | None = None
+
+    def __repr__(self) -> str:
+        return f"<mlf.Evaluation: {len(self.ids)} {self.split} documents>"
+
+    @cached_property
+    def metrics(self) -> dict[str, float]:
+        """The nine metrics, as fractions."""
+        return nine_metrics(self.truth, self.predicted)
+
+    @property
+    def unseen_labels(self) -> tuple[str, ...]:
+        return () if self.n_known is None else self.labels[self.n_known :]
+
+    @classmethod
+    def of(
+        cls, found: Candidates, known: Sequence[str], corpus: Corpus, split: Split = "test"
+    ) -> "Evaluation":
+        labels = (*known, *sorted(set(corpus.label_names) - set(known)))
+        return cls(
+            split,
+            tuple(document.id for document in corpus.documents),
+            labels,
+            corpus.label_matrix(labels),
+            found.predicted(len(labels)),
+            found.labels,
+            found.scores,
+            len(known),
+        )
+
+
+def read_test_side(sources: Sequence[str], options: ReadOptions) -> Corpus:
+    """Read labelled files. Of a corpus that holds its own split, take the test documents."""
+    corpus = read_corpus(sources, options)
+    rows = [row for row, document in enumerate(corpus.documents) if document.side == "test"]
+    return corpus.subset(rows) if rows else corpus
+
+
+def evaluate_model(model: Model, corpus: Corpus, target: Target | None = None) -> Evaluation:
+    found = model.decide(corpus.documents, target=target)
+    return Evaluation.of(found, model.labels, corpus)
+
+
+def count_trained_on(model: Model, corpus: Corpus) -> int:
+    return int(np.isin(corpus.fingerprints(), model.fingerprints).sum())
+
+
+def evaluate_predictions(truth: Corpus, predictions: Corpus) -> Evaluation:
+    """Match two labelled files by id."""
+    true_rows, predicted_rows = _rows_by_id(truth), _rows_by_id(predictions)
+    for corpus, own, other, lacking in (
+        (truth, true_rows, predicted_rows, "the predictions"),
+        (predictions, predicted_rows, true_rows, "the truth"),
+    ):
+        if missing := [id for id in own if id not in other]:
+            origin = corpus.documents[own[missing[0]]].origin
+            more = f", and {len(missing) - 1} more" if len(missing) > 1 else ""
+            raise DataError(f"{origin}: the id {missing[0]!r} is not in {lacking}{more}")
+    labels = tuple(sorted({*truth.label_names, *predictions.label_names}))
+    predicted = csr_matrix(
+        predictions.label_matrix(labels)[[predicted_rows[id] for id in true_rows]]
+    )
+    ids = tuple(document.id for document in truth.documents)
+    return Evaluation("test", ids, labels, truth.label_matrix(labels), predicted)
+
+
+def _rows_by_id(corpus: Corpus) -> dict[str, int]:
+    ids = [str(document.id) for document in corpus.documents]
+    rows = {id: row for row, id in enumerate(ids)}
+    if len(rows) < len(ids):
+        repeated = Counter(ids).most_common(1)[0][0]
+        origin = corpus.documents[rows[repeated]].origin
+        raise DataError(f"{origin}: the id {repeated!r} is repeated, so rows cannot be matched")
+    return rows

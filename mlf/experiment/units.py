@@ -1,0 +1,55 @@
+"""The two kinds of unit of work. Each is a pure function of a dataset and a small description."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mlf.arrays import Arrays, Ints
+from mlf.learners.base import Learner
+from mlf.learners.data import Dataset
+from mlf.model.bases import chunks
+from mlf.parts import to_arrays
+
+
+@dataclass(frozen=True)
+class Fit:
+    learner: Learner
+    labels: Ints
+    folds: tuple[int, ...]
+    seed: int
+
+
+@dataclass(frozen=True)
+class Trial:
+    candidates: tuple[Learner, ...]
+    labels: Ints
+    fold: int
+    seed: int
+
+
+def run_fit(data: Dataset, unit: Fit) -> Arrays:
+    """Return a scorer for each of the unit's folds."""
+    return to_arrays(unit.learner.fit_folds(data, unit.labels, unit.folds, unit.seed))
+
+
+def run_trial(data: Dataset, unit: Trial) -> Arrays:
+    """Return, for each candidate, the (row in the fold, label) pairs that it predicts: (2, N)."""
+    kind, held_out = type(unit.candidates[0]), data.held_out(unit.fold)
+    scorers = kind.fit_path(unit.candidates, data.without(unit.fold), unit.labels, unit.seed)
+    predicted: Arrays = {}
+    for n, scorer in enumerate(scorers):
+        pairs = []
+        for chunk in chunks(held_out.shape[0], len(unit.labels)):
+            rows, columns = np.nonzero(scorer.score(held_out[chunk]) >= 0)
+            pairs.append([rows + chunk.start, unit.labels[columns]])
+        predicted[str(n)] = np.hstack(pairs).astype(np.int32)
+    return predicted
+
+
+def label_blocks(counts: Ints, block_size: int | None) -> list[Ints]:
+    """Deal the labels out by frequency, so that blocks cost alike. `--jobs` has no say."""
+    if block_size is None:
+        return [np.arange(len(counts))]
+    n_blocks = min(len(counts), 4 * -(-len(counts) // (4 * block_size)))
+    commonest_first = np.argsort(-counts, kind="stable")
+    return [np.sort(commonest_first[start::n_blocks]) for start in range(n_blocks)]
