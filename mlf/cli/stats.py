@@ -125,7 +125,7 @@ def _understood(found: dict[str, Any]) -> Table:
 
 def _labels(counts: dict[str, int]) -> Table:
     commonest, rarest = islice(counts.items(), _LISTED), reversed(counts.items())
-    rows = [[*common, *rare] for common, rare in zip(commonest, rarest, strict=False)]
+    rows = [(*common, *rare) for common, rare in zip(commonest, rarest, strict=False)]
     return Table(["Commonest labels", "Documents", "Rarest labels", "Documents"], rows)
 
 

@@ -15,7 +15,7 @@ from mlf.corpus.document import Document
 from mlf.corpus.reading import Layout
 
 _LOWER_CASE = bytes(range(256)).lower()
-_WHITESPACE = string.whitespace.encode()
+_BETWEEN_WORDS = (string.whitespace + string.punctuation).encode()
 
 
 class Corpus:
@@ -68,7 +68,7 @@ class Corpus:
         return np.unique(roots, return_inverse=True)[1]
 
     def fingerprints(self) -> NDArray[np.uint64]:
-        """Hash each document's content. ASCII letter case and spacing do not count."""
+        """Hash each document's content. ASCII case, spacing and punctuation do not count."""
         return self._fingerprints
 
     @cached_property
@@ -105,7 +105,7 @@ def _content(document: Document) -> bytes:
         words = sorted(document.counts)
         counts = np.fromiter(map(document.counts.__getitem__, words), "<i4", len(words))
         return _encoded(" ".join(words)) + counts.tobytes()
-    return _encoded(document.text or "").translate(_LOWER_CASE, _WHITESPACE)
+    return _encoded(document.text or "").translate(_LOWER_CASE, _BETWEEN_WORDS)
 
 
 def _encoded(text: str) -> bytes:

@@ -8,7 +8,7 @@ DOCUMENTS = [
     Document("a", ("oil", "gas"), "Oil is up"),
     Document("b", (), "Calm"),
     Document("c", ("oil",), "oil  is up\n"),
-    Document("b", ("tin",), "OIL IS UP"),
+    Document("b", ("tin",), "OIL IS UP!"),
     Document(5, ("gas", "oil"), " "),
 ]
 
