@@ -12,6 +12,7 @@ from mlf.errors import MlfError
 # Each command's "module:function" in this package, and its line in `mlf --help`.
 COMMANDS = {
     "train": ("train:train", "Train a model, save it as a run, and print its scores."),
+    "predict": ("predict:predict", "Label documents with a run's model, as they arrive."),
     "stats": ("stats:stats", "Describe a corpus, and show how it is read."),
 }
 

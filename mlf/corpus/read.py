@@ -1,7 +1,7 @@
 """Sources to documents: each file goes to its format's reader."""
 
 import gc
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 
@@ -35,14 +35,19 @@ _READERS = {
 
 
 def read_documents(
-    sources: Sequence[str], options: ReadOptions, *, keep: Sequence[str] = ()
+    sources: Sequence[str],
+    options: ReadOptions,
+    *,
+    keep: Sequence[str] = (),
+    on_idle: Callable[[], None] | None = None,
 ) -> Iterator[Document]:
     """Yield one document per record, in order and as it arrives. Labels may be unknown.
 
     A source is a file, a folder, an archive, "-" for standard input, or "builtin:reuters".
-    The columns named in `keep` are copied to `Document.kept`.
+    The columns named in `keep` are copied to `Document.kept`. `on_idle` is called before any
+    wait for a pipe, so that the caller can deal with the documents that it has gathered.
     """
-    return _documents(sources, Reading(options, "predict", keep))
+    return _documents(sources, Reading(options, "predict", keep), on_idle)
 
 
 def read_corpus(
@@ -76,7 +81,9 @@ def read_labelled(sources: Sequence[str], reading: Reading) -> Corpus:
     return Corpus(documents, layouts=reading.layouts)
 
 
-def _documents(sources: Sequence[str], reading: Reading) -> Iterator[Document]:
+def _documents(
+    sources: Sequence[str], reading: Reading, on_idle: Callable[[], None] | None = None
+) -> Iterator[Document]:
     if isinstance(sources, str) or not sources:
         raise ConfigError("name the data as a list of one or more files or folders")
     strips_markup = reading.options.strip_markup
@@ -87,6 +94,7 @@ def _documents(sources: Sequence[str], reading: Reading) -> Iterator[Document]:
             read = getattr(import_module(f"mlf.corpus.formats.{module}"), function)
             if file.encoding is None and format == reading.trained.trained_format:
                 file.encoding = reading.trained.trained_encoding
+            file.on_idle = on_idle
             for document in read(file, reading):
                 position += 1
                 if document.id == "":

@@ -6,6 +6,7 @@ import gzip
 import io
 import lzma
 import select
+import time
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 MB = 1_000_000
 _CHUNK = 1 << 16
 _PIPE_PATIENCE_SECONDS = 0.05
+_GATHERING_SECONDS = 0.01
 _DECOMPRESSORS: dict[tuple[bytes, ...], Callable[[Any], Any]] = {
     (b"\x1f\x8b",): gzip.open,
     tuple(b"BZh%d%s" % (level, block) for level in range(1, 10) for block in (b"1AY", b"\x17r")): (
@@ -73,6 +75,9 @@ class File:
         self.encoding = budget.options.encoding
         # Set for an xlsx file, which is read by seeking.
         self.workbook: io.BufferedIOBase | None = None
+        # Called when a live pipe runs dry, before the wait for more.
+        self.on_idle: Callable[[], None] | None = None
+        self._gathering_until = 0.0
         self._line_bytes = 0
         self._stream = stream
         self.head = self._read_head()
@@ -139,9 +144,9 @@ class File:
             head += chunk
         return head
 
-    def _has_more(self) -> bool:
+    def _has_more(self, seconds: float = _PIPE_PATIENCE_SECONDS) -> bool:
         try:
-            return bool(select.select([self._stream], [], [], _PIPE_PATIENCE_SECONDS)[0])
+            return bool(select.select([self._stream], [], [], seconds)[0])
         except (OSError, ValueError):
             return False
 
@@ -158,7 +163,14 @@ class File:
         return chunk
 
     def _read_lines(self, size: int) -> bytes:
-        return self._measured(self._read(size))
+        patience = max(0, self._gathering_until - time.monotonic())
+        if not (self.live and self.on_idle) or self._has_more(patience):
+            return self._measured(self._read(size))
+        self.on_idle()
+        chunk = self._read(size)
+        # A fast writer also lags now and then, which should not end every batch.
+        self._gathering_until = time.monotonic() + _GATHERING_SECONDS
+        return self._measured(chunk)
 
     def _measured(self, chunk: bytes) -> bytes:
         """Refuse an endless line before it fills the memory."""

@@ -41,6 +41,11 @@ def escape_terminal(text: str) -> str:
     return _UNPRINTABLE.sub(lambda code: code[0].encode("unicode_escape").decode(), text)
 
 
+def escape_json(encoded: str) -> str:
+    r"""Spell as `\uXXXX` the control codes that one line of JSON may still hold."""
+    return _UNPRINTABLE.sub(lambda code: f"\\u{ord(code[0]):04x}", encoded)
+
+
 def escape_csv(text: str) -> str:
     """Put an apostrophe before what a spreadsheet would run. Quoting is the csv module's job."""
     is_formula = text.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(text)
