@@ -13,6 +13,7 @@ from scipy.sparse import csr_matrix
 from mlf.arrays import Floats, Ints, Sparse, Target
 from mlf.corpus import Corpus, ReadOptions, read_corpus
 from mlf.errors import DataError
+from mlf.features.batch import IN_TURN, Workers
 from mlf.metrics import nine_metrics
 from mlf.model.candidates import Candidates
 from mlf.model.model import Model
@@ -77,8 +78,10 @@ def read_test_side(sources: Sequence[str], options: ReadOptions) -> Corpus:
     return corpus.subset(rows) if rows else corpus
 
 
-def evaluate_model(model: Model, corpus: Corpus, target: Target | None = None) -> Evaluation:
-    found = model.decide(corpus.documents, target=target)
+def evaluate_model(
+    model: Model, corpus: Corpus, target: Target | None = None, workers: Workers = IN_TURN
+) -> Evaluation:
+    found = model.decide(corpus.documents, target=target, workers=workers)
     return Evaluation.of(found, model.labels, corpus)
 
 

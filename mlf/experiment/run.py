@@ -6,7 +6,7 @@ import platform
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -22,6 +22,7 @@ from mlf.experiment.config import Config
 from mlf.experiment.config_files import dump_config, read_settings
 from mlf.experiment.evaluation import Evaluation, count_trained_on, evaluate_model
 from mlf.experiment.workbench import Workbench
+from mlf.features.encoder import Encoder
 from mlf.model.model import Model
 from mlf.model.storage import load_model, save_model
 from mlf.parts import from_arrays, to_arrays
@@ -86,11 +87,12 @@ def train_run(config: Config, executor: Executor, splits: Splits | None = None) 
         if test is None:
             evaluation = Evaluation.of(out_of_fold(), model.labels, train, "out-of-fold")
         else:
-            evaluation = evaluate_model(model, test)
+            evaluation = evaluate_model(model, test, workers=bench.workers)
     record = {
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "versions": {"mlf": mlf.__version__, "python": platform.python_version()}
         | {name: version(name) for name in _LIBRARIES},
+        "encoder": _encoder_of(model),
         "seed": config.run.seed,
         "jobs": executor.jobs,
         "train": _described(train),
@@ -126,6 +128,11 @@ def read_run_folder(folder: Path) -> Run:
         cause = f": {error}" if isinstance(error, ConfigError) else ""
         raise RunError(f"{reading} is damaged{cause}") from error
     return Run(model, evaluation, config, record)
+
+
+def _encoder_of(model: Model) -> dict[str, Any] | None:
+    encoder = model.space.views.get("encoder")
+    return asdict(encoder) if isinstance(encoder, Encoder) else None
 
 
 def _described(corpus: Corpus) -> dict[str, Any]:

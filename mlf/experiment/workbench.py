@@ -1,7 +1,7 @@
 """One training corpus with its features and folds, on which any number of recipes can be fitted."""
 
 import logging
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
@@ -14,13 +14,13 @@ from mlf.execution import Executor, Shared, digest_of
 from mlf.experiment.fitting import fit_classifier, planned
 from mlf.experiment.recipe import Recipe
 from mlf.experiment.trainer import Trainer
-from mlf.features.batch import Batch, View
+from mlf.features.batch import Batch, View, Workers
 from mlf.features.languages import Tokenizer, stop_list, warn_of_unspaced_text
 from mlf.features.options import FeatureOptions
 from mlf.features.space import FeatureSpace, available_views, fit_view
 from mlf.model.candidates import Candidates
 from mlf.model.model import Model
-from mlf.parts import from_arrays, to_arrays
+from mlf.parts import Part, from_arrays, to_arrays
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +31,22 @@ class Trained(NamedTuple):
     model: Model
     out_of_fold: Callable[[], Candidates]
     findings: Mapping[str, Any]
+
+
+class _ExecutorWorkers(Workers):
+    def __init__(self, executor: Executor) -> None:
+        self._executor = executor
+
+    def map(
+        self, function: Callable[[Any], Any], items: Iterable[Any], *, threads: bool = False
+    ) -> list[Any]:
+        return self._executor.map(function, items, threads=threads)
+
+    def run(
+        self, function: Callable[[Any, Any], Arrays], part: Part, units: Sequence[Any], title: str
+    ) -> list[Arrays]:
+        shared = Shared(part, digest_of(part))
+        return self._executor.run(function, shared, units, title=title, threads=True)
 
 
 class Workbench:
@@ -53,8 +69,9 @@ class Workbench:
         self._options = features
         self._reading = reading or ReadOptions()
         self._executor = executor
+        self.workers = _ExecutorWorkers(executor)
         self._batch = Batch(
-            corpus.documents, Tokenizer.for_language(features.language), executor.map
+            corpus.documents, Tokenizer.for_language(features.language), self.workers
         )
         self._available = available_views(self._batch.content, features)
         self._views: dict[str, tuple[View, Shared[Matrix]]] = {}
@@ -114,6 +131,10 @@ class Workbench:
                 self._views[name] = self._fit_view(name)
 
     def _fit_view(self, name: str) -> tuple[View, Shared[Matrix]]:
+        if name == "encoder":  # Its embeddings are cached piece by piece.
+            view, matrix = fit_view(name, self._batch, self._options, self.labels)
+            return view, Shared(matrix, digest_of(view, self.corpus.digest))
+
         def compute() -> Arrays:
             return to_arrays(fit_view(name, self._batch, self._options, self.labels))
 

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from mlf.arrays import Matrix, Sparse
+from mlf.arrays import Arrays, Matrix, Sparse
 from mlf.corpus.document import Document
 from mlf.errors import DataError
 from mlf.features.languages import Tokenizer
@@ -17,20 +17,37 @@ from mlf.features.tokens import Tokens
 from mlf.parts import Part
 
 Content: TypeAlias = Literal["text", "word counts", "numeric features"]
-Mapper: TypeAlias = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
 _CHARACTERS_PER_PIECE = {"words": 2_000_000, "mecab": 200_000}
 
 
+class Workers:
+    """Does work in turn. Training puts in its place one that has several cores and a cache."""
+
+    def map(
+        self, function: Callable[[Any], Any], items: Iterable[Any], *, threads: bool = False
+    ) -> list[Any]:
+        return list(map(function, items))
+
+    def run(
+        self, function: Callable[[Any, Any], Arrays], part: Part, units: Sequence[Any], title: str
+    ) -> list[Arrays]:
+        """Return `function(part, unit)` for each unit: work that is worth caching."""
+        return [function(part, unit) for unit in units]
+
+
+IN_TURN = Workers()
+
+
 class Batch:
-    """M documents. `mapper` is a `map` that may tokenize pieces of them in parallel."""
+    """M documents."""
 
     def __init__(
-        self, documents: Sequence[Document], tokenizer: Tokenizer, mapper: Mapper = map
+        self, documents: Sequence[Document], tokenizer: Tokenizer, workers: Workers = IN_TURN
     ) -> None:
         self.documents = documents
         self.tokenizer = tokenizer
-        self._mapper = mapper
+        self.workers = workers
 
     @cached_property
     def content(self) -> Content:
@@ -53,7 +70,7 @@ class Batch:
         size = sum(map(len, self.texts))
         step = max(1, len(self.texts) * _CHARACTERS_PER_PIECE[self.tokenizer.name] // (size + 1))
         pieces = [self.texts[start : start + step] for start in range(0, len(self.texts), step)]
-        return Tokens.joined(list(self._mapper(self.tokenizer.tokenize, pieces)))
+        return Tokens.joined(self.workers.map(self.tokenizer.tokenize, pieces))
 
     @cached_property
     def numbers(self) -> list[tuple[Sparse, tuple[str, ...] | None]]:

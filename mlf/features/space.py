@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from mlf.arrays import Matrix
 from mlf.corpus.document import Document
 from mlf.errors import ConfigError, DataError
-from mlf.features.batch import Batch, Content, View
+from mlf.features.batch import IN_TURN, Batch, Content, View, Workers
+from mlf.features.encoder import Encoder
 from mlf.features.languages import Tokenizer
 from mlf.features.names import LabelNames
 from mlf.features.numeric import Numeric
@@ -53,7 +54,10 @@ def fit_view(
             return Subwords.fit(batch)
         case "opening":
             return Opening.fit(batch)
-    return LabelNames.fit(batch, labels)
+        case "names":
+            return LabelNames.fit(batch, labels)
+    encoder = Encoder.named(str(options.encoder), options.encoder_tokens)
+    return encoder, encoder.transform(batch)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,8 +66,10 @@ class FeatureSpace(Part, kind="feature-space"):
     tokenizer: Tokenizer
     views: Mapping[str, View]
 
-    def transform(self, documents: Sequence[Document]) -> dict[str, Matrix]:
-        batch = Batch(documents, self.tokenizer)
+    def transform(
+        self, documents: Sequence[Document], workers: Workers = IN_TURN
+    ) -> dict[str, Matrix]:
+        batch = Batch(documents, self.tokenizer, workers)
         if not self._reads(batch.content):
             raise DataError(
                 f"{documents[0].origin or 'the input'}: holds {batch.content}, "

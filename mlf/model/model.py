@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mlf.arrays import Target
+from mlf.arrays import Matrix, Target
 from mlf.corpus.document import Document
 from mlf.corpus.options import ReadOptions
 from mlf.errors import ConfigError
+from mlf.features.batch import IN_TURN, Workers
 from mlf.features.space import FeatureSpace
 from mlf.model.candidates import Candidates
 from mlf.model.classifier import USUAL_WIDTH, Classifier
@@ -88,15 +89,14 @@ class Model(Part, kind="model"):
         target: Target | None = None,
         threshold: float | None = None,
         width: int = USUAL_WIDTH,
+        workers: Workers = IN_TURN,
     ) -> Candidates:
-        return Candidates.joined(
-            [
-                self.classifier.decide(
-                    self.space.transform(batch), target=target, threshold=threshold, width=width
-                )
-                for batch in _batches(documents)
-            ]
-        )
+        def decide(views: Mapping[str, Matrix]) -> Candidates:
+            return self.classifier.decide(views, target=target, threshold=threshold, width=width)
+
+        # One batch is scored while the next is tokenized.
+        matrices = (self.space.transform(batch, workers) for batch in _batches(documents))
+        return Candidates.joined(workers.map(decide, matrices, threads=True))
 
     def named(
         self,
