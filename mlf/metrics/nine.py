@@ -9,6 +9,7 @@ from mlf.arrays import Floats, Sparse, Target
 
 AVERAGES = ("micro", "macro", "labeling")
 NINE = tuple(f"{average}_{name}" for average in AVERAGES for name in ("f1", "precision", "recall"))
+F1_KEYS = tuple(f"{average}_f1" for average in AVERAGES)
 
 
 class Tally(NamedTuple):
@@ -35,6 +36,13 @@ class Tally(NamedTuple):
 
     def recall(self, zero_division: float = 0) -> Floats:
         return _ratio(self.hits, self.true, zero_division)
+
+    def f_alpha(self, alpha: float, zero_division: float = 0) -> Floats:
+        """1 / (α/recall + (1 − α)/precision): precision at 0, F1 at ½ and recall at 1."""
+        return _ratio(self.hits, alpha * self.true + (1 - alpha) * self.predicted, zero_division)
+
+    def jaccard(self, zero_division: float = 0) -> Floats:
+        return _ratio(self.hits, self.true + self.predicted - self.hits, zero_division)
 
 
 def nine_metrics(truth: Sparse, predicted: Sparse, zero_division: float = 0) -> dict[str, float]:
