@@ -50,7 +50,7 @@ def embed(encoder: Encoder, texts: Sequence[str]) -> Arrays:
     """Texts of one length go together, so that no padding makes a row depend on its neighbours."""
     loaded = _load(encoder.source, encoder.revision, encoder.max_tokens)
     ids = [
-        loaded.tokenizer.encode(text.encode(errors="replace").decode()).ids or [0] for text in texts
+        loaded.tokenizer.encode(text.encode(errors="replace").decode()).ids for text in texts
     ]
     by_length = defaultdict(list)
     for row, tokens in enumerate(ids):
@@ -90,13 +90,14 @@ def _load(source: str, revision: str, max_tokens: int) -> _Loaded:
     folder = folder_of(source, revision)
     weights = weights_file(folder)
     try:
-        from tokenizers import Tokenizer
+        from tokenizers import Tokenizer, Truncation
 
         tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        tokenizer.no_padding()
+        tokenizer.padding = None
         # RoBERTa's family counts positions from 2.
         positions = _json(folder / "config.json").get("max_position_embeddings", 512) - 2
-        tokenizer.enable_truncation(min(max_tokens, positions))
+        tokenizer.truncation = Truncation(min(max_tokens, positions))
+        compiled = tokenizer.compile()
         states = _onnx(weights) if weights.suffix == ".onnx" else Bert(weights)
         states(np.zeros((1, 2), np.int64))
         pooling = _json(folder / "1_Pooling/config.json")
@@ -105,7 +106,7 @@ def _load(source: str, revision: str, max_tokens: int) -> _Loaded:
     except Exception as error:  # These libraries raise bare Exceptions.
         cause = str(error).partition("\n")[0]
         raise MlfError(f"cannot load the encoder in {folder}: {cause}") from error
-    return _Loaded(tokenizer, states, bool(pooling.get("pooling_mode_cls_token")))
+    return _Loaded(compiled, states, bool(pooling.get("pooling_mode_cls_token")))
 
 
 def _onnx(weights: Path) -> Callable[[Ints], Floats]:
