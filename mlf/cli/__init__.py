@@ -12,8 +12,11 @@ from mlf.errors import MlfError
 # Each command's "module:function" in this package, and its line in `mlf --help`.
 COMMANDS = {
     "train": ("train:train", "Train a model, save it as a run, and print its scores."),
+    "eval": ("eval:evaluate", "Score a run on labelled documents, or score a file of predictions."),
     "predict": ("predict:predict", "Label documents with a run's model, as they arrive."),
+    "explain": ("explain:explain", "Show the terms behind a label, or behind a text's labels."),
     "stats": ("stats:stats", "Describe a corpus, and show how it is read."),
+    "cache": ("cache:cache", "Show or clear the cache of finished work."),
 }
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")

@@ -1,21 +1,81 @@
-"""How `train` and `eval` print an evaluation."""
+"""How `train` and `eval` print an evaluation, and the flags that choose its figures."""
 
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import click
+
+from mlf.cli import flags
 from mlf.cli.output import print_result
 from mlf.experiment.evaluation import Evaluation
-from mlf.report.scores import nine_table
+from mlf.experiment.scoring import Scoring
+from mlf.metrics import NINE, Interval, LabelFigures
+from mlf.metrics.further import NAMES
+from mlf.report.scores import ceiling_note, figures_table, labels_table, nine_table
+
+scoring_flags = flags.together(
+    click.option(
+        "--metric",
+        "metrics",
+        multiple=True,
+        metavar="NAME",
+        help=f"A further metric, or several with commas: {', '.join(NAMES)}.",
+    ),
+    click.option(
+        "--zero-division",
+        type=click.IntRange(0, 1),
+        default=0,
+        metavar="0|1",
+        help="The score where a denominator is empty.  [default: 0, as in the paper]",
+    ),
+)
 
 
-def print_evaluation(evaluation: Evaluation, format: str, **about: object) -> None:
+def print_evaluation(
+    evaluation: Evaluation,
+    format: str,
+    *,
+    scoring: Scoring | None = None,
+    figures: Mapping[str, float] | None = None,
+    intervals: Mapping[str, Interval] | None = None,
+    labels: Sequence[LabelFigures] | None = None,
+    notes: Sequence[str] = (),
+    **about: object,
+) -> None:
+    """`figures` are those of `scoring`; `about` goes into the JSON."""
+    scoring, figures = scoring or Scoring(), figures or evaluation.metrics
     size, unseen = len(evaluation.ids), evaluation.unseen_labels
-    title = f"Scores in percent on {size} test documents"
-    if evaluation.split == "out-of-fold":
-        title = f"Out-of-fold scores in percent on {size} training documents (no test split)"
-    notes = [f"{len(unseen)} label(s) never seen in training count as missed."] * bool(unseen)
-    as_json = {
-        **evaluation.metrics,
+    ceiling = scoring.labeling_ceiling(evaluation)
+    as_json: dict[str, Any] = {
+        **figures,
         "split": evaluation.split,
         "documents": size,
         "unseen_labels": len(unseen),
+        "zero_division": scoring.zero_division,
+        "labeling_f1_ceiling": ceiling,
         **about,
     }
-    print_result(format, as_json, nine_table(evaluation.metrics, title, notes))
+    title = f"Scores in percent on {size} test documents"
+    if evaluation.split == "out-of-fold":
+        title = f"Out-of-fold scores in percent on {size} training documents (no test split)"
+    notes = list(notes)
+    if unseen:
+        notes.append(f"{len(unseen)} label(s) never seen in training count as missed.")
+    if ceiling < 1:
+        notes.append(ceiling_note(ceiling))
+    if scoring.zero_division:
+        notes.append("An empty denominator scores 1.")
+    if intervals is not None:
+        as_json["intervals"] = intervals
+        notes.append("Brackets hold 95% bootstrap intervals over the documents.")
+
+    further = {key: value for key, value in figures.items() if key not in NINE}
+    tables = [nine_table(figures, title, notes, intervals)]
+    if format == "csv" and (further or intervals):  # CSV holds one table.
+        tables = [figures_table(figures, intervals, by_key=True)]
+    elif further:
+        tables.append(figures_table(further))
+    if labels is not None:
+        as_json["per_label"] = [row._asdict() for row in labels]
+        tables.append(labels_table(labels))
+    print_result(format, as_json, *tables)

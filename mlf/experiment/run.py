@@ -95,7 +95,7 @@ def train_run(config: Config, executor: Executor, splits: Splits | None = None) 
         "encoder": _encoder_of(model),
         "seed": config.run.seed,
         "jobs": executor.jobs,
-        "train": _described(train),
+        "train": _described(train) | {"label_counts": _label_counts(train)},
         "test": test and _described(test) | {"also_in_train": count_trained_on(model, test)},
         "findings": findings,
         "seconds": seconds,
@@ -137,6 +137,11 @@ def _encoder_of(model: Model) -> dict[str, Any] | None:
 
 def _described(corpus: Corpus) -> dict[str, Any]:
     return {"documents": len(corpus), "labels": len(corpus.label_names), "sha256": corpus.digest}
+
+
+def _label_counts(corpus: Corpus) -> dict[str, int]:
+    counts = corpus.label_matrix(corpus.label_names).getnnz(axis=0).tolist()
+    return dict(zip(corpus.label_names, counts, strict=True))
 
 
 def _prediction_lines(evaluation: Evaluation) -> Iterator[dict[str, Any]]:

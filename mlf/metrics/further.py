@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlf.arrays import Ints, Sparse
+from mlf.arrays import Floats, Ints, Sparse
 from mlf.errors import ConfigError, suggestion
+from mlf.metrics.calibration import reliability
 from mlf.metrics.labels import frequency_bands
 from mlf.metrics.nine import NINE, Tally
 from mlf.metrics.ranking import Ranking
@@ -15,19 +16,21 @@ from mlf.metrics.ranking import Ranking
 MOST_RANKS = 1000
 
 _RANKED = {"precision": "P", "recall": "R", "ndcg": "nDCG"}
-_OF_SETS = {
+_PLAIN = {
     "hamming_loss": "Hamming loss",
     "subset_accuracy": "Subset accuracy",
     "jaccard": "Jaccard",
+    "calibration_error": "Calibration error",
 }
 _ALIASES = {
     "p": "precision",
     "r": "recall",
     "hamming": "hamming_loss",
+    "ece": "calibration_error",
     "exact_match": "subset_accuracy",
 }
 _BAND = "macro_f1_band_"
-NAMES = ("precision@K", "recall@K", "ndcg@K", *_OF_SETS, "f@ALPHA", "bands")
+NAMES = ("precision@K", "recall@K", "ndcg@K", *_PLAIN, "f@ALPHA", "bands")
 
 
 class Metric(NamedTuple):
@@ -59,10 +62,14 @@ def further_metrics(
     predicted: Sparse,
     *,
     ranking: Ranking | None = None,
+    probabilities: Floats | None = None,
     counts: Ints | None = None,
     zero_division: float = 0,
 ) -> dict[str, float]:
-    """`counts` (K,) are the labels' training documents. Bands give a figure each."""
+    """Leave out what cannot be worked out from the arguments. Bands give a figure each.
+
+    `probabilities` (M, C) go with `ranking`, and `counts` (K,) are the labels' training documents.
+    """
     by_label, by_document = (Tally.of(truth, predicted, axis=axis) for axis in (0, 1))
     errors = by_document.true + by_document.predicted - 2 * by_document.hits
     figures: dict[str, float] = {}
@@ -86,9 +93,9 @@ def further_metrics(
                 figures[metric.key] = ranking.recall(metric.ranks, zero_division)
             case ("ndcg", _) if ranking is not None:
                 figures[metric.key] = ranking.ndcg(metric.ranks, zero_division)
-            case _:
-                needed = "ranked labels" if metric.ranks else "the training documents' labels"
-                raise ConfigError(f"{metric.key} needs {needed}, which only a run has")
+            case ("calibration_error", _) if ranking is not None and probabilities is not None:
+                if (bins := reliability(probabilities, ranking.hits)).sizes.size:
+                    figures[metric.key] = bins.error
     return figures
 
 
@@ -99,7 +106,7 @@ def heading(key: str) -> str:
         return f"{_RANKED[kind]}@{at}"
     if kind == "f":
         return f"Macro F({at})"
-    return _OF_SETS.get(key) or f"Macro F1 ({key.removeprefix(_BAND)} documents)"
+    return _PLAIN.get(key) or f"Macro F1 ({key.removeprefix(_BAND)} documents)"
 
 
 def _parsed(name: str) -> Metric:
@@ -114,7 +121,7 @@ def _parsed(name: str) -> Metric:
         if not re.fullmatch(r"[0-9]*\.?[0-9]+", number) or float(number) > 1:
             raise ConfigError(f"{name!r} needs an alpha from 0 to 1, as in f@0.3")
         return Metric(kind, float(number))
-    if has_number or kind not in (*_OF_SETS, "bands", *NINE):
+    if has_number or kind not in (*_PLAIN, "bands", *NINE):
         hint = suggestion(name, NAMES) or f"; the further metrics are {', '.join(NAMES)}"
         raise ConfigError(f"there is no metric {name!r}{hint}")
     return Metric(kind)

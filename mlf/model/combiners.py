@@ -30,7 +30,7 @@ class WeightedSum(Combiner, kind="weighted-sum"):
         require(self.weights, "there are no weights")
 
     def combine(self, scored: Scored, least_width: int) -> tuple[Ints, Floats]:
-        total: Floats = np.full(scored.scores[0].shape, self.bias)
+        total: Floats = np.full(scored.scores[0].shape, float(self.bias))
         for weight, base in zip(self.weights, scored.scores, strict=True):
             total += weight * base.astype(np.float64)
         return best_first(np.broadcast_to(np.arange(total.shape[1]), total.shape), total)

@@ -1,17 +1,63 @@
-"""The nine metrics as a table."""
+"""One evaluation's figures as tables."""
 
 from collections.abc import Mapping, Sequence
 
-from mlf.metrics import AVERAGES
+from mlf.metrics import AVERAGES, Interval, LabelFigures
+from mlf.metrics.further import heading
 from mlf.report.tables import Cell, Percent, Table
 
 
-def nine_table(metrics: Mapping[str, float], title: str, notes: Sequence[str] = ()) -> Table:
+def percent(key: str, value: float, spread: float | None = None, mark: str = "") -> Percent:
+    """Hamming loss is often under 1%, so it gets more digits."""
+    return Percent(value, digits=3 if key == "hamming_loss" else 1, spread=spread, mark=mark)
+
+
+def bracketed(interval: Interval) -> str:
+    return f" [{Percent(interval.low)}, {Percent(interval.high)}]"
+
+
+def ceiling_note(ceiling: float) -> str:
+    return (
+        f"Documents without labels score 0, so labeling F1 is at most {Percent(ceiling)}; "
+        "--zero-division 1 changes that."
+    )
+
+
+def nine_table(
+    metrics: Mapping[str, float],
+    title: str,
+    notes: Sequence[str] = (),
+    intervals: Mapping[str, Interval] | None = None,
+) -> Table:
+    def cell(key: str) -> Percent:
+        return Percent(metrics[key], mark=bracketed(intervals[key]) if intervals else "")
+
     rows: list[list[Cell]] = [
-        [
-            average,
-            *(Percent(metrics[f"{average}_{name}"]) for name in ("f1", "precision", "recall")),
-        ]
+        [average, *(cell(f"{average}_{name}") for name in ("f1", "precision", "recall"))]
         for average in AVERAGES
     ]
     return Table(["Average", "F1", "Precision", "Recall"], rows, title=title, notes=notes)
+
+
+def figures_table(
+    figures: Mapping[str, float],
+    intervals: Mapping[str, Interval] | None = None,
+    *,
+    by_key: bool = False,
+) -> Table:
+    """A row for each figure, named as papers do or else by its JSON key."""
+    rows = []
+    for key, value in figures.items():
+        row: list[Cell] = [key if by_key else heading(key), percent(key, value)]
+        if intervals:
+            row += map(Percent, intervals[key]) if key in intervals else [None, None]
+        rows.append(row)
+    return Table(["Metric", "Percent", *(["Low", "High"] if intervals else [])], rows)
+
+
+def labels_table(labels: Sequence[LabelFigures]) -> Table:
+    rows: list[list[Cell]] = [
+        [x.label, *map(Percent, (x.f1, x.precision, x.recall)), x.support, x.predicted, x.hits]
+        for x in labels
+    ]
+    return Table(["Label", "F1", "Precision", "Recall", "Support", "Predicted", "Hits"], rows)
