@@ -99,6 +99,16 @@ class MatrixBatch(Batch):
         self.numbers = [(csr_matrix(matrix, dtype=np.float64), None)]
 
 
+class WordBatch(Batch):
+    """Each word as a document of its own, which shows the features that it switches on."""
+
+    def __init__(self, words: Sequence[str]) -> None:
+        super().__init__((), Tokenizer("words"))
+        self.content = "text"
+        self.texts = [""] * len(words)
+        self.tokens = Tokens(words, np.arange(len(words)), np.arange(len(words) + 1))
+
+
 class View(Part, ABC):
     """One way to turn documents into a matrix, fitted on the training documents."""
 

@@ -38,7 +38,10 @@ class LabelNames(View, kind="label-names"):
         return view, present @ view.shares
 
     def transform(self, batch: Batch) -> Sparse:
-        return _present(batch.tokens, self._columns) @ self.shares
+        return self.pieces_in(batch) @ self.shares
+
+    def pieces_in(self, batch: Batch) -> Sparse:
+        return _present(batch.tokens, self._columns)
 
     def column_names(self) -> Sequence[str]:
         return self.labels

@@ -77,7 +77,7 @@ class Model(Part, kind="model"):
         if top_k is not None and top_k < 1:
             raise ConfigError(f"top_k must be 1 or more, not {top_k}")
         predictions: list[Prediction] = []
-        for batch in _batches(self._as_documents(documents)):
+        for batch in _batches(self.as_documents(documents)):
             found = self.decide(batch, target=target, threshold=threshold, width=top_k or 1)
             predictions += self.named(batch, found, top_k, ranked=threshold is None)
         return predictions
@@ -116,7 +116,7 @@ class Model(Part, kind="model"):
             predictions.append(Prediction(document.id, list(scores), scores))
         return predictions
 
-    def _as_documents(self, items: Iterable[str | Document]) -> Iterator[Document]:
+    def as_documents(self, items: Iterable[str | Document]) -> Iterator[Document]:
         from mlf.corpus.markup import strip_markup
 
         shaped = strip_markup if self.reading.get("strip_markup") else str

@@ -1,0 +1,171 @@
+"""`mlf explain`."""
+
+import logging
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mlf import api
+from mlf.arrays import Target
+from mlf.cli import flags
+from mlf.cli.output import print_result
+from mlf.cli.predict import check_decision, decision_flags
+from mlf.corpus import Document, ReadOptions, read_documents
+from mlf.errors import ConfigError, DataError, suggestion
+from mlf.model.contributions import Reasons, explain_document
+from mlf.model.evidence import evidence_of, is_exact
+from mlf.model.label_terms import TermFinder
+from mlf.model.model import Model
+from mlf.report import explanations
+from mlf.report.tables import Table
+
+log = logging.getLogger(__name__)
+
+_READING_OPTIONS = ("input_format", "encoding", "header", "sheet", "text_column", "id_column")
+
+
+@click.command()
+@click.argument("run", type=click.Path(path_type=Path, readable=False))
+@click.option("--label", metavar="NAME", help="The label to explain.")
+@click.option("--text", metavar="TEXT", help="Explain this text's labels and near misses.")
+@click.option(
+    "--data",
+    type=click.Path(readable=False),
+    metavar="FILE",
+    help="Take the document from this file or folder, or - for standard input.",
+)
+@click.option("--id", metavar="ID", help="Which document of --data, by the id that predict gives.")
+@click.option(
+    "--terms",
+    "count",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Terms to list on each side.  [default: 15 for one label, else 5]",
+)
+@decision_flags
+@flags.format_flag
+@flags.quiet_flag
+@flags.option_flags(ReadOptions, only=_READING_OPTIONS)
+def explain(
+    run: Path,
+    label: str | None,
+    text: str | None,
+    data: str | None,
+    id: str | None,
+    count: int | None,
+    target: Target | None,
+    threshold: float | None,
+    format: str,
+    **reading: Any,
+) -> None:
+    """Show the terms behind the decisions of RUN's model.
+
+    --label lists the terms for and against a label. --text or --data shows why a document got its
+    labels, or with --label, why it did or did not get that one. With none of these, every label's
+    strongest terms are listed.
+    """
+    if text is not None and data is not None:
+        raise ConfigError("give the document with --text or with --data, not both")
+    if data is None and (id is not None or flags.given(reading)):
+        raise ConfigError("--id and the options for reading need --data FILE")
+    if text is None and data is None and (target or threshold is not None):
+        raise ConfigError("--target and --threshold decide on a document; give --text or --data")
+    model = api.load(run)
+    check_decision(model, target, threshold)
+    column = None if label is None else _column_of(label, model)
+    count = count or (5 if label is None else 15)
+    if data is not None:
+        document = _find(data, id, replace(model.read_options, **flags.given(reading)))
+    elif text is None:
+        _print_terms(model, column, count, format)
+        return
+    elif model.space.content == "numeric features":
+        raise ConfigError("this model reads numeric features, not text; give --data FILE --id ID")
+    else:
+        (document,) = model.as_documents([text])
+    every = explain_document(model, document, label=column, target=target, threshold=threshold)
+    _print_reasons(model, every, count, format)
+
+
+def _print_terms(model: Model, column: int | None, count: int, format: str) -> None:
+    finder = TermFinder(model)
+    columns = range(len(model.labels)) if column is None else [column]
+    every = [finder.of(k, count) for k in columns]
+    notes = []
+    if not is_exact(model):
+        notes.append(
+            "Weights are approximate: the stack weighs its base models anew for each document."
+        )
+    if opaque := _opaque_bases(model):
+        share = sum(found.share_not_in_terms for found in every) / len(every)
+        notes.append(f"About {share:.0%} of the evidence cannot be put in terms: {opaque}.")
+    if format == "csv":
+        table = explanations.terms_as_rows(every)
+    elif column is None:
+        table = explanations.overview_table(every, notes)
+    else:
+        table = explanations.terms_table(every[0], notes)
+    labels = list(map(explanations.terms_as_json, every))
+    _print(format, {"approximate": not is_exact(model), "labels": labels}, [table], notes)
+
+
+def _print_reasons(model: Model, every: list[Reasons], count: int, format: str) -> None:
+    unit = "log-odds" if model.classifier.combiner.gives_probabilities else "score"
+    notes = []
+    if not is_exact(model):
+        notes.append(
+            "Contributions are approximate: the stack is not linear, and also weighs rival labels."
+        )
+    if opaque := _opaque_bases(model):
+        notes.append(f"What is not in terms comes from {opaque}.")
+    if any(reasons.decision == "not shortlisted" for reasons in every):
+        notes.append("The base models rank this label too low for the stack to consider it.")
+    tables = [
+        explanations.reasons_table(reasons, count, unit, notes if reasons is every[-1] else ())
+        for reasons in every
+    ]
+    if format == "csv":
+        tables = [explanations.reasons_as_rows(every, count)]
+    labels = [explanations.reasons_as_json(reasons, count) for reasons in every]
+    as_json = {"approximate": not is_exact(model), "unit": unit, "labels": labels}
+    _print(format, as_json, tables, notes)
+
+
+def _print(format: str, as_json: object, tables: list[Table], notes: list[str]) -> None:
+    print_result(format, as_json, *tables)
+    if format == "csv":  # It has no room for notes.
+        for note in notes:
+            log.info("%s", note)
+
+
+def _opaque_bases(model: Model) -> str:
+    return ", ".join(each.name for each in evidence_of(model) if each.weights is None)
+
+
+def _column_of(label: str, model: Model) -> int:
+    if label in model.labels:
+        return model.labels.index(label)
+    alike = [k for k, name in enumerate(model.labels) if name.casefold() == label.casefold()]
+    if len(alike) == 1:
+        return alike[0]
+    hint = suggestion(label, model.labels) or "; mlf explain RUN lists them all"
+    raise ConfigError(f"the model has no label {label!r}{hint}")
+
+
+def _find(source: str, id: str | None, options: ReadOptions) -> Document:
+    """Return the first document with this id; or without an id, the only document."""
+    documents = read_documents([source], options)
+    if id is None:
+        found = list(islice(documents, 2))
+    else:
+        found = list(islice((each for each in documents if str(each.id) == id), 1))
+    if not found:
+        raise DataError(f"{source}: holds no document" + f" with the id {id!r}" * (id is not None))
+    if len(found) > 1:
+        raise ConfigError(
+            f"{source} holds several documents; choose one with --id, such as --id {found[0].id}"
+        )
+    return found[0]
