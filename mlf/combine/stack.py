@@ -56,7 +56,7 @@ class Stack(Combination):
         truth, folds = held_out.truth, held_out.folds
         width = min(truth.shape[1], self.candidates or _usual_width(truth))
         # A fold's inputs rest on the other folds alone, as a new document's rest on all.
-        facts = [_label_facts(held_out, folds != fold) for fold in range(held_out.n_folds + 1)]
+        facts = _label_facts(held_out)
         labels, inputs = held_out.map(lambda fold, scored: facts[fold].shortlist(scored, width))
         combiner, rules = self._fit(labels, inputs, truth, facts[-1], seed)
 
@@ -103,17 +103,24 @@ def _usual_width(truth: Sparse) -> int:
     return int(max(12 + 3 * per_document.mean(), 1.5 * np.percentile(per_document, 99)))
 
 
-def _label_facts(held_out: HeldOut, kept: Bools) -> LabelFacts:
-    def totals(matrix: Sparse) -> Floats:
-        entries = np.repeat(kept, np.diff(matrix.indptr))
-        return np.bincount(matrix.indices[entries], minlength=matrix.shape[1]).astype(np.float32)
+def _label_facts(held_out: HeldOut) -> list[LabelFacts]:
+    """Return the facts without each fold, and then those of all documents."""
+    folds, n_fits, n_labels = held_out.folds, held_out.n_folds + 1, held_out.truth.shape[1]
 
+    def totals(matrix: Sparse) -> Floats:
+        rows, columns = matrix.nonzero()
+        in_fold = np.bincount(folds[rows] * n_labels + columns, minlength=n_fits * n_labels)
+        in_fold = in_fold.reshape(n_fits, n_labels)
+        return (in_fold.sum(axis=0) - in_fold).astype(np.float32)
+
+    sizes = (len(folds) - np.bincount(folds, minlength=n_fits)).tolist()
     counts = totals(held_out.truth)
     if held_out.names is None:
-        return LabelFacts(int(kept.sum()), counts, None, None)
+        return [LabelFacts(sizes[n], counts[n], None, None) for n in range(n_fits)]
     named = held_out.names > 0.99
-    both = totals(named.multiply(held_out.truth).tocsr()) + 0.5
-    return LabelFacts(int(kept.sum()), counts, both / (totals(named) + 1), both / (counts + 1))
+    both = totals(named.multiply(held_out.truth)) + 0.5
+    precisions, recalls = both / (totals(named) + 1), both / (counts + 1)
+    return list(map(LabelFacts, sizes, counts, precisions, recalls))
 
 
 def _are_true(labels: Ints, truth: Sparse) -> Bools:

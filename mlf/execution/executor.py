@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from functools import partial
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -14,8 +14,8 @@ from mlf.errors import ConfigError
 from mlf.execution.cache import Cache
 from mlf.execution.cores import OneThread, available_cores
 from mlf.execution.digest import digest_of
-from mlf.execution.local import Finished, Processes, in_threads
-from mlf.execution.work import Progress, Shared
+from mlf.execution.local import Processes, in_threads
+from mlf.execution.work import Finished, Progress, Shared
 
 if TYPE_CHECKING:
     from mlf.execution.cluster import Cluster
@@ -94,8 +94,7 @@ class Executor:
 
         if missing := [position for position in range(len(units)) if position not in results]:
             work = self._start(function, shared, [units[n] for n in missing], threads)
-            stage = self._progress and self._progress.stage(title, len(missing))
-            with self._watched(work), stage or nullcontext(lambda: None) as advance:
+            with self._watched(work), self._stage(title, len(missing)) as advance:
                 for n, arrays in work:
                     results[missing[n]] = _as_stored(arrays)
                     if self._cache is not None:
@@ -124,9 +123,13 @@ class Executor:
             results = dict(work)
         return [results[position] for position in range(len(results))]
 
+    def recall(self, key: str) -> Arrays | None:
+        """Return what the cache holds under `key`, if anything."""
+        return None if self._cache is None else self._cache.get(key)
+
     def remember(self, key: str, compute: Callable[[], Arrays]) -> Arrays:
         """Return what the cache holds under `key`, or else compute and store it."""
-        if self._cache is not None and (cached := self._cache.get(key)) is not None:
+        if (cached := self.recall(key)) is not None:
             return cached
         arrays = _as_stored(compute())
         if self._cache is not None:
@@ -143,13 +146,18 @@ class Executor:
         if self._processes is not None and self._processes.digest != shared.digest:
             self._close_processes()
         if self._cluster is not None:
-            return self._cluster.run(function, shared, units)
+            return self._cluster.run(function, shared, units, threads)
         if self.jobs == 1 or len(units) == 1:
             return self._in_turn(partial(function, shared.value), units)
         if threads:
             return in_threads(partial(function, shared.value), units, self.jobs)
         self._processes = self._processes or Processes(self.jobs, shared)
         return self._processes.run(function, units)
+
+    def _stage(self, title: str, total: int) -> AbstractContextManager[Callable[[], None]]:
+        if self._progress is None:
+            return nullcontext(lambda: None)
+        return self._progress.stage(title, total)
 
     def _in_turn(self, function: Callable[[Item], Any], items: Iterable[Item]) -> Finished:
         for position, item in enumerate(items):

@@ -126,21 +126,31 @@ class Workbench:
         return self._views[name][1]
 
     def _fit_views(self, names: Iterable[str]) -> None:
-        for name in names:
-            if name not in self._views:
-                self._views[name] = self._fit_view(name)
+        def keep(name: str, arrays: Arrays) -> None:
+            view, matrix = from_arrays(arrays)
+            self._views[name] = view, Shared(matrix, self._key_of(name))
 
-    def _fit_view(self, name: str) -> tuple[View, Shared[Matrix]]:
-        if name == "encoder":  # Its embeddings are cached piece by piece.
-            view, matrix = fit_view(name, self._batch, self._options, self.labels)
-            return view, Shared(matrix, digest_of(view, self.corpus.digest))
+        def fit(name: str) -> tuple[View, Matrix]:
+            return fit_view(name, self._batch, self._options, self.labels)
 
-        def compute() -> Arrays:
-            return to_arrays(fit_view(name, self._batch, self._options, self.labels))
+        def fit_and_keep(name: str) -> None:
+            keep(name, self._executor.remember(self._key_of(name), lambda: to_arrays(fit(name))))
 
-        key = digest_of(name, self.corpus.digest, self._batch.tokenizer, self._settings_of(name))
-        view, matrix = from_arrays(self._executor.remember(key, compute))
-        return view, Shared(matrix, key)
+        missing = []
+        for name in [name for name in names if name not in self._views]:
+            if name == "encoder":  # Its embeddings are cached piece by piece.
+                view, matrix = fit(name)
+                self._views[name] = view, Shared(matrix, digest_of(view, self.corpus.digest))
+            elif (cached := self._executor.recall(self._key_of(name))) is not None:
+                keep(name, cached)
+            else:
+                missing.append(name)
+        if missing:
+            self._batch.prepare()  # It may fork, which is safe only before there are threads.
+            self._executor.map(fit_and_keep, missing, threads=True)
+
+    def _key_of(self, view: str) -> str:
+        return digest_of(view, self.corpus.digest, self._batch.tokenizer, self._settings_of(view))
 
     def _settings_of(self, view: str) -> object:
         """Return all that a view depends on besides the documents."""

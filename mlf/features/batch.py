@@ -83,6 +83,10 @@ class Batch:
             runs[-1].append(document.features)
         return [(_stacked(rows), rows[0].names) for rows in runs]
 
+    def prepare(self) -> object:
+        """Work out now what all views need."""
+        return self.numbers if self.content == "numeric features" else self.tokens
+
     def _word_counts(self, document: Document) -> Any:
         if document.counts is not None:
             return document.counts

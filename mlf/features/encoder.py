@@ -49,9 +49,7 @@ class Encoder(View, kind="encoder"):
 def embed(encoder: Encoder, texts: Sequence[str]) -> Arrays:
     """Texts of one length go together, so that no padding makes a row depend on its neighbours."""
     loaded = _load(encoder.source, encoder.revision, encoder.max_tokens)
-    ids = [
-        loaded.tokenizer.encode(text.encode(errors="replace").decode()).ids for text in texts
-    ]
+    ids = [loaded.tokenizer.encode(text.encode(errors="replace").decode()).ids for text in texts]
     by_length = defaultdict(list)
     for row, tokens in enumerate(ids):
         by_length[len(tokens)].append(row)

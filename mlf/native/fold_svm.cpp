@@ -4,11 +4,13 @@
 //     1/2 sum_j w_j^2 / s_j + 1/2 b^2 + C sum_i max(0, 1 - y_i (w.x_i + b))^2
 // by coordinate descent on the dual (Hsieh et al. 2008), where w_j = s_j sum_i alpha_i y_i x_ij.
 //
-// Three things make it fast:
+// Four things make it fast:
 // - The folds are SIMD lanes, so one walk over a document updates all their models.
 // - s_j is 0 for a feature that no positive has. The rest are renumbered and fit in the cache.
 // - Only a working set of negatives is visited. It grows by those that violate the margin, which
 //   one pass over the matrix finds for all the block's labels.
+// - Most negatives of a rare label have |w.x| under the tolerance. Those n outside the working set
+//   are taken to have w.x = 0, which makes their loss one term, C n max(0, 1 + b)^2.
 #include <algorithm>
 #include <cmath>
 #include <new>
@@ -54,6 +56,7 @@ struct Solution {
 namespace {
 
 constexpr int BLOCK = 2 * LANES;
+constexpr uint32_t BIT[BLOCK] = {1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, 32768};
 constexpr int MOST_ROUNDS = 6;
 constexpr int MOST_PASSES = 40;
 constexpr float LEAST_VARIANCE = 0.03f;  // beside a mean of 1 over the positives' features
@@ -84,14 +87,24 @@ struct Violator {
     }
 };
 
+// Leaves the least bad of them last.
+void keep_worst(std::vector<Violator>& violators, size_t n) {
+    std::nth_element(violators.begin(), violators.begin() + n - 1, violators.end());
+    violators.resize(n);
+}
+
 struct Label {
     std::vector<Member> members;   // the working set, positives first
     std::vector<int32_t> columns;  // of the features below, ascending
     std::vector<Feature> features;
     std::vector<Violator> violators;
     Lanes n_positives{};
-    Lanes bias{};
+    Lanes alpha_sum{};  // sum_i alpha_i y_i
+    Lanes pull{};       // 2 C n, for the n negatives that are taken to have w.x = 0
     bool solved = false;
+
+    // The b that minimises 1/2 b^2 + pull/2 max(0, 1 + b)^2 - b alpha_sum.
+    Lanes bias() const { return -larger(-alpha_sum, (pull - alpha_sum) / (1 + pull)); }
 };
 
 // One feature's weights in the whole fit of each label.
@@ -222,7 +235,7 @@ private:
             Label& label = labels[k];
             if (label.solved) continue;
             // The first weights only rank documents, so any that shares a feature is listed.
-            cut[k] = round ? -1 - NEAR_MARGIN - label.bias[whole] : 0;
+            cut[k] = round ? -1 - NEAR_MARGIN - label.bias()[whole] : 0;
             for (size_t j = 0; j < label.columns.size(); j++) {
                 int32_t& place = local[label.columns[j]];
                 if (!place) {
@@ -232,6 +245,8 @@ private:
                 weights[place][k] = label.features[j].weight[whole];
             }
         }
+        const float negligible = round ? problem.tolerance : 0;
+        int32_t n_negligible[BLOCK] = {};
         for (int64_t i = 0; i < x.n_rows; i++) {
             Lanes low{}, high{};
             for (int64_t e = x.starts[i]; e < x.starts[i + 1]; e++) {
@@ -239,21 +254,30 @@ private:
                 low += row.half[0] * x.values[e];
                 high += row.half[1] * x.values[e];
             }
-            if (!any((low > cut.half[0]) | (high > cut.half[1]))) continue;
             BlockWeights scores{{low, high}};
-            for (size_t k = 0; k < labels.size(); k++) {
-                if (scores[k] <= cut[k] || in_working_set[i] >> k & 1) continue;
+            uint32_t violated = 0;
+            for (int k = 0; k < BLOCK; k++) {
+                const uint32_t outside = (in_working_set[i] & BIT[k]) == 0;
+                const uint32_t small = std::fabs(scores[k]) <= negligible;
+                n_negligible[k] += outside & small;
+                violated |= BIT[k] & -(outside & ~small & (scores[k] > cut[k]));
+            }
+            for (; violated; violated &= violated - 1) {
+                const int k = __builtin_ctz(violated);
                 std::vector<Violator>& violators = labels[k].violators;
                 violators.push_back({scores[k], int32_t(i)});
                 // Only the worst will be taken, so the cut can rise.
                 if (const size_t room = room_for(labels[k], round); violators.size() > 2 * room) {
-                    std::nth_element(violators.begin(), violators.begin() + room, violators.end());
-                    violators.resize(room + 1);
+                    keep_worst(violators, room + 1);
                     cut[k] = violators.back().score;
                 }
             }
         }
-        for (const Label& label : labels) for (int32_t column : label.columns) local[column] = 0;
+        for (size_t k = 0; k < labels.size(); k++) {
+            if (labels[k].solved) continue;
+            for (int32_t column : labels[k].columns) local[column] = 0;
+            labels[k].pull = n_documents * (2 * problem.C * n_negligible[k] / x.n_rows);
+        }
     }
 
     static size_t room_for(const Label& label, int round) {
@@ -265,15 +289,18 @@ private:
         Label& label = labels[k];
         const size_t room = room_for(label, round);
         const bool all_fit = label.violators.size() <= room;
-        std::sort(label.violators.begin(), label.violators.end());
-        if (!all_fit) label.violators.resize(room);
+        if (!all_fit) keep_worst(label.violators, room);
+        // In the matrix's order, which is quicker to walk, and the same with any standard library.
+        std::sort(label.violators.begin(), label.violators.end(),
+                  [](auto& a, auto& b) { return a.document < b.document; });
 
+        const float bias = label.bias()[whole];
         double loss_inside = 0, loss_outside = 0;  // a member's slack is alpha / 2C
         for (const Member& member : label.members) {
             loss_inside += std::pow(member.alpha[whole] / (2 * problem.C), 2);
         }
         for (const Violator& violator : label.violators) {
-            loss_outside += std::pow(std::max(1 + violator.score + label.bias[whole], 0.f), 2);
+            loss_outside += std::pow(std::max(1 + violator.score + bias, 0.f), 2);
             label.members.push_back({Lanes{}, violator.document, -1});
             in_working_set[violator.document] |= 1 << k;
         }
@@ -292,11 +319,21 @@ private:
         rows.reserve(label.members.size());
         int64_t size = 0;
         for (Member& member : label.members) {
+            if (rows.size() + 16 < label.members.size()) {
+                __builtin_prefetch(x.starts + (&member)[16].document);
+                __builtin_prefetch(problem.folds + (&member)[16].document);
+                const int64_t soon = x.starts[(&member)[6].document];
+                for (int64_t e = soon; e < soon + 64; e += 16) {
+                    __builtin_prefetch(x.columns + e);
+                    __builtin_prefetch(x.values + e);
+                }
+            }
             const int64_t start = size, from = x.starts[member.document], to = x.starts[member.document + 1];
             if (int64_t(entries.size()) < size + to - from) entries.resize(2 * (size + to - from));
             for (int64_t e = from; e < to; e++) {  // without a branch, which would be unpredictable
-                entries[size] = {local[x.columns[e]] - 1, x.values[e]};
-                size += local[x.columns[e]] != 0;
+                const int32_t place = local[x.columns[e]];
+                entries[size] = {place - 1, x.values[e]};
+                size += place != 0;
             }
             Lanes curvature = all(1 + ridge);
             for (int64_t e = start; e < size; e++) {
@@ -307,14 +344,14 @@ private:
         for (int32_t column : label.columns) local[column] = 0;
 
         uint64_t random = problem.seed;
-        Lanes bias = label.bias;
+        Lanes bias = label.bias();
         for (int pass = 0; pass < MOST_PASSES; pass++) {
             for (size_t n = rows.size(); n > 1; n--) std::swap(rows[n - 1], rows[random_below(n, random)]);
             Lanes change{}, length{};
             size_t kept = 0;
             for (size_t n = 0; n < rows.size(); n++) {
                 if (n + 4 < rows.size()) {
-                    __builtin_prefetch(entries.data() + rows[n + 4].start);
+                    for (int e = 0; e < 24; e += 8) __builtin_prefetch(entries.data() + rows[n + 4].start + e);
                     __builtin_prefetch(rows[n + 4].member);
                 }
                 const Row row = rows[n];
@@ -330,7 +367,8 @@ private:
                 change += step * step;
                 length += alpha * alpha;
                 if (any(step != 0)) {
-                    bias += step;
+                    label.alpha_sum += step;
+                    bias = label.bias();
                     for (auto e = begin; e < end; e++) {
                         features[e->feature].weight += features[e->feature].variance * (step * e->value);
                     }
@@ -342,7 +380,6 @@ private:
             rows.resize(kept);
             if (!any(change > tolerance * tolerance * length)) break;
         }
-        label.bias = bias;
     }
 
     void write(const Label& label, int lane, Solution& solution) const {
@@ -357,7 +394,7 @@ private:
             }
         }
         solution.starts.push_back(solution.columns.size());
-        solution.biases.push_back(label.bias[lane]);
+        solution.biases.push_back(label.bias()[lane]);
     }
 };
 

@@ -1,0 +1,184 @@
+"""What each part of the stack earns, on splits of the training data alone.
+
+    python scripts/ablation.py DATA_FOLDER --out results
+
+The suite has whole corpora, small samples, long documents and many labels per document. No test
+split is read.
+"""
+
+import argparse
+import logging
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import corpora
+import numpy as np
+
+from mlf.corpus import Corpus, Document
+from mlf.execution import Executor
+from mlf.experiment.config import Config
+from mlf.experiment.evaluation import evaluate_model
+from mlf.experiment.run import read_data
+from mlf.experiment.workbench import Workbench
+from mlf.metrics import AVERAGES
+from mlf.report.tables import Cell, Percent, Table, render
+
+_TRAINING_SHARE = 0.72
+_MOST_HELD_OUT = 6000
+
+
+class Case(NamedTuple):
+    corpus: str
+    # The most documents to train on, and how many are joined into one.
+    size: int = 15_000
+    joined: int = 1
+
+    def __str__(self) -> str:
+        if self.joined > 1:
+            return f"{self.corpus}, {self.joined} texts joined"
+        return self.corpus if self.size == Case("").size else f"{self.corpus}, {self.size:,}"
+
+
+TEXT = (
+    *map(Case, ("reuters", "goemotions", "jser-ja", "cooking")),
+    *(Case("finna", 8000), Case("reuters", 700), Case("jser-ja", 700), Case("cooking", 1000)),
+    Case("reuters", joined=4),
+)
+NUMERIC = (*map(Case, ("bibtex", "medical", "emotions", "scene", "yeast")), Case("delicious", 5000))
+
+
+def _svm(view: str, **options: Any) -> dict[str, Any]:
+    return {"method": "selective-svm", "view": view, **options}
+
+
+_SUBWORDS, _OPENING = _svm("subwords"), _svm("opening", prior="correlation", C=0.3)
+_COMBINER_VARIANTS = {
+    "logistic combiner, no hidden layer": {"options": {"hidden": 0}},
+    "one tuned threshold, not expected F1": {"options": {"rule": "threshold"}},
+}
+TEXT_VARIANTS: Mapping[str, Mapping[str, Any]] = {
+    "default": {},
+    "without label names": {"options": {"names": False}},
+    "without the opening SVM": {"learners": [_SUBWORDS]},
+    "without the subwords SVM": {"learners": [_OPENING]},
+    "uniform priors in both SVMs": {
+        "learners": [{**svm, "prior": "uniform"} for svm in (_SUBWORDS, _OPENING)]
+    },
+    **_COMBINER_VARIANTS,
+}
+NUMERIC_VARIANTS: Mapping[str, Mapping[str, Any]] = {
+    "default": {},
+    "without kernel ridge": {"learners": [_svm("scaled", prior="correlation")]},
+    "without the SVM": {"learners": [{"method": "kernel-ridge", "view": "scaled"}]},
+    **_COMBINER_VARIANTS,
+}
+
+
+def split(case: Case, whole: Corpus, seed: int) -> tuple[Corpus, Corpus]:
+    """Draw at random, keeping repeated texts on one side."""
+    groups = whole.groups()
+    order = np.argsort(np.random.default_rng(seed).permutation(groups.max() + 1)[groups])
+    documents = [whole.documents[row] for row in order]
+    if case.joined > 1:
+        starts = range(0, len(documents), case.joined)
+        documents = [_joined(documents[start : start + case.joined]) for start in starts]
+    size = min(case.size, int(_TRAINING_SHARE * len(documents)))
+    return Corpus(documents[:size]), Corpus(documents[size : size + _MOST_HELD_OUT])
+
+
+def _joined(documents: Sequence[Document]) -> Document:
+    labels = {label for document in documents for label in document.labels or ()}
+    text = "\n".join(document.text or "" for document in documents)
+    return Document(documents[0].id, tuple(sorted(labels)), text)
+
+
+def measure(
+    data: Path, cases: Sequence[Case], variants: Mapping[str, Any], seeds: int, executor: Executor
+) -> Iterator[dict[str, Any]]:
+    for case in cases:
+        config = Config.from_settings(corpora.settings(case.corpus, data) | {"test": []})
+        whole = read_data(config).train
+        for seed in range(seeds):
+            train, held_out = split(case, whole, seed)
+            bench = Workbench(train, config.features, executor, seed=seed)
+            for name, settings in variants.items():
+                model = bench.fit(Config.from_settings(settings).recipe).model
+                for target in ("balanced", *AVERAGES) if name == "default" else ("balanced",):
+                    metrics = evaluate_model(model, held_out, target, bench.workers).metrics
+                    f1s = {average: round(metrics[f"{average}_f1"], 5) for average in AVERAGES}
+                    yield {
+                        "case": str(case),
+                        "variant": name,
+                        "target": target,
+                        "seed": seed,
+                        **f1s,
+                    }
+        logging.warning("Done: %s", case)
+
+
+def means(rows: Sequence[dict[str, Any]], *keys: str) -> dict[tuple[str, ...], Any]:
+    """Return the three F1s, averaged over the rows that agree on `keys`."""
+    groups = defaultdict(list)
+    for row in rows:
+        groups[tuple(row[key] for key in keys)].append([row[average] for average in AVERAGES])
+    return {key: np.mean(group, axis=0) for key, group in groups.items()}
+
+
+def parts_table(rows: Sequence[dict[str, Any]], title: str) -> Table:
+    balanced = [row for row in rows if row["target"] == "balanced"]
+    overall, by_case = means(balanced, "variant"), means(balanced, "variant", "case")
+    body: list[list[Cell]] = []
+    for (variant,), f1s in overall.items():
+        changes = [
+            own.mean() - by_case["default", case].mean()
+            for (name, case), own in by_case.items()
+            if name == variant
+        ]
+        verdict = [
+            Percent(np.mean(changes), digits=2, signed=True),
+            f"{np.less(changes, 0).sum()} of {len(changes)}",
+        ]
+        body.append(
+            [variant, *map(Percent, f1s), *([None, None] if variant == "default" else verdict)]
+        )
+    header = ["Variant", "Micro", "Macro", "Labeling", "Change in their mean", "Cases that lose"]
+    return Table(header, body, title=title)
+
+
+def plain_table(rows: Sequence[dict[str, Any]], key: str, title: str) -> Table:
+    body = [[name, *map(Percent, f1s)] for (name,), f1s in means(rows, key).items()]
+    return Table([key.capitalize(), "Micro", "Macro", "Labeling"], body, title=title)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path, help="a folder with a subfolder for each corpus")
+    parser.add_argument("--out", type=Path, default=Path("results"))
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--jobs", type=int)
+    arguments = parser.parse_args()
+    with Executor(jobs=arguments.jobs) as executor:
+        text = list(measure(arguments.data, TEXT, TEXT_VARIANTS, arguments.seeds, executor))
+        numeric = list(
+            measure(arguments.data, NUMERIC, NUMERIC_VARIANTS, arguments.seeds, executor)
+        )
+    default = [row for row in text + numeric if row["variant"] == "default"]
+    tables = (
+        parts_table(text, "Text: F1 in percent, mean over the cases and seeds"),
+        parts_table(numeric, "Numeric features"),
+        plain_table(default, "target", "The default stack by target, over all cases"),
+        plain_table(
+            [r for r in default if r["target"] == "balanced"], "case", "The default stack by case"
+        ),
+    )
+    report = f"# Ablation\n\nMade by `scripts/ablation.py`, with {arguments.seeds} seeds.\n\n"
+    report += "\n".join(render(table, "markdown") for table in tables)
+    arguments.out.mkdir(parents=True, exist_ok=True)
+    (arguments.out / "ablation.md").write_text(report, encoding="utf-8")
+    print(report)
+
+
+if __name__ == "__main__":
+    main()
