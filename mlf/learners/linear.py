@@ -37,7 +37,7 @@ def squared_lengths(sample: Sample) -> Floats:
 
 def typical_length(sample: Sample) -> float:
     """Return the mean of ‖xᵢ‖. Search grids are scaled by it, so that features' units drop out."""
-    return float(np.sqrt(squared_lengths(sample)).mean()) or 1.0
+    return sample.remember("length", lambda: float(np.sqrt(squared_lengths(sample)).mean()) or 1.0)
 
 
 def cost_grid(sample: Sample, unit_costs: tuple[float, ...]) -> list[float]:

@@ -11,9 +11,9 @@ import numpy as np
 
 from mlf.arrays import Bools, Floats
 from mlf.learners.data import Sample
-from mlf.learners.linear import column_dots, gradient_of, scores_of, varies
+from mlf.learners.linear import column_dots, gradient_of, scores_of, typical_length, varies
 
-TOLERANCE = 0.001
+TOLERANCE = 0.003
 
 _MOST_NEWTON_STEPS = 50
 _MOST_CG_STEPS = 100
@@ -32,7 +32,8 @@ def fit_logistic(
     """Return coefficients (D + 1, B) for `truth` (B, M) and `document_weights` (B, M).
 
     A label stops, as in liblinear, when ‖gradient‖ ≤ `tolerance` · the rarer class's share ·
-    ‖gradient at zero‖. A label without positives or without negatives gets zeros.
+    ‖gradient at zero‖, on rows scaled to a mean length of 1. A label without positives or without
+    negatives gets zeros.
     """
     coefficients = np.zeros((sample.features.shape[1] + 1, len(truth)))
     fitted = np.flatnonzero(varies(truth))
@@ -60,14 +61,20 @@ def _liblinear(sample: Sample, truth: Bools, C: float, start: Floats, tolerance:
         return array.ctypes.data_as(ctypes.POINTER(ctypes.c_double))
 
     # Only with ±1 is the positive class independent of the documents' order.
-    signs, start = np.where(truth, 1.0, -1.0), np.ascontiguousarray(start, np.float64)
-    shared = sample.remember("liblinear", lambda: problem(signs, sample.sparse.copy(), bias=1))
+    signs, length = np.where(truth, 1.0, -1.0), typical_length(sample)
+    shared = sample.remember("liblinear", lambda: problem(signs, sample.sparse / length, bias=1))
     own = shared.copy()
     own.y = pointer(signs)
+    scaled_start = start * _units(sample)
     settings = parameter("-s 0 -B 1 -R -q")
-    settings.C, settings.eps, settings.init_sol = C, tolerance, pointer(start)
+    settings.C, settings.eps, settings.init_sol = C * length**2, tolerance, pointer(scaled_start)
     model = toPyModel(liblinear.train(own, settings))
-    return np.ctypeslib.as_array(model.w, start.shape).copy()
+    return np.ctypeslib.as_array(model.w, start.shape) / _units(sample)
+
+
+def _units(sample: Sample) -> Floats:
+    """Return what each coefficient is multiplied by when the rows get a mean length of 1."""
+    return np.append(np.full(sample.features.shape[1], typical_length(sample)), 1)
 
 
 def logistic_gradient(
@@ -86,14 +93,15 @@ def _newton(sample: Sample, truth: Bools, costs: Floats, start: Floats, toleranc
     """Truncated Newton on all labels at once, which shares each pass over the matrix."""
     coefficients, costs = start.copy(), costs.astype(np.float32)
     shares = np.minimum(truth.mean(axis=0), 1 - truth.mean(axis=0))
-    at_zero = gradient_of(sample, costs * (0.5 - truth))
+    units = _units(sample)[:, None]
+    at_zero = gradient_of(sample, costs * (0.5 - truth)) / units
     enough = tolerance * shares * np.linalg.norm(at_zero, axis=0)
     active = np.arange(truth.shape[1])
     for _ in range(_MOST_NEWTON_STEPS):
         gradient, p = logistic_gradient(
             sample, truth[:, active], costs[:, active], coefficients[:, active]
         )
-        going = np.linalg.norm(gradient, axis=0) > enough[active]
+        going = np.linalg.norm(gradient / units, axis=0) > enough[active]
         if not going.any():
             break
         active, gradient, p = active[going], gradient[:, going], p[:, going]
@@ -109,9 +117,7 @@ def _newton(sample: Sample, truth: Bools, costs: Floats, start: Floats, toleranc
 def _conjugate_gradients(sample: Sample, curvatures: Floats, right: Floats) -> Floats:
     """Solve (I + Xᵀ·diag(curvatures)·X)·step = `right`, with no I for the bias, to a tenth."""
     tiny = np.finfo(np.float32).tiny
-    # The bias's curvature is far above a weight's; scaling it down spares many steps.
-    scales = np.ones(right.shape, np.float32)
-    scales[-1] = 1 / (1 + 0.01 * curvatures.sum(axis=0))
+    scales = (_units(sample)[:, None] ** -2).astype(np.float32)
     step, residual = np.zeros(right.shape, np.float32), np.array(right, np.float32, order="C")
     direction = scales * residual
     size = column_dots(residual, direction)

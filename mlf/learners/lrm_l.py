@@ -14,7 +14,7 @@ from mlf.learners.logistic import TOLERANCE, fit_logistic
 from mlf.model.scorers import Scorer
 from mlf.options import option
 
-_UNIT_COSTS = (0.3, 1, 3, 10, 30, 100, 300, 1000, 3000)
+_UNIT_COSTS = (0.3, 1, 3, 10, 30, 100, 300, 1000)
 
 
 @dataclass(frozen=True, kw_only=True)

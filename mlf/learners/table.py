@@ -2,13 +2,21 @@
 
 from mlf.learners.base import Learner
 from mlf.learners.kernel_ridge import KernelRidge
+from mlf.learners.lrm_f import LrmF
 from mlf.learners.lrm_l import LrmL
 from mlf.learners.selective_svm import SelectiveSvm
+from mlf.learners.svm import Svm
+from mlf.learners.svm_j import SvmJ
+from mlf.learners.svm_j_literal import SvmJLiteral
 
 LEARNERS: dict[str, type[Learner]] = {
     learner.name: learner
     for learner in (
         LrmL,
+        LrmF,
+        Svm,
+        SvmJ,
+        SvmJLiteral,
         SelectiveSvm,
         KernelRidge,
     )
