@@ -88,7 +88,9 @@ def unpack(packed: Any, arrays: Mapping[str, Any]) -> Any:
         case {"csr": names, "shape": shape} | {"csc": names, "shape": shape}:
             layout = csr_matrix if "csr" in packed else csc_matrix
             matrix = layout(tuple(arrays[name] for name in names), shape=tuple(shape))
-            matrix.check_format(full_check=True)  # Compiled code trusts the indices.
+            # Compiled code trusts the indices, and SciPy skips the starts of an empty matrix.
+            require(np.all(matrix.indptr[:-1] <= matrix.indptr[1:]), "a matrix is out of order")
+            matrix.check_format(full_check=True)
             return matrix
         case {"map": items}:
             return {key: unpack(item, arrays) for key, item in items.items()}

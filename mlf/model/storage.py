@@ -2,6 +2,10 @@
 
 import hashlib
 import json
+import stat
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +16,7 @@ from mlf.arrays import Arrays
 from mlf.errors import RunError
 from mlf.model import stacked  # noqa: F401 (a kind of part is known once it is imported)
 from mlf.model.model import Model
-from mlf.parts import NewerPartError, pack, unpack
+from mlf.parts import NewerPartError, pack, require, unpack
 
 FORMAT = 1
 MANIFEST = "model.json"
@@ -30,27 +34,48 @@ def save_model(model: Model, folder: Path) -> None:
 
 
 def load_model(folder: Path) -> Model:
-    reading = folder / MANIFEST
-    try:
-        manifest = json.loads(reading.read_bytes())
+    with trusting_nothing(folder / MANIFEST) as path:
+        manifest = json.loads(path.read_bytes())
         if manifest["format"] > FORMAT:
             raise NewerPartError(f"format {manifest['format']}")
-        reading = folder / ARRAYS
-        with reading.open("rb") as file, np.load(file, allow_pickle=False) as stored:
-            arrays = {name: stored[name] for name in stored.files}
-        reading = folder / MANIFEST
+    with trusting_nothing(folder / ARRAYS) as path:
+        arrays = read_arrays(path)
+        checksum = str(arrays["checksum"])
+    with trusting_nothing(folder / MANIFEST):
+        require(checksum == _checksum(manifest["model"]), f"it does not match {ARRAYS}")
         model = unpack(manifest["model"], arrays)
-        if arrays["checksum"] != _checksum(manifest["model"]) or not isinstance(model, Model):
-            raise ValueError(f"it does not match {ARRAYS}")
+        require(isinstance(model, Model), "it holds no model")
+    return model
+
+
+def read_arrays(path: Path) -> Arrays:
+    """Read what `numpy.savez` wrote. `numpy.load` stops early, and can so miss a wrong CRC."""
+    arrays = {}
+    with zipfile.ZipFile(path) as archive:
+        for entry in archive.infolist():
+            # What is not compressed cannot unpack to more than the file's size.
+            require(entry.compress_type == zipfile.ZIP_STORED, "an array is compressed")
+            with archive.open(entry) as file:
+                array = np.lib.format.read_array(file, allow_pickle=False)
+                require(not file.read(), "an array is longer than it says")
+            arrays[entry.filename.removesuffix(".npy")] = array
+    return arrays
+
+
+@contextmanager
+def trusting_nothing(path: Path) -> Iterator[Path]:
+    """Turn whatever goes wrong with one file of a run into one line that names it."""
+    try:
+        require(stat.S_ISREG(path.stat().st_mode), "it is not a regular file")
+        yield path
     except NewerPartError as error:
         raise RunError(
-            f"{reading} has {error}, which mlf {mlf.__version__} does not know; upgrade mlf"
+            f"{path} has {error}, which mlf {mlf.__version__} does not know; upgrade mlf"
         ) from None
     except OSError as error:
-        raise RunError(f"cannot read {reading}: {error.strerror or error}") from error
+        raise RunError(f"cannot read {path}: {error.strerror or error}") from error
     except Exception as error:  # Damage shows as nearly any kind of error.
-        raise RunError(f"{reading} is damaged: {_first_line(error)}") from error
-    return model
+        raise RunError(f"{path} is damaged: {_first_line(error)}") from error
 
 
 def _checksum(parts: Any) -> str:
@@ -60,5 +85,7 @@ def _checksum(parts: Any) -> str:
 def _first_line(error: Exception) -> str:
     if isinstance(error, KeyError):
         return f"it has no {error}"
-    # NumPy takes whatever is not an array for a pickle, and advises loading it as one.
-    return "it is not a file of arrays" if "pickle" in str(error) else str(error).partition("\n")[0]
+    # NumPy's own words would advise allowing pickles.
+    if "pickle" in str(error):
+        return "it holds Python objects, which mlf never loads"
+    return str(error).partition("\n")[0][:200] or "it ends too soon"
