@@ -15,6 +15,7 @@ COMMANDS = {
     "eval": ("eval:evaluate", "Score a run on labelled documents, or score a file of predictions."),
     "predict": ("predict:predict", "Label documents with a run's model, as they arrive."),
     "explain": ("explain:explain", "Show the terms behind a label, or behind a text's labels."),
+    "report": ("report:report", "Write an HTML page on a run's scores, labels and mistakes."),
     "stats": ("stats:stats", "Describe a corpus, and show how it is read."),
     "cache": ("cache:cache", "Show or clear the cache of finished work."),
 }

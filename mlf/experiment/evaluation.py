@@ -2,8 +2,8 @@
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -15,13 +15,16 @@ from mlf.corpus import Corpus, ReadOptions, read_corpus
 from mlf.errors import DataError
 from mlf.features.batch import IN_TURN, Workers
 from mlf.metrics import nine_metrics
+from mlf.metrics.mistakes import confident_mistakes
 from mlf.model.candidates import Candidates
 from mlf.model.model import Model
-from mlf.parts import Part
+from mlf.parts import Part, require
 
 log = logging.getLogger(__name__)
 
 Split = Literal["test", "out-of-fold"]
+
+_EXCERPT_CHARACTERS = 300
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,6 +44,12 @@ class Evaluation(Part, kind="evaluation"):
     ranked_scores: Floats | None = None
     # How many of `labels` the model knows. None without a model.
     n_known: int | None = None
+    # By row, the start of each text that the report shows as a confident mistake.
+    excerpts: Mapping[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        shape = len(self.ids), len(self.labels)
+        require(self.truth.shape == self.predicted.shape == shape, "the label sets do not fit")
 
     def __repr__(self) -> str:
         return f"<mlf.Evaluation: {len(self.ids)} {self.split} documents>"
@@ -53,6 +62,22 @@ class Evaluation(Part, kind="evaluation"):
     @property
     def unseen_labels(self) -> tuple[str, ...]:
         return () if self.n_known is None else self.labels[self.n_known :]
+
+    @property
+    def ranked(self) -> tuple[Ints, Floats]:
+        assert self.ranked_labels is not None
+        assert self.ranked_scores is not None
+        return self.ranked_labels, self.ranked_scores
+
+    def with_excerpts(self, corpus: Corpus) -> "Evaluation":
+        given, missed = confident_mistakes(self.truth, self.predicted, *self.ranked)
+        excerpts = {}
+        for mistake in given + missed:
+            if (text := corpus.documents[mistake.row].text) is not None:
+                text = " ".join(text.split(maxsplit=_EXCERPT_CHARACTERS))
+                is_cut = len(text) > _EXCERPT_CHARACTERS
+                excerpts[str(mistake.row)] = text[:_EXCERPT_CHARACTERS] + "…" * is_cut
+        return replace(self, excerpts=excerpts)
 
     @classmethod
     def of(

@@ -16,7 +16,7 @@ import numpy as np
 
 import mlf
 from mlf.corpus import Corpus, Splits, read_splits
-from mlf.errors import ConfigError, RunError
+from mlf.errors import ConfigError
 from mlf.execution import Executor
 from mlf.experiment.config import Config
 from mlf.experiment.config_files import dump_config, read_settings
@@ -24,8 +24,8 @@ from mlf.experiment.evaluation import Evaluation, count_trained_on, evaluate_mod
 from mlf.experiment.workbench import Workbench
 from mlf.features.encoder import Encoder
 from mlf.model.model import Model
-from mlf.model.storage import load_model, save_model
-from mlf.parts import from_arrays, to_arrays
+from mlf.model.storage import load_model, read_arrays, save_model, trusting_nothing
+from mlf.parts import from_arrays, require, to_arrays
 
 log = logging.getLogger(__name__)
 
@@ -88,6 +88,7 @@ def train_run(config: Config, executor: Executor, splits: Splits | None = None) 
             evaluation = Evaluation.of(out_of_fold(), model.labels, train, "out-of-fold")
         else:
             evaluation = evaluate_model(model, test, workers=bench.workers)
+        evaluation = evaluation.with_excerpts(train if test is None else test)
     record = {
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "versions": {"mlf": mlf.__version__, "python": platform.python_version()}
@@ -116,17 +117,17 @@ def write_run(run: Run, folder: Path) -> None:
 
 def read_run_folder(folder: Path) -> Run:
     model = load_model(folder)
-    try:
-        reading = folder / "evaluation.npz"
-        with reading.open("rb") as file, np.load(file, allow_pickle=False) as stored:
-            evaluation = from_arrays(dict(stored))
-        config = Config.from_settings(read_settings(reading := folder / "config.yaml"))
-        record = dict(json.loads((reading := folder / "record.json").read_bytes()))
-    except OSError as error:
-        raise RunError(f"cannot read {reading}: {error.strerror or error}") from error
-    except Exception as error:  # Damage shows as nearly any kind of error.
-        cause = f": {error}" if isinstance(error, ConfigError) else ""
-        raise RunError(f"{reading} is damaged{cause}") from error
+    with trusting_nothing(folder / "evaluation.npz") as path:
+        evaluation = from_arrays(read_arrays(path))
+        known = evaluation.labels[: evaluation.n_known]
+        require(known == model.labels, "it belongs to another model")
+    with trusting_nothing(folder / "config.yaml") as path:
+        config = Config.from_settings(read_settings(path))
+    with trusting_nothing(folder / "record.json") as path:
+        record = dict(json.loads(path.read_bytes()))
+        counts = record["train"]["label_counts"].values()
+        require(all(type(n) is int and 0 <= n < 2**63 for n in counts), "a label's count is wrong")
+        require(isinstance(record["test"], dict | None), "its test data is not described")
     return Run(model, evaluation, config, record)
 
 

@@ -1,0 +1,37 @@
+"""`mlf report`."""
+
+from pathlib import Path
+
+import click
+
+from mlf.cli import flags
+from mlf.errors import RunError
+from mlf.experiment.config_files import dump_config
+from mlf.experiment.run import read_run_folder
+from mlf.report.page import render_report
+from mlf.runs import atomic_file, read_run
+
+
+@click.command()
+@click.argument("run", type=click.Path(path_type=Path, readable=False))
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path, readable=False),
+    metavar="FILE",
+    help="Where to write the page.  [default: RUN/report.html]",
+)
+@flags.quiet_flag
+def report(run: Path, out: Path | None) -> None:
+    """Write one HTML page on RUN's scores, labels and mistakes, and print its path.
+
+    The page works offline. It quotes the start of the documents with the most confident mistakes.
+    """
+    saved = read_run(run, read_run_folder)
+    page = render_report(saved, run.resolve().name, dump_config(saved.config))
+    if out is None:
+        out = run / "report.html"
+        if out.is_symlink():  # A stranger's run must not choose which file is overwritten.
+            raise RunError(f"{out} is a link; remove it, or name the page with --out")
+    with atomic_file(out) as file:
+        file.write(page)
+    click.echo(out)

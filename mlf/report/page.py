@@ -1,0 +1,195 @@
+"""A run as one HTML page that needs nothing else: no file, no font and no network."""
+
+import base64
+import hashlib
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from importlib.resources import files
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import jinja2
+import numpy as np
+from markupsafe import Markup
+
+from mlf.arrays import Ints
+from mlf.metrics import (
+    AVERAGES,
+    LabelFigures,
+    bootstrap_intervals,
+    per_label,
+    ranked_hits,
+    reliability,
+)
+from mlf.metrics.calibration import LEAST_PROBABILITY
+from mlf.metrics.mistakes import Mistake, confident_mistakes, confusions, precision_by_recall
+from mlf.model.classifier import USUAL_WIDTH
+from mlf.report import plots
+from mlf.report.escape import escape_terminal
+from mlf.report.scores import ceiling_note
+from mlf.report.tables import Percent
+
+if TYPE_CHECKING:
+    from mlf.experiment.evaluation import Evaluation
+    from mlf.experiment.run import Run
+
+MOST_LABEL_ROWS = 5000
+
+_MOST_CONFUSIONS = 12
+_MOST_CHARACTERS = 400
+
+
+class _Case(NamedTuple):
+    """A mistake, in words."""
+
+    id: str | int
+    label: str
+    score: str
+    true_labels: list[str]
+    given_labels: list[str]
+    excerpt: str | None
+
+
+def render_report(run: "Run", name: str, config_text: str) -> str:
+    evaluation = run.evaluation
+    truth, predicted = evaluation.truth, evaluation.predicted
+    figures = per_label(truth, predicted, evaluation.labels)
+    trained = run.record["train"]["label_counts"]
+    counts = np.array([trained.get(label, 0) for label in evaluation.labels])
+    rows = sorted(zip(figures, counts.tolist(), strict=True), key=lambda row: -row[0].support)
+    given, missed = confident_mistakes(truth, predicted, *evaluation.ranked)
+    style, script = _asset("report.css"), _asset("report.js")
+    return _template().render(
+        name=name,
+        run=run,
+        documents=len(evaluation.ids),
+        averages=AVERAGES,
+        intervals=bootstrap_intervals(truth, predicted),
+        notes=list(_notes(run)),
+        label_rows=rows[:MOST_LABEL_ROWS],
+        figures=figures,
+        confusions=confusions(truth, predicted, _MOST_CONFUSIONS),
+        given=[_case(mistake, evaluation) for mistake in given],
+        missed=[_case(mistake, evaluation) for mistake in missed],
+        made={key: list(_flattened(value)) for key, value in _sections(run.record).items()},
+        config=Markup("\n").join(map(_as_text, config_text.splitlines())),
+        style=Markup(style),
+        script=Markup(script),
+        policy=f"default-src 'none'; img-src data:; base-uri 'none'; "
+        f"style-src {_allowed(style)}; script-src {_allowed(script)}",
+        **_plots(run, figures, counts),
+    )
+
+
+def _plots(run: "Run", figures: Sequence[LabelFigures], counts: Ints) -> dict[str, Any]:
+    evaluation = run.evaluation
+    tested = [k for k, each in enumerate(figures) if each.support and counts[k]]
+    labels, scores = evaluation.ranked
+    hits = ranked_hits(evaluation.truth, labels, scores)
+    curve = precision_by_recall(scores, hits, evaluation.truth.nnz)
+    own = run.metrics["micro_recall"], run.metrics["micro_precision"]
+    bins = None
+    if run.model.classifier.combiner.gives_probabilities:
+        bins = reliability(scores[:, :USUAL_WIDTH], hits[:, :USUAL_WIDTH])
+    return {
+        "frequency": plots.frequency_plot([figures[k] for k in tested], counts[tested]),
+        "precision_recall": plots.precision_recall_plot(*curve, own),
+        "bins": bins,
+        "calibration": plots.calibration_plot(bins) if bins and len(bins.sizes) else None,
+        "least_probability": f"{LEAST_PROBABILITY:.0%}",
+    }
+
+
+def _notes(run: "Run") -> Iterator[str]:
+    """Say what a reader must know before trusting the figures."""
+    evaluation = run.evaluation
+    if evaluation.split == "out-of-fold":
+        yield (
+            "There was no test split. Each training document was labelled by models that had not "
+            "seen it, and the figures are for those labels."
+        )
+    if repeated := (run.record.get("test") or {}).get("also_in_train"):
+        yield f"{repeated} test document(s) are also in the training data."
+    if unseen := len(evaluation.unseen_labels):
+        yield f"{unseen} label(s) never seen in training count as missed."
+    if absent := int((evaluation.truth.getnnz(axis=0) == 0).sum()):
+        yield f"{absent} label(s) are on no test document, and count as 0 in the macro averages."
+    if (ceiling := float((evaluation.truth.getnnz(axis=1) > 0).mean())) < 1:
+        yield ceiling_note(ceiling).replace("--zero", "mlf eval --zero")
+
+
+def _case(mistake: Mistake, evaluation: "Evaluation") -> _Case:
+    score = mistake.score
+    return _Case(
+        evaluation.ids[mistake.row],
+        evaluation.labels[mistake.label],
+        f"≤ {np.ceil(score * 1000) / 1000:z.3f}" if mistake.is_bound else f"{score:z.3f}",
+        [evaluation.labels[k] for k in evaluation.truth[mistake.row].indices],
+        [evaluation.labels[k] for k in evaluation.predicted[mistake.row].indices],
+        evaluation.excerpts.get(str(mistake.row)),
+    )
+
+
+def _sections(record: Mapping[str, Any]) -> dict[str, Any]:
+    def picked(*keys: str) -> dict[str, Any]:
+        return {key: record.get(key) for key in keys}
+
+    return {
+        "Data": picked("train", "test"),
+        "Model": {"": record.get("findings"), **picked("encoder")},
+        "Run": {**picked("created", "seed", "jobs"), "seconds:": record.get("seconds")},
+        "Versions": record.get("versions"),
+    }
+
+
+def _flattened(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
+    """Turn nested JSON into named lines, without the parts that have an entry for each label."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            if key not in ("label_counts", "by_label"):
+                yield from _flattened(item, f"{name} {key.replace('_', ' ')}".strip())
+    elif isinstance(value, list) and value and isinstance(value[0], dict):
+        for number, item in enumerate(value, start=1):
+            line = ", ".join(f"{key} {text}" for key, text in _flattened(item))
+            yield f"{name.removesuffix('s')} {number}", line
+    elif isinstance(value, list):
+        yield name, ", ".join(text for item in value for _, text in _flattened(item))
+    elif isinstance(value, float):
+        yield name, f"{value:.4g}"
+    elif value is not None:
+        yield name, value if isinstance(value, str) else json.dumps(value)
+
+
+def _as_text(value: Any) -> Any:
+    """Spell out control codes and cut what is endless. Jinja then escapes the markup."""
+    if not isinstance(value, str) or isinstance(value, Markup):
+        return value
+    return escape_terminal(value[:_MOST_CHARACTERS]) + "…" * (len(value) > _MOST_CHARACTERS)
+
+
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(_asset),
+        autoescape=True,
+        finalize=_as_text,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {
+        "percent": Percent,
+        "thousands": "{:,}".format,
+        "across": plots.across,
+        "down": plots.down,
+    }
+    environment.globals |= {"WIDTH": plots.WIDTH, "HEIGHT": plots.HEIGHT}
+    return environment.get_template("report.html.j2")
+
+
+def _asset(name: str) -> str:
+    return files("mlf.report").joinpath(name).read_text(encoding="utf-8")
+
+
+def _allowed(content: str) -> str:
+    """Name the page's own style or script by its hash, so that a browser runs no other."""
+    return f"'sha256-{base64.b64encode(hashlib.sha256(content.encode()).digest()).decode()}'"
