@@ -9,7 +9,9 @@ SHIPPED = {"mlf.shipped_configs": "configs", "mlf.shipped_data": "data"}
 setup(
     packages=[*find_packages(include=["mlf", "mlf.*"]), *SHIPPED],
     package_dir={"mlf": "mlf", **SHIPPED},
-    package_data={"": ["*.yaml", "*.xz", "*.txt", "*.md", "*.j2", "*.css", "*.js", "py.typed"]},
+    package_data={
+        "": ["*.yaml", "*.xz", "*.txt", "*.csv", "*.md", "*.j2", "*.css", "*.js", "py.typed"]
+    },
     include_package_data=False,
     ext_modules=[
         Extension(

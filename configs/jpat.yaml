@@ -9,4 +9,5 @@ jpat_fields: [title, abstract, claims, description]
 
 language: ja
 method: mc
+learners: [lrm-l, svm]
 target: micro

@@ -10,4 +10,5 @@ wipo_fields: [title, abstract, claims, description]
 
 language: en
 method: mc
+learners: [lrm-l, svm]
 target: micro

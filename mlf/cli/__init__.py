@@ -17,6 +17,9 @@ COMMANDS = {
     "explain": ("explain:explain", "Show the terms behind a label, or behind a text's labels."),
     "report": ("report:report", "Write an HTML page on a run's scores, labels and mistakes."),
     "stats": ("stats:stats", "Describe a corpus, and show how it is read."),
+    "reproduce-table1": ("reproduce:table1", "Reproduce the F-score paper's corpus statistics."),
+    "reproduce-table2": ("reproduce:table2", "Reproduce its comparison of all methods."),
+    "reproduce-table3": ("reproduce:table3", "Reproduce its test of one base model against two."),
     "cache": ("cache:cache", "Show or clear the cache of finished work."),
 }
 

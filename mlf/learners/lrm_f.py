@@ -26,8 +26,8 @@ from mlf.model.scorers import Scorer
 from mlf.options import option
 
 _UNIT_COSTS = (1, 10, 100)
-_GAMMAS = (0.5, 2.0)
-_STEPS = (1, 2, 4, 8, 16)
+_GAMMAS = (2.0, 5.0)
+_STEPS = (1, 2, 4, 8, 16, 32)
 # The most that one step may change any document's γ·score.
 _LONGEST_MOVE = 2.0
 _MOST_HALVINGS = 8

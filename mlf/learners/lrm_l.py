@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
+import numpy as np
 from annotated_types import Gt
 
-from mlf.arrays import Ints
+from mlf.arrays import Bools, Floats, Ints
 from mlf.learners.base import Learner, Search
 from mlf.learners.data import Sample
 from mlf.learners.linear import cost_grid, linear_scorer, tuning_folds
@@ -25,6 +26,9 @@ class LrmL(Learner):
     runs_in_threads = True
 
     C: Annotated[float, Gt(0)] | None = option(None, "The prior's variance; tuned by default.")
+    class_weight: Literal["none", "balanced"] = option(
+        "none", "balanced gives a label's positives and its negatives equal total weight."
+    )
     tolerance: Annotated[float, Gt(0)] = option(TOLERANCE, "liblinear's stopping tolerance.")
 
     def fit(self, sample: Sample, labels: Ints, seed: int) -> Scorer:
@@ -38,7 +42,12 @@ class LrmL(Learner):
         for candidate in candidates:
             assert candidate.C is not None, "tune the learner first"
             coefficients = fit_logistic(
-                sample, truth, candidate.C, start=coefficients, tolerance=candidate.tolerance
+                sample,
+                truth,
+                candidate.C,
+                start=coefficients,
+                document_weights=_balanced(truth) if candidate.class_weight == "balanced" else None,
+                tolerance=candidate.tolerance,
             )
             yield linear_scorer(coefficients, truth)
 
@@ -47,3 +56,9 @@ class LrmL(Learner):
             return self
         costs = cost_grid(search.data.whole, _UNIT_COSTS)
         return search.best([replace(self, C=C) for C in costs], tuning_folds(search.data))
+
+
+def _balanced(truth: Bools) -> Floats:
+    """Weigh each document by M / (2 · the size of its class): (B, M)."""
+    shares = truth.mean(axis=1, keepdims=True)
+    return 0.5 / np.where(truth, shares, 1 - shares)

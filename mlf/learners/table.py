@@ -1,11 +1,14 @@
 """Every learner, by the name that `--method` and a config's `learners` use."""
 
 from mlf.learners.base import Learner
+from mlf.learners.density_ratio import DensityRatio
 from mlf.learners.kernel_ridge import KernelRidge
 from mlf.learners.lrm_f import LrmF
 from mlf.learners.lrm_l import LrmL
+from mlf.learners.mml import Mml
 from mlf.learners.selective_svm import SelectiveSvm
 from mlf.learners.svm import Svm
+from mlf.learners.svm_f import SvmF
 from mlf.learners.svm_j import SvmJ
 from mlf.learners.svm_j_literal import SvmJLiteral
 
@@ -17,6 +20,9 @@ LEARNERS: dict[str, type[Learner]] = {
         Svm,
         SvmJ,
         SvmJLiteral,
+        SvmF,
+        Mml,
+        DensityRatio,
         SelectiveSvm,
         KernelRidge,
     )

@@ -14,7 +14,7 @@ import numpy as np
 import mlf
 from mlf.arrays import Arrays
 from mlf.errors import RunError
-from mlf.model import stacked  # noqa: F401 (a kind of part is known once it is imported)
+from mlf.model import label_sets, stacked  # noqa: F401 (a kind of part is known once it is imported)
 from mlf.model.model import Model
 from mlf.parts import NewerPartError, pack, require, unpack
 

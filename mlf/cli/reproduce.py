@@ -1,0 +1,98 @@
+"""`mlf reproduce-table1`, `reproduce-table2` and `reproduce-table3`."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mlf.cli import flags
+from mlf.cli.output import print_result, result_text
+from mlf.errors import ConfigError
+from mlf.experiment.config import RunOptions
+from mlf.experiment.reproduction import reproduce
+from mlf.report.reproduction import reproduced_tables
+from mlf.runs import atomic_file
+
+log = logging.getLogger(__name__)
+
+_SUFFIXES = {"table": "txt", "json": "json", "csv": "csv", "markdown": "md", "latex": "tex"}
+
+_table_flags = flags.together(
+    click.option("--wipo", metavar="PATH", help="WIPO-alpha: a folder with both of its splits."),
+    click.option("--jpat", metavar="PATH", help="JPAT: a folder of patents and their F-terms."),
+    click.option(
+        "--corpus",
+        "corpora",
+        multiple=True,
+        type=click.Choice(["reuters", "wipo", "jpat"], case_sensitive=False),
+        help="Give only this corpus's rows; may be repeated.",
+    ),
+    click.option(
+        "--out",
+        type=click.Path(file_okay=False, readable=False, path_type=Path),
+        metavar="DIR",
+        help="Also write the table into this folder, in all five formats.",
+    ),
+    flags.option_flags(RunOptions, only=["seed"]),
+    flags.work_flags,
+    flags.format_flag,
+    flags.quiet_flag,
+)
+
+
+@click.command("reproduce-table1")
+@_table_flags
+def table1(**given: Any) -> None:
+    """Print the statistics of the F-score paper's corpora, beside the published ones."""
+    _reproduce(1, **given)
+
+
+@click.command("reproduce-table2")
+@_table_flags
+def table2(**given: Any) -> None:
+    """Run every method of the F-score paper, and print its scores beside the published ones.
+
+    Reuters comes with mlf. The two patent collections are licensed, and are run only if given.
+    """
+    _reproduce(2, **given)
+
+
+@click.command("reproduce-table3")
+@_table_flags
+def table3(**given: Any) -> None:
+    """Run the F-score paper's combination on both base models and on each alone.
+
+    The scores are printed beside the published ones.
+    """
+    _reproduce(3, **given)
+
+
+def _reproduce(
+    number: int,
+    *,
+    wipo: str | None,
+    jpat: str | None,
+    corpora: tuple[str, ...],
+    out: Path | None,
+    seed: int | None,
+    jobs: int | None,
+    no_cache: bool,
+    scheduler: str | None,
+    format: str,
+) -> None:
+    for corpus, path in (("wipo", wipo), ("jpat", jpat)):
+        if path is not None and corpora and corpus not in corpora:
+            raise ConfigError(f"--{corpus} is given, but --corpus leaves {corpus} out")
+    known = {"reuters": "builtin:reuters", "wipo": wipo, "jpat": jpat}
+    sources = {corpus: path for corpus, path in known.items() if corpus in (corpora or known)}
+    with flags.executor_from(jobs, no_cache, scheduler) as executor:
+        records = reproduce(number, sources, executor, seed or 0)
+
+    # Printed first, so that a folder that cannot be written loses nothing.
+    print_result(format, records, *reproduced_tables(number, records, format))
+    if out is not None:
+        for each, suffix in _SUFFIXES.items():
+            with atomic_file(out / f"table{number}.{suffix}") as file:
+                file.write(result_text(each, records, *reproduced_tables(number, records, each)))
+        log.info("Wrote table%d in five formats into %s", number, out)

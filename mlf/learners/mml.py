@@ -1,0 +1,110 @@
+"""MML: maximal margin labeling (Kazawa et al. 2005), which learns label sets as wholes."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import Annotated, Self
+
+import numpy as np
+from annotated_types import Gt
+from scipy.sparse import hstack
+
+from mlf.arrays import Floats, Ints
+from mlf.errors import DataError
+from mlf.learners.base import Learner, Search
+from mlf.learners.data import Sample
+from mlf.learners.linear import cost_grid, tuning_folds, typical_length
+from mlf.model.label_sets import LabelSets, unit_rows
+from mlf.model.scorers import Scorer
+from mlf.native.structured import MML_RANK, fit_mml
+from mlf.options import option
+
+_UNIT_COSTS = (0.1, 0.3, 1.0, 2.0, 4.0, 8.0)
+_MOST_BYTES = 2 * 10**9
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mml(Learner):
+    """Embed label sets so that φ(A)·φ(B) is their F1, and minimise ½‖W‖² + C·Σξ.
+
+    W·xᵢ must have a margin of 1 along the unit vector to φ(Lᵢ) from each set one label away.
+    """
+
+    name = "mml"
+    block_size = None
+    runs_in_threads = True
+
+    C: Annotated[float, Gt(0)] | None = option(None, "The weight of the loss; tuned by default.")
+    unit_rows: bool = option(True, "Scale each document's features to length 1 first.")
+    tolerance: Annotated[float, Gt(0)] = option(
+        0.05, "Stop when the duality gap is this share of the objective."
+    )
+
+    def fit(self, sample: Sample, labels: Ints, seed: int) -> Scorer:
+        return next(self.fit_path([self], sample, labels, seed))
+
+    @classmethod
+    def fit_path(
+        cls, candidates: Sequence[Self], sample: Sample, labels: Ints, seed: int
+    ) -> Iterator[Scorer]:
+        """Each C starts from the solution for the one before, if that was no larger."""
+        positives, (n_documents, n_features) = sample.positives[labels], sample.features.shape
+        counts = np.diff(positives.indptr)
+        fitted = np.flatnonzero((counts > 0) & (counts < n_documents))
+        _check_size(n_documents, n_features, len(fitted))
+        truth = positives[fitted].T.tocsr()
+        set_sizes = np.diff(truth.indptr)
+        sizes = size_embedding(int(set_sizes.max()) + 1)
+
+        for scaled, group in groupby(candidates, lambda candidate: candidate.unit_rows):
+            constant = 1 if scaled else typical_length(sample)
+            rows = unit_rows(sample.sparse) if scaled else sample.sparse
+            features = hstack([rows, np.full((n_documents, 1), constant, np.float32)], "csr")
+            last_C = np.inf
+            for candidate in group:
+                assert candidate.C is not None, "tune the learner first"
+                if last_C > candidate.C:
+                    multipliers = np.zeros(truth.shape, np.float32)
+                    weights = np.zeros((n_features + 1, len(fitted) * MML_RANK), np.float32)
+                last_C, tolerance = candidate.C, candidate.tolerance
+                problem = features, truth, sizes, multipliers, weights
+                fit_mml(*problem, C=candidate.C, tolerance=tolerance, seed=seed)
+                yield LabelSets(
+                    weights[:-1].copy(),
+                    constant * weights[-1],
+                    sizes[1:-1],
+                    fitted,
+                    counts == n_documents,
+                    allows_empty=bool((set_sizes == 0).any()),
+                    unit_rows=scaled,
+                )
+
+    def tune(self, search: Search) -> Self:
+        if self.C is not None:
+            return self
+        costs = _UNIT_COSTS if self.unit_rows else cost_grid(search.data.whole, _UNIT_COSTS)
+        return search.best([replace(self, C=C) for C in costs], tuning_folds(search.data))
+
+
+def size_embedding(largest: int) -> Floats:
+    """Return u(0) = 0 to u(`largest`), (largest + 1, MML_RANK), with u(a)·u(b) ≈ 2 / (a + b).
+
+    It factors 2·√(ab) / (a + b), whose diagonal is 1, so the error is alike for all sizes.
+    """
+    sizes = np.arange(1, largest + 1)
+    roots = np.sqrt(sizes)[:, None]
+    values, vectors = np.linalg.eigh(2 * roots * roots.T / np.add.outer(sizes, sizes))
+    leading = (vectors * np.sqrt(values.clip(min=0)))[:, ::-1][:, :MML_RANK]
+    embedding = np.zeros((largest + 1, MML_RANK), np.float32)
+    embedding[1:, : leading.shape[1]] = leading / roots
+    return embedding
+
+
+def _check_size(n_documents: int, n_features: int, n_labels: int) -> None:
+    needed = 4 * n_labels * (n_documents + 2 * MML_RANK * n_features)
+    if needed > _MOST_BYTES:
+        raise DataError(
+            f"mml would need {needed / 1e9:.1f} GB for {n_labels} labels, {n_features} features "
+            f"and {n_documents} documents, and its limit is {_MOST_BYTES / 1e9:.0f} GB; "
+            "raise --min-df or --min-label-count, or use another method"
+        )

@@ -1,0 +1,80 @@
+"""The kernels of the two structured SVMs: see svm_f.cpp and mml.cpp."""
+
+import ctypes
+from collections.abc import Sequence
+
+import numpy as np
+
+from mlf.arrays import Bools, Floats, Ints, Sparse
+from mlf.native import _library, _Matrix, _Pointers
+
+MML_RANK = 4
+
+
+class _Labeling(ctypes.Structure):
+    _fields_ = (
+        ("features", _Matrix),
+        ("truth", _Matrix),
+        ("sizes", ctypes.c_void_p),
+        ("multipliers", ctypes.c_void_p),
+        ("weights", ctypes.c_void_p),
+        ("C", ctypes.c_float),
+        ("tolerance", ctypes.c_float),
+        ("seed", ctypes.c_uint64),
+    )
+
+
+def most_violated(truth: Bools, scores: Floats) -> tuple[Bools, float]:
+    """Return the flips (M,) that maximise 1 − F1 − Σ yᵢ·scoreᵢ over the flipped, and that value."""
+    flipped, to, kernel = np.zeros(len(truth), bool), _Pointers(), _library().mlf_most_violated
+    kernel.restype = ctypes.c_double
+    arrays = to.array(truth, bool), to.array(scores, np.float64)
+    return flipped, kernel(*arrays, ctypes.c_int64(len(truth)), to.array(flipped, bool))
+
+
+def fit_svm_f(
+    features: Sparse,
+    truth: Bools,
+    constant: float,
+    costs: Sequence[float],
+    tolerances: Sequence[float],
+) -> tuple[Floats, Ints]:
+    """Fit one label at each of N costs in turn. Return coefficients (N, D + 1) and planes (N,)."""
+    coefficients = np.empty((len(costs), features.shape[1] + 1))
+    planes, to = np.empty(len(costs), np.int32), _Pointers()
+    status = _library().mlf_fit_svm_f(
+        ctypes.byref(to.matrix(features)),
+        to.array(truth, bool),
+        ctypes.c_double(constant),
+        to.array(np.array(costs), np.float64),
+        to.array(np.array(tolerances), np.float64),
+        ctypes.c_int64(len(costs)),
+        to.array(coefficients, np.float64),
+        to.array(planes, np.int32),
+    )
+    if status < 0:
+        raise MemoryError
+    return coefficients, planes
+
+
+def fit_mml(
+    features: Sparse,
+    truth: Sparse,
+    sizes: Floats,
+    multipliers: Floats,
+    weights: Floats,
+    *,
+    C: float,
+    tolerance: float,
+    seed: int,
+) -> int:
+    """Improve `multipliers` (M, K) and `weights` (D, K, MML_RANK) in place; return the passes.
+
+    Both are contiguous float32. No row of `features` is zero, and no multiplier exceeds C.
+    """
+    to = _Pointers()
+    arrays = (to.array(array, np.float32) for array in (sizes, multipliers, weights))
+    problem = _Labeling(to.matrix(features), to.matrix(truth), *arrays, C, tolerance, seed)
+    if (passes := _library().mlf_fit_mml(ctypes.byref(problem))) < 0:
+        raise MemoryError
+    return int(passes)
