@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 _SAMPLE_ROWS = 2000
 _STREAMING_SAMPLE_ROWS = 100
 # What `predict` puts before a cell that a spreadsheet would run as a formula.
-_FORMULA_GUARD = re.compile(r"^'(?=\s*[=+@-]|[\t\r\n])")
+_FORMULA_GUARD = re.compile(r"^'(?=\s*[=+@＝＋－＠-]|[\t\r\n])")
 _THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2},\d{3}\s*")
 
 
