@@ -16,7 +16,7 @@ from mlf.cli.predict import check_decision, decision_flags
 from mlf.corpus import Document, ReadOptions, read_documents
 from mlf.errors import ConfigError, DataError, suggestion
 from mlf.model.contributions import Reasons, explain_document
-from mlf.model.evidence import evidence_of, is_exact
+from mlf.model.evidence import evidence_of, why_approximate
 from mlf.model.label_terms import TermFinder
 from mlf.model.model import Model
 from mlf.report import explanations
@@ -95,10 +95,8 @@ def _print_terms(model: Model, column: int | None, count: int, format: str) -> N
     columns = range(len(model.labels)) if column is None else [column]
     every = [finder.of(k, count) for k in columns]
     notes = []
-    if not is_exact(model):
-        notes.append(
-            "Weights are approximate: the stack weighs its base models anew for each document."
-        )
+    if why := why_approximate(model, for_document=False):
+        notes.append(f"Weights are approximate: {why}.")
     if opaque := _opaque_bases(model):
         share = sum(found.share_not_in_terms for found in every) / len(every)
         notes.append(f"About {share:.0%} of the evidence cannot be put in terms: {opaque}.")
@@ -109,16 +107,14 @@ def _print_terms(model: Model, column: int | None, count: int, format: str) -> N
     else:
         table = explanations.terms_table(every[0], notes)
     labels = list(map(explanations.terms_as_json, every))
-    _print(format, {"approximate": not is_exact(model), "labels": labels}, [table], notes)
+    _print(format, {"approximate": bool(why), "labels": labels}, [table], notes)
 
 
 def _print_reasons(model: Model, every: list[Reasons], count: int, format: str) -> None:
     unit = "log-odds" if model.classifier.combiner.gives_probabilities else "score"
     notes = []
-    if not is_exact(model):
-        notes.append(
-            "Contributions are approximate: the stack is not linear, and also weighs rival labels."
-        )
+    if why := why_approximate(model, for_document=True):
+        notes.append(f"Contributions are approximate: {why}.")
     if opaque := _opaque_bases(model):
         notes.append(f"What is not in terms comes from {opaque}.")
     if any(reasons.decision == "not shortlisted" for reasons in every):
@@ -130,7 +126,7 @@ def _print_reasons(model: Model, every: list[Reasons], count: int, format: str) 
     if format == "csv":
         tables = [explanations.reasons_as_rows(every, count)]
     labels = [explanations.reasons_as_json(reasons, count) for reasons in every]
-    as_json = {"approximate": not is_exact(model), "unit": unit, "labels": labels}
+    as_json = {"approximate": bool(why), "unit": unit, "labels": labels}
     _print(format, as_json, tables, notes)
 
 

@@ -7,11 +7,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.sparse import csr_matrix, diags, vstack
 
-from mlf.arrays import Floats, Sparse, Target
+from mlf.arrays import Sparse, Target
 from mlf.corpus.document import Document
 from mlf.features.batch import Batch, WordBatch
-from mlf.model.bases import Scored, score_rows
-from mlf.model.evidence import Evidence, evidence_of, is_constant, slopes_of, values_of
+from mlf.model.bases import score_rows
+from mlf.model.evidence import Evidence, evidence_of, slopes_of, values_of
 from mlf.model.model import Model
 from mlf.model.rules import Threshold
 
@@ -57,55 +57,50 @@ def explain_document(
         return dict(zip(labels[0].tolist(), figures, strict=True))
 
     candidates = ranked(1)
-    if label is not None and label not in candidates:
-        return [explainer.reasons(label, "not shortlisted", *ranked(len(model.labels))[label])]
-
-    def decision(k: int) -> Decision:
-        score, needed = candidates[k]
-        if score >= needed:
-            return "predicted"
-        if combiner.gives_probabilities:
-            return "near miss" if score >= _NEAR_PROBABILITY * needed else "not predicted"
-        baseline = explainer.slopes(k)[0]
-        is_near = abs(needed - score) <= (1 - _NEAR_WAY) * abs(needed - baseline)
-        return "near miss" if is_near else "not predicted"
-
+    if label in candidates:
+        return [explainer.reasons(label, *candidates[label])]
     if label is not None:
-        shown = [label]
-    else:
-        missed = [k for k in candidates if decision(k) != "predicted"]
-        near = [k for k in missed if decision(k) == "near miss"][:_MOST_NEAR_MISSES]
-        shown = [k for k in candidates if decision(k) == "predicted"] + (near or missed[:1])
-    return [explainer.reasons(k, decision(k), *candidates[k]) for k in shown]
+        reasons = explainer.reasons(label, *ranked(len(model.labels))[label])
+        return [reasons._replace(decision="not shortlisted")]
+    chosen = [k for k, (score, needed) in candidates.items() if score >= needed]
+    next_best = [k for k in candidates if k not in chosen][:_MOST_NEAR_MISSES]
+    given, missed = (
+        [explainer.reasons(k, *candidates[k]) for k in ks] for ks in (chosen, next_best)
+    )
+    return given + ([each for each in missed if each.decision == "near miss"] or missed[:1])
 
 
 class _Explainer:
     def __init__(self, model: Model, document: Document) -> None:
+        views = model.space.transform([document])
+        self.scored = score_rows(model.classifier.bases, views, slice(0, 1))
         self._model = model
         self._evidence = evidence_of(model)
-        views = model.space.transform([document])
-        self.scored: Scored = score_rows(model.classifier.bases, views, slice(0, 1))
         batch = Batch([document], model.space.tokenizer)
-        self._terms = [
-            None if each.weights is None else _terms(each, batch) for each in self._evidence
-        ]
+        # By their place in the evidence, those kinds that can be put in terms.
+        linear = {n: each for n, each in enumerate(self._evidence) if each.weights is not None}
+        self._rows = {n: each.features(batch).astype(np.float64) for n, each in linear.items()}
+        self._terms = {n: _terms(each, batch, self._rows[n]) for n, each in linear.items()}
 
-    def slopes(self, label: int) -> tuple[float, Floats]:
-        combiner = self._model.classifier.combiner
-        baseline, slopes = slopes_of(combiner, self.scored, label, self._baselines(label))
-        return baseline, slopes * (not is_constant(combiner, label))
-
-    def reasons(self, label: int, decision: Decision, score: float, threshold: float) -> Reasons:
-        baseline, slopes = self.slopes(label)
-        added = slopes * (values_of(self.scored, label)[: len(slopes)] - self._baselines(label))
+    def reasons(self, label: int, score: float, threshold: float) -> Reasons:
+        lines = [each.line(label, self._rows.get(n)) for n, each in enumerate(self._evidence)]
+        baselines, combiner = np.array([line[0] for line in lines]), self._model.classifier.combiner
+        baseline, slopes = slopes_of(combiner, self.scored, label, baselines)
         terms: defaultdict[str, float] = defaultdict(float)
-        for evidence, own, slope in zip(self._evidence, self._terms, slopes, strict=True):
-            if own is not None and evidence.weights is not None:
-                names, features = own
-                amounts = slope * (features @ evidence.weights[:, label]).toarray().ravel()
-                for name, amount in zip(names, amounts.tolist(), strict=True):
-                    terms[name] += amount
-        hidden = added[[own is None for own in self._terms]]
+        for n, (names, parts) in self._terms.items():
+            amounts = slopes[n] * (parts @ lines[n][1]).toarray().ravel()
+            for name, amount in zip(names, amounts.tolist(), strict=True):
+                terms[name] += amount
+        added = slopes * (values_of(self.scored, label)[: len(slopes)] - baselines)
+        hidden = np.delete(added, list(self._terms))
+
+        decision: Decision = "not predicted"
+        if score >= threshold:
+            decision = "predicted"
+        elif combiner.gives_probabilities:
+            decision = "near miss" if score >= _NEAR_PROBABILITY * threshold else decision
+        elif threshold - score <= (1 - _NEAR_WAY) * abs(threshold - baseline):
+            decision = "near miss"
         return Reasons(
             self._model.labels[label],
             decision,
@@ -117,17 +112,13 @@ class _Explainer:
             float(np.abs(hidden).sum() / (np.abs(added).sum() or 1)),
         )
 
-    def _baselines(self, label: int) -> Floats:
-        return np.array([each.baselines[label] for each in self._evidence], np.float64)
 
-
-def _terms(evidence: Evidence, batch: Batch) -> tuple[Sequence[str], Sparse]:
+def _terms(evidence: Evidence, batch: Batch, row: Sparse) -> tuple[Sequence[str], Sparse]:
     """Return a document's T terms, and their parts (T, D) of its row of features.
 
     A feature such as a prefix or a stem goes to the words that switch it on, by how often they
     occur. One that no single word does, such as a pair of words or a measurement, is a term itself.
     """
-    row = evidence.features(batch).astype(np.float64)
     words: Sequence[str] = ()
     shares = csr_matrix((0, row.shape[1]))
     if batch.content != "numeric features" and batch.tokens.words:

@@ -25,7 +25,9 @@ from mlf.features.encoder import Encoder
 from mlf.features.names import LabelNames
 from mlf.model.bases import NAMES_VIEW, Base, Scored
 from mlf.model.combiners import Combiner, WeightedSum
+from mlf.model.label_sets import LabelSets
 from mlf.model.model import Model
+from mlf.model.scorers import CERTAIN, KernelExpansion
 from mlf.model.stacked import Network, Stacked
 
 
@@ -41,6 +43,11 @@ class Evidence:
 
     def features(self, batch: Batch) -> Sparse:
         return csr_matrix(self.view.transform(batch))
+
+    def line(self, label: int, row: Sparse | None = None) -> tuple[float, Sparse | None]:
+        """Return a label's baseline and weights (D, 1): in general, or for one row of features."""
+        weights = None if self.weights is None else self.weights[:, label]
+        return float(self.baselines[label]), weights
 
     @cached_property
     def column_names(self) -> Sequence[str]:
@@ -61,6 +68,53 @@ class NameEvidence(Evidence):
         return self.view.pieces
 
 
+@dataclass(frozen=True, eq=False)
+class SetEvidence(Evidence):
+    """MML's score is the worth of the best set with the label, less that of the best without it.
+
+    Once a document has settled those two sets, that is linear. With no document at hand,
+    `weights` stand in: what the label is worth alone, over no label or else the mean label.
+    """
+
+    scorer: LabelSets
+
+    @classmethod
+    def of(cls, name: str, view: View, scorer: LabelSets) -> "SetEvidence":
+        stacked = np.vstack([scorer.weights, scorer.biases])
+        alone = stacked.reshape(len(stacked), len(scorer.fitted), scorer.sizes.shape[1])
+        alone = alone @ scorer.sizes[0]
+        if not scorer.allows_empty and len(scorer.fitted) > 1:
+            alone -= alone.mean(axis=1, keepdims=True)
+        lines = np.zeros((len(stacked), len(scorer.always)), np.float32)
+        lines[-1] = np.where(scorer.always, CERTAIN, -CERTAIN)
+        lines[:, scorer.fitted] = alone
+        return cls(name, view, lines[-1], csc_matrix(lines[:-1]), scorer)
+
+    def line(self, label: int, row: Sparse | None = None) -> tuple[float, Sparse | None]:
+        scorer = self.scorer
+        if row is None or label not in scorer.fitted:
+            return super().line(label)
+        scale = 1 / (np.linalg.norm(row.data) or 1) if scorer.unit_rows else 1
+        images = (scale * row @ scorer.weights + scorer.biases).reshape(len(scorer.fitted), -1)
+        own = int(np.flatnonzero(scorer.fitted == label)[0])
+        with_it, without = self._best_set(images, own, True), self._best_set(images, own, False)
+        gap = (with_it - without).ravel()
+        return float(scorer.biases @ gap), csc_matrix(scale * (scorer.weights @ gap)[:, None])
+
+    def _best_set(self, images: Floats, own: int, is_member: bool) -> Floats:
+        """Return (F, R): u(|L|) in the rows of the best set L, and zeros elsewhere."""
+        best = np.zeros(images.shape)
+        most = 0 if self.scorer.allows_empty and not is_member else -np.inf
+        for n, size in enumerate(self.scorer.sizes[: len(images) - (not is_member)], start=1):
+            worths = images @ size
+            others = np.argsort(-worths, kind="stable")
+            members = [*[own] * is_member, *others[others != own]][:n]
+            if worths[members].sum() > most:
+                most, best = worths[members].sum(), np.zeros(images.shape)
+                best[members] = size
+        return best
+
+
 def evidence_of(model: Model) -> list[Evidence]:
     """Return the bases' evidence in their order, and then the names' if the combiner reads it."""
     evidence = [_of_base(base, model) for base in model.classifier.bases]
@@ -71,8 +125,14 @@ def evidence_of(model: Model) -> list[Evidence]:
     return evidence
 
 
-def is_exact(model: Model) -> bool:
-    return isinstance(model.classifier.combiner, WeightedSum)
+def why_approximate(model: Model, *, for_document: bool) -> str | None:
+    if not isinstance(model.classifier.combiner, WeightedSum):
+        if for_document:
+            return "the stack is not linear, and also weighs rival labels"
+        return "the stack weighs its base models anew for each document"
+    if not for_document and any(isinstance(b.scorer, LabelSets) for b in model.classifier.bases):
+        return "mml weighs a term by the whole set of labels that a document gets"
+    return None
 
 
 def values_of(scored: Scored, label: int) -> Floats:
@@ -103,14 +163,9 @@ def slopes_of(
         along[-1, -3:] = 1, facts.name_precision[label], -facts.name_recall[label]
     start = end - (values_of(scored, label)[: len(baselines)] - baselines) @ along
     baseline = float(combiner.network.logits(start[None])[0] + combiner.offsets[label])
-    return baseline, along @ _mean_gradient(combiner.network, start, end)
-
-
-def is_constant(combiner: Combiner, label: int) -> bool:
-    """Whether a stack saw the label on every training document or on none, and ignores terms."""
-    if not isinstance(combiner, Stacked):
-        return False
-    return combiner.facts.counts[label] in (0, combiner.facts.n_documents)
+    # A label that was on every training document, or on none, owes nothing to the evidence.
+    varies = 0 < facts.counts[label] < facts.n_documents
+    return baseline, varies * along @ _mean_gradient(combiner.network, start, end)
 
 
 def _mean_gradient(network: Network, start: Floats, end: Floats) -> Floats:
@@ -127,7 +182,11 @@ def _reads_names(combiner: Combiner) -> bool:
 
 def _of_base(base: Base, model: Model) -> Evidence:
     view, linear = model.space.views[base.view], base.scorer.linear_form()
-    baselines = getattr(linear or base.scorer, "biases", np.zeros(len(model.labels)))
+    name = f"{base.learner} on {base.view}"
+    if isinstance(base.scorer, LabelSets) and not isinstance(view, Encoder):
+        return SetEvidence.of(name, view, base.scorer)
+    has_biases = linear or (base.scorer if isinstance(base.scorer, KernelExpansion) else None)
+    baselines = has_biases.biases if has_biases else np.zeros(len(model.labels))
     # An embedding's dimensions mean nothing to a person, however linear the learner is.
     weights = None if linear is None or isinstance(view, Encoder) else csc_matrix(linear.weights)
-    return Evidence(f"{base.learner} on {base.view}", view, baselines, weights)
+    return Evidence(name, view, baselines, weights)

@@ -12,7 +12,7 @@ from mlf.features.batch import WordBatch
 from mlf.features.subwords import Subwords
 from mlf.features.tokens import Tokens, numbered
 from mlf.model.bases import Scored
-from mlf.model.evidence import Evidence, NameEvidence, evidence_of, is_constant, slopes_of
+from mlf.model.evidence import Evidence, NameEvidence, evidence_of, slopes_of
 from mlf.model.model import Model
 
 # A stack's slopes differ from one document to the next. They are taken for one that plainly has
@@ -87,8 +87,7 @@ class TermFinder:
             names = csr_matrix(([_PLAIN_NAME_SHARE], ([0], [label])), shape=scores[0].shape)
         length = _PLAIN_LENGTH * (self._model.space.content != "numeric features")
         scored = Scored(list(scores), np.array([length]), names)
-        slopes = slopes_of(classifier.combiner, scored, label, baselines[:, label])[1]
-        return slopes * (not is_constant(classifier.combiner, label))
+        return slopes_of(classifier.combiner, scored, label, baselines[:, label])[1]
 
 
 def _is_prefix(name: str) -> bool:
