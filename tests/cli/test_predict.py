@@ -1,0 +1,234 @@
+import csv
+import io
+import json
+import os
+import subprocess
+import sys
+import threading
+from itertools import combinations
+from pathlib import Path
+
+import pytest
+
+import mlf
+from mlf.cli import predict as command
+from tests.support import TOPICS, call, call_json, news, spawn, write_jsonl
+from tests.trained import news_run, numbers_file, numbers_run
+
+GRAIN, OIL = "wheat barley harvest", "barrel refinery pipeline"
+HOSTILE = ["=1+1", "+cmd|' /C calc'!A0", "@SUM(A1)", "＝1", '\x1b[31m,"red"', "Smith, J.", "007"]
+
+
+def records(*arguments, input=None, run=None):
+    output = call("predict", run or news_run(), *arguments, input=input).stdout
+    return [json.loads(line) for line in output.splitlines()]
+
+
+@pytest.fixture
+def process():
+    """Start predict with pipes. One that hangs is killed, which fails the test."""
+    started = []
+
+    def start(*arguments, **options):
+        child = spawn("predict", news_run(), *arguments, stdin=subprocess.PIPE, **options)
+        started.append((child, threading.Timer(120, child.kill)))
+        started[-1][1].start()
+        return child
+
+    yield start
+    for child, timer in started:
+        timer.cancel()
+        child.kill()
+        child.wait()
+
+
+@pytest.mark.parametrize("second", ["", "zzz qqq"])
+def test_every_document_gets_one_record_in_order(second):
+    found = records(input=f"{GRAIN}\n{second}\n{OIL}\n")
+    assert [record["id"] for record in found] == [1, 2, 3]
+    assert (found[0]["labels"], found[2]["labels"]) == (["grain"], ["crude oil"])
+    assert all(list(record["scores"]) == record["labels"] for record in found)
+
+
+@pytest.mark.parametrize("format", ["jsonl", "csv"])
+def test_empty_input_gives_no_lines(format):
+    assert call("predict", news_run(), "--format", format, input="").stdout == ""
+
+
+@pytest.mark.parametrize("method", ["stack", "mc"])
+def test_records_are_the_runs_own_predictions_whatever_the_batches(method, news_files):
+    (saved,) = news_run(method).glob("version-*/predictions.jsonl")
+    expected = [json.loads(line) for line in saved.read_text().splitlines()]
+    found = records("test.jsonl", "--format", "json", run=news_run(method))
+    assert [record["labels"] for record in found] == [record["labels"] for record in expected]
+    for record, own in zip(found, expected, strict=True):
+        assert record["scores"] == pytest.approx(own["scores"], abs=1e-5)
+
+
+def test_ids_come_back_as_typed():
+    ids = ["007", 7, "日本語", "a\u2028b\x9b", "\ud800"]
+    lines = "".join(json.dumps({"id": id, "text": GRAIN}) + "\n" for id in ids)
+    output = call("predict", news_run(), input=lines).stdout
+    assert [json.loads(line)["id"] for line in output.splitlines()] == ids
+    assert "日本語" in output
+    assert "\x9b" not in output
+    assert "\\ud800" in call("predict", news_run(), "--format", "csv", input=lines).stdout
+
+
+def test_a_folder_of_text_files_and_several_sources(tmp_path):
+    (tmp_path / "a.txt").write_text(f"Dear all, hello\n{GRAIN}")
+    (tmp_path / "b.txt").write_text(OIL)
+    found = records(tmp_path, "-", input=GRAIN)
+    assert [record["id"] for record in found] == ["a.txt", "b.txt", 3]
+    assert [record["labels"] for record in found] == [["grain"], ["crude oil"], ["grain"]]
+
+
+def test_reading_flags_apply(tmp_path):
+    (tmp_path / "in.csv").write_text(f"ref;story;x\né1;{OIL};{GRAIN}\n", encoding="cp1252")
+    flags = "--encoding", "cp1252", "--text-column", "story", "--id-column", "ref"
+    (record,) = records(tmp_path / "in.csv", *flags)
+    assert (record["id"], record["labels"]) == ("é1", ["crude oil"])
+
+
+def test_numeric_features_are_labelled_and_text_is_refused():
+    assert len(records(numbers_file(), run=numbers_run())) == 150
+    result = call("predict", numbers_run(), input=GRAIN, status=1)
+    assert "trained on numeric features" in result.stderr
+
+
+def test_top_k_and_threshold():
+    text = f"{GRAIN} {OIL}"
+    (every,) = records("--top-k", 99, input=text)
+    assert len(every["labels"]) == 5
+    assert list(every["scores"].values()) == sorted(every["scores"].values(), reverse=True)
+    assert records("--top-k", 3, input=text)[0]["labels"] == every["labels"][:3]
+    assert records("--threshold", 0.5, input=text)[0]["labels"] == every["labels"][:2]
+    assert records("--threshold", 0.5, "--top-k", 1, input=text)[0]["labels"] == every["labels"][:1]
+    assert records("--threshold", 0.9, "--top-k", 1, input="report")[0]["labels"] == []
+
+
+def test_a_stack_switches_its_target():
+    texts = [" ".join(words) for words in combinations(sum(TOPICS.values(), ())[::2], 4)]
+    found = {}
+    for target in ("macro", "labeling"):
+        found[target] = [r["labels"] for r in records("--target", target, input="\n".join(texts))]
+        expected = mlf.load(news_run()).predict(texts, target=target)
+        assert found[target] == [prediction.labels for prediction in expected]
+    assert found["macro"] != found["labeling"]
+
+
+@pytest.mark.parametrize(
+    ("method", "flags", "cause"),
+    [
+        ("mc", ["--target", "macro"], "only a stack"),
+        ("stack", ["--threshold", "50"], "from 0 to 1"),
+        ("mc", ["--threshold", "nan"], "finite"),
+        ("stack", ["--threshold", "0.5", "--target", "micro"], "one of them"),
+        ("stack", ["--top-k", "0"], "--top-k"),
+    ],
+)
+def test_a_wrong_call_is_refused_before_any_input(method, flags, cause):
+    assert cause in call("predict", news_run(method), *flags, input="", status=2).stderr
+
+
+def test_kept_columns_follow_and_never_replace_the_prediction():
+    line = json.dumps({"id": "a", "text": GRAIN, "labels": ["money"], "meta": {"n": 1}})
+    flags = "--keep-column", "meta", "--keep-column", "labels"
+    (record,) = records(*flags, input=line)
+    assert list(record) == ["id", "labels", "scores", "meta", "input_labels"]
+    assert (record["labels"], record["input_labels"]) == (["grain"], ["money"])
+    table = call("predict", news_run(), *flags, "--format", "csv", input=line).stdout
+    (row,) = csv.DictReader(io.StringIO(table))
+    assert {name: json.loads(row[name]) for name in list(row)[1:]} | {"id": "a"} == record
+    missing = call("predict", news_run(), "--keep-column", "mata", input=line, status=2)
+    assert "did you mean 'meta'" in missing.stderr
+
+
+@pytest.mark.parametrize("format", ["jsonl", "csv", "tsv"])
+def test_eval_reads_hostile_predictions_back_and_no_cell_is_a_formula(format, news_files):
+    names = dict(zip(["grain", "crude oil", "money"], ["=cmd()", 'a,\t"b"', "-x"], strict=True))
+    pairs = [(text, [names.get(name, name) for name in labels]) for text, labels in news(120)]
+    mlf.save(mlf.train(pairs, jobs=1), "run")
+    rows = [
+        {"id": f"{HOSTILE[n % 7]}{n}", "text": text, "labels": labels, "=note": HOSTILE[n % 7]}
+        for n, (text, labels) in enumerate([*pairs[:40], ("", []), ("=A1\n\tb", ["-x"])])
+    ]
+    Path("new.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    kept = [word for name in ("=note", "labels", "text") for word in ("--keep-column", name)]
+    call("predict", "run", "new.jsonl", "--out", out := f"out.{format}", *kept)
+
+    direct = call_json("eval", "run", "--data", "new.jsonl")
+    read_back = call_json("eval", "--truth", "new.jsonl", "--predictions", out)
+    assert 0.5 < read_back["micro_f1"] == direct["micro_f1"] < 1
+    if format != "jsonl":
+        with Path(out).open(newline="", encoding="utf-8") as file:
+            table = list(csv.reader(file, delimiter="," if format == "csv" else "\t"))
+        assert len(table) == 1 + len(rows)
+        assert not [cell for row in table for cell in row if cell.startswith(tuple("=+-@＝"))]
+
+
+def test_a_bad_line_stops_after_the_records_before_it_and_leaves_no_file(news_files):
+    with Path("test.jsonl").open("a") as file:
+        file.write('{"text": broken\n')
+    result = call("predict", news_run(), "test.jsonl", status=1)
+    assert len(result.stdout.splitlines()) == 80
+    assert "test.jsonl:81" in result.stderr
+
+    Path("out.jsonl").write_text("yesterday")
+    call("predict", news_run(), "test.jsonl", "--out", "out.jsonl", status=1)
+    assert Path("out.jsonl").read_text() == "yesterday"
+    assert len(list(Path().iterdir())) == 3
+
+
+def test_out_never_replaces_the_input(news_files):
+    before = Path("test.jsonl").read_text()
+    call("predict", news_run(), "test.jsonl", "--out", "./test.jsonl", status=2)
+    assert Path("test.jsonl").read_text() == before
+
+
+def test_batches_start_small_and_stay_bounded():
+    sizes = []
+    batch = command._Batch(lambda documents: sizes.append(len(documents)))
+    for n in range(20_000):
+        batch.add(mlf.Document(n, text="a"))
+    batch.send()
+    assert (sizes[0], max(sizes), sum(sizes)) == (16, 4000, 20_000)
+    for n in range(4):
+        batch.add(mlf.Document(n, text="a" * 2_000_000))
+    assert sizes[-2:] == [2, 2]
+
+
+@pytest.mark.parametrize(
+    ("header", "line"), [("", "{}\n"), ("", '{{"text": "{}"}}\n'), ("id,text\n", "a,{}\n")]
+)
+def test_a_line_on_a_slow_pipe_is_answered_before_the_next(process, header, line):
+    child = process()
+    child.stdin.write(header)
+    for text, label in ((GRAIN, "grain"), (OIL, "crude oil"), (GRAIN, "grain")):
+        child.stdin.write(line.format(text))
+        child.stdin.flush()
+        assert json.loads(child.stdout.readline())["labels"] == [label]
+    assert child.communicate() == ("", "")
+    assert child.returncode == 0
+
+
+def test_a_closed_pipe_ends_it_quietly(process, tmp_path):
+    child = process(write_jsonl(tmp_path / "many.jsonl", news(50) * 200))
+    assert json.loads(child.stdout.readline())["id"] == "d0"
+    child.stdout.close()
+    assert (child.stderr.read(), child.wait()) == ("", 0)
+
+
+def test_output_is_utf8_in_any_locale(process):
+    ascii_only = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    child = process(env=os.environ | ascii_only, encoding="utf-8")
+    assert json.loads(child.communicate("kanji tokyo sushi\n")[0])["labels"] == ["日本語"]
+
+
+def test_nothing_of_training_is_imported():
+    command = [sys.executable, "-X", "importtime", "-m", "mlf", "predict", news_run()]
+    result = subprocess.run(command, input=GRAIN, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    assert "scipy.sparse" in imported
+    heavy = {"pydantic", "sklearn", "yaml", "nltk", "rich", "jinja2", "liblinear", "joblib"}
+    assert not imported & {*heavy, "mlf.experiment", "mlf.learners", "scipy.linalg"}
