@@ -11,6 +11,7 @@ from mlf.arrays import Arrays, Matrix
 from mlf.corpus import Corpus, ReadOptions, assign_folds
 from mlf.errors import ConfigError, DataError
 from mlf.execution import Executor, Shared, digest_of
+from mlf.experiment.findings import report_rounds
 from mlf.experiment.fitting import fit_classifier, planned
 from mlf.experiment.recipe import Recipe
 from mlf.experiment.trainer import Trainer
@@ -89,6 +90,7 @@ class Workbench:
     def fit(self, recipe: Recipe) -> Trained:
         self.prepare(recipe)
         fitted = fit_classifier(recipe, self.trainer, self._available)
+        report_rounds(fitted.findings, self.labels)
         views = {name: self._views[name][0] for name in fitted.views}
         model = Model(
             recipe.method.name,

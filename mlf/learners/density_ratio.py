@@ -1,0 +1,171 @@
+"""Logistic regression weighted by the relative density ratio of its probabilities to the labels."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal, Self, TypeAlias
+
+import numpy as np
+from annotated_types import Ge, Gt, Le
+
+from mlf.arrays import Bools, Floats, Ints
+from mlf.errors import ConfigError
+from mlf.learners import ulsif
+from mlf.learners.base import AnyLearner, Learner, Search
+from mlf.learners.data import Sample
+from mlf.learners.linear import linear_scorer, tuning_folds, varies
+from mlf.learners.logistic import fit_logistic
+from mlf.learners.lrm_l import LrmL
+from mlf.learners.reweighting import reweight
+from mlf.metrics import Tally, nine_metrics, target_score
+from mlf.model.scorers import Scorer
+from mlf.options import option
+
+Alpha: TypeAlias = Annotated[float, Ge(0), Le(1)]
+
+MOST_LITERAL_DOCUMENTS = 1000
+
+# At α = 1 the ratio is 1, so plain logistic regression is in the race, and wins a tie.
+_ALPHAS = (1.0, 0.5, 0.1, 0.02)
+_COST_FACTORS = (1 / 3, 3)
+# With fewer held-out positives, a label's own best α is luck.
+_LEAST_POSITIVES = 20
+
+
+@dataclass(frozen=True, kw_only=True)
+class DensityRatio(Learner):
+    """For each label: fit logistic regression, weigh document i by w(pᵢ), and refit until settled.
+
+    w = f_p / (α·f_p + (1 − α)·f_y) compares the densities of the probabilities and of the labels.
+    """
+
+    name = "density-ratio"
+    runs_in_threads = True
+
+    alpha: Alpha | tuple[Alpha, ...] | Literal["per-label"] | None = option(
+        None, "One α, a list in the labels' sorted order, or per-label; one is tuned by default."
+    )
+    C: Annotated[float, Gt(0)] | None = option(None, "The prior's variance; tuned by default.")
+    bandwidth: Annotated[float, Ge(0.02)] | None = option(
+        None, "The width of uLSIF's kernel; tuned for each label by default."
+    )
+    ratio_penalty: Annotated[float, Ge(1e-12)] | None = option(
+        None, "uLSIF's λ over the number of documents; tuned for each label by default."
+    )
+    step: Annotated[float, Gt(0), Le(1)] | None = option(
+        None, "The share of the way to the refit that a round goes; adaptive by default."
+    )
+    epsilon: Annotated[float, Gt(0)] = option(
+        0.001, "A label has settled when ‖refit − β‖² is under this times ‖β‖²."
+    )
+    max_rounds: Annotated[int, Ge(1)] = option(20, "Give up on a label after this many rounds.")
+    literal: bool = option(
+        False, f"A centre per document and step 1; for up to {MOST_LITERAL_DOCUMENTS} documents."
+    )
+
+    def fit(self, sample: Sample, labels: Ints, seed: int) -> Scorer:
+        return next(self.fit_path([self], sample, labels, seed))
+
+    @classmethod
+    def fit_path(
+        cls, candidates: Sequence[Self], sample: Sample, labels: Ints, seed: int
+    ) -> Iterator[Scorer]:
+        truth, plain, plain_cost = sample.truth(labels), None, None
+        for candidate in candidates:
+            assert candidate.C is not None, "tune the learner first"
+            candidate._check(sample)
+            if plain is None or plain_cost != candidate.C:
+                plain = fit_logistic(sample, truth, candidate.C, start=plain)
+                plain_cost = candidate.C
+            yield candidate._refit(sample, labels, plain, seed)
+
+    def tune(self, search: Search) -> Self:
+        """Choose α at plain regression's best C, then try the best α below 1 at other Cs."""
+        self._check(search.data.whole)
+        alpha_is_open = self.alpha in (None, "per-label")
+        if self.C is not None and not alpha_is_open:
+            return self
+        cost = self.C or search.tuned(LrmL(view=self.view)).C
+        assert cost is not None
+        alphas = _ALPHAS if alpha_is_open else (self.alpha,)
+        scores = _scores(search, [replace(self, alpha=alpha, C=cost) for alpha in alphas])
+        if self.C is None:
+            leader = max(list(scores)[alpha_is_open:], key=scores.__getitem__)
+            alphas = (1.0, leader.alpha) if alpha_is_open else alphas
+            costs = [float(f"{cost * factor:.3g}") for factor in _COST_FACTORS]
+            scores |= _scores(search, [replace(self, alpha=a, C=C) for C in costs for a in alphas])
+        best = max(scores, key=scores.__getitem__)
+        return best._with_own_alphas(search) if self.alpha == "per-label" else best
+
+    def _with_own_alphas(self, search: Search) -> Self:
+        """Give each label that has enough positives the α of its best held-out F1."""
+        assert isinstance(self.alpha, float)
+        alphas = np.array([self.alpha, *(alpha for alpha in _ALPHAS if alpha != self.alpha)])
+        candidates = [replace(self, alpha=alpha) for alpha in alphas.tolist()]
+        truth, predictions = search.trials(candidates, search.data.n_folds)
+        tallies = [Tally.of(truth, each, axis=0) for each in predictions]
+        best = np.argmax([tally.f1() for tally in tallies], axis=0)
+        best[tallies[0].true < _LEAST_POSITIVES] = 0
+        return replace(self, alpha=tuple(alphas[best].tolist()))
+
+    def _check(self, sample: Sample) -> None:
+        n_labels, n_documents = sample.positives.shape
+        if self.literal and n_documents > MOST_LITERAL_DOCUMENTS:
+            raise ConfigError(
+                f"the literal form of density-ratio takes cubic time, so it is for up to "
+                f"{MOST_LITERAL_DOCUMENTS} documents, not {n_documents}; leave literal out"
+            )
+        if isinstance(self.alpha, tuple) and len(self.alpha) != n_labels:
+            raise ConfigError(
+                f"alpha of density-ratio lists {len(self.alpha)} values for {n_labels} labels"
+            )
+
+    def _refit(self, sample: Sample, labels: Ints, plain: Floats, seed: int) -> Scorer:
+        assert self.C is not None
+        truth = sample.truth(labels)
+        alphas = np.broadcast_to(np.asarray(self.alpha, float), sample.positives.shape[:1])[labels]
+        ratio = ulsif.exact_ratio if self.literal else ulsif.binned_ratio
+        smoothings: dict[int, ulsif.Smoothing] = {}
+
+        def weigh(row: int, probabilities: Floats) -> Floats:
+            # Chosen once: a choice that flips from round to round would never settle.
+            if row not in smoothings:
+                smoothings[row] = self._smoothing(probabilities, truth[row], alphas[row], seed)
+            return ratio(probabilities, truth[row].astype(float), alphas[row], smoothings[row])
+
+        coefficients, rounds, settled = reweight(
+            sample,
+            truth,
+            self.C,
+            plain,
+            weigh,
+            active=np.flatnonzero(varies(truth) & (alphas < 1)),
+            step=self.step or (1.0 if self.literal else None),
+            epsilon=self.epsilon,
+            max_rounds=self.max_rounds,
+        )
+        chosen = np.array([smoothings.get(row, (0.0, 0.0)) for row in range(len(labels))])
+        details = {"rounds": rounds, "settled": settled}
+        details |= {"bandwidth": chosen[:, 0], "ratio_penalty": chosen[:, 1]}
+        return linear_scorer(coefficients, truth, details)
+
+    def _smoothing(
+        self, probabilities: Floats, truth: Bools, alpha: float, seed: int
+    ) -> ulsif.Smoothing:
+        if self.bandwidth and self.ratio_penalty:
+            return ulsif.Smoothing(self.bandwidth, self.ratio_penalty)
+        # Positives last, so that each of uLSIF's folds gets its share of them.
+        shuffled = np.random.default_rng(seed).permutation(len(truth))
+        order = shuffled[np.argsort(truth[shuffled], kind="stable")]
+        return ulsif.choose_smoothing(
+            probabilities[order],
+            truth[order].astype(float),
+            alpha,
+            [self.bandwidth] if self.bandwidth else ulsif.BANDWIDTHS,
+            [self.ratio_penalty] if self.ratio_penalty else ulsif.PENALTIES,
+        )
+
+
+def _scores(search: Search, candidates: Sequence[AnyLearner]) -> dict[AnyLearner, float]:
+    truth, predictions = search.trials(candidates, tuning_folds(search.data))
+    scores = (target_score(nine_metrics(truth, each), search.target) for each in predictions)
+    return dict(zip(candidates, scores, strict=True))
