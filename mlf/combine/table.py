@@ -3,7 +3,8 @@
 from mlf.combine.base import Combination
 from mlf.combine.mc import Mc
 from mlf.combine.stack import Stack
+from mlf.combine.thresholded import Thresholded
 
 COMBINATIONS: dict[str, type[Combination]] = {
-    combination.name: combination for combination in (Stack, Mc)
+    combination.name: combination for combination in (Stack, Mc, Thresholded)
 }

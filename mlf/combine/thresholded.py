@@ -1,0 +1,122 @@
+"""A base learner with a threshold for each label, tuned on out-of-fold scores."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+from annotated_types import Ge
+from numpy.typing import NDArray
+
+from mlf.arrays import Floats, Ints, Sparse, Target
+from mlf.combine.base import Combination, Combined, HeldOut
+from mlf.metrics import nine_metrics, ranked_hits, target_score
+from mlf.model.bases import Scored
+from mlf.model.candidates import Candidates
+from mlf.model.classifier import USUAL_WIDTH
+from mlf.model.combiners import WeightedSum
+from mlf.model.rules import Threshold
+from mlf.model.scorers import CERTAIN
+from mlf.options import option
+
+_SHRINKAGES = (1000.0, 100.0, 30.0, 10.0, 3.0, 0.0)
+# The shared thresholds that are tried predict this many labels for each true one.
+_PREDICTED_PER_TRUE = np.geomspace(0.5, 3, 19)
+# A label whose best F1 is lower would get it by being predicted nearly everywhere.
+_LEAST_F1 = 0.1
+_MOST_CELLS = 10_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class _Scores:
+    """Candidates (M, C), best first, and the truth (M, K)."""
+
+    labels: Ints
+    scores: Floats
+    truth: Sparse
+
+    def take(self, rows: Ints) -> "_Scores":
+        return _Scores(self.labels[rows], self.scores[rows], self.truth[rows])
+
+    def score(self, thresholds: Floats, target: Target) -> float:
+        predicted = Candidates(self.labels, self.scores, thresholds).predicted(self.truth.shape[1])
+        return target_score(nine_metrics(self.truth, predicted), target)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Thresholded(Combination):
+    """tₖ = t + nₖ / (nₖ + shrinkage) · (the cut of label k's best F1 − t).
+
+    t is the one threshold that is best for the target, and nₖ counts the label's documents.
+    Several base learners are averaged.
+    """
+
+    name = "thresholded"
+
+    shrinkage: Annotated[float, Ge(0)] | None = option(
+        None, "A label with this many documents keeps half its own threshold; tuned by default."
+    )
+
+    def default_learners(self, views: Collection[str]) -> Sequence[Mapping[str, Any]]:
+        return [{"method": "lrm-l"}]
+
+    def fit(self, held_out: HeldOut, target: Target, seed: int) -> Combined:
+        n_bases = int(held_out.map(lambda _, x: [np.full(len(x.lengths), len(x.scores))])[0][0])
+        combiner = WeightedSum(0.0, (1 / n_bases,) * n_bases)
+        width = max(2 * USUAL_WIDTH, _MOST_CELLS // len(held_out.folds))
+
+        def best(fold: int, scored: Scored) -> list[NDArray[Any]]:
+            labels, scores = combiner.combine(scored, width)
+            return [labels[:, :width].astype(np.int32), scores[:, :width]]
+
+        labels, scores = held_out.map(best)
+        data, folds = _Scores(labels, scores, held_out.truth), held_out.folds
+        shrinkages = _SHRINKAGES if self.shrinkage is None else (self.shrinkage,)
+        # (folds, shrinkages, K): the thresholds that are tuned without each fold.
+        tuned = np.array(
+            [
+                _thresholds(data.take(np.flatnonzero(folds != fold)), target, shrinkages)
+                for fold in range(held_out.n_folds)
+            ]
+        )
+
+        def unseen(choice: int) -> Floats:
+            return tuned[folds[:, None], choice, labels]
+
+        choice = int(np.argmax([data.score(unseen(n), target) for n in range(len(shrinkages))]))
+        return Combined(
+            combiner,
+            {target: Threshold(_thresholds(data, target, shrinkages)[choice])},
+            lambda: Candidates(labels, scores, unseen(choice)).trimmed(USUAL_WIDTH),
+            {"shrinkage": shrinkages[choice]},
+        )
+
+
+def best_cut(scores: Floats, hits: NDArray[np.bool_], n_true: int) -> tuple[float, float]:
+    """Return the threshold with the best F1, midway between two scores, and that F1."""
+    order = np.argsort(-scores, kind="stable")
+    ranked = scores[order]
+    f1s = 2 * np.cumsum(hits[order]) / (np.arange(1, len(ranked) + 1) + n_true)
+    f1s[:-1][ranked[:-1] == ranked[1:]] = 0  # No threshold parts equal scores.
+    last = int(f1s.argmax())
+    return float(ranked[last : last + 2].mean()), float(f1s[last])
+
+
+def _thresholds(data: _Scores, target: Target, shrinkages: Sequence[float]) -> Floats:
+    """Return (shrinkages, K)."""
+    counts = data.truth.getnnz(axis=0)
+    shares = (_PREDICTED_PER_TRUE * counts.sum() / data.scores.size).clip(max=1)
+    shared = max(np.quantile(data.scores, 1 - shares), key=lambda t: data.score(t, target))
+
+    scores, hits = data.scores.ravel(), ranked_hits(data.truth, data.labels, data.scores).ravel()
+    by_label = np.argsort(data.labels, axis=None, kind="stable")
+    ends = np.cumsum(np.bincount(data.labels.ravel(), minlength=len(counts)))
+    own = np.full(len(counts), shared)
+    for label, cells in enumerate(np.split(by_label, ends[:-1])):
+        if len(cells):
+            cut, f1 = best_cut(scores[cells], hits[cells], counts[label])
+            own[label] = cut if f1 >= _LEAST_F1 else shared
+
+    trust = counts / np.maximum(counts + np.array(shrinkages)[:, None], 1)
+    # A label that is on no training document, or on all, stays never or always predicted.
+    return (shared + trust * (own - shared)).clip(-0.99 * CERTAIN, 0.99 * CERTAIN)
