@@ -16,6 +16,7 @@ COMMANDS = {
     "predict": ("predict:predict", "Label documents with a run's model, as they arrive."),
     "explain": ("explain:explain", "Show the terms behind a label, or behind a text's labels."),
     "report": ("report:report", "Write an HTML page on a run's scores, labels and mistakes."),
+    "compare": ("compare:compare", "Train several methods alike, and test how they differ."),
     "stats": ("stats:stats", "Describe a corpus, and show how it is read."),
     "reproduce-table1": ("reproduce:table1", "Reproduce the F-score paper's corpus statistics."),
     "reproduce-table2": ("reproduce:table2", "Reproduce its comparison of all methods."),

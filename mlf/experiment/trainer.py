@@ -11,6 +11,7 @@ from scipy.sparse import csr_matrix
 
 from mlf.arrays import Ints, Matrix, Sparse, Target
 from mlf.execution import Executor, Shared, digest_of
+from mlf.experiment.memo import Memo
 from mlf.experiment.units import Fit, Trial, label_blocks, run_fit, run_trial
 from mlf.learners.base import AnyLearner, Learner
 from mlf.learners.data import Dataset, Sample
@@ -39,7 +40,7 @@ class Trainer:
         self.seed = seed
         self.executor = executor
         self._datasets: dict[str, Shared[Dataset]] = {}
-        self._remembered: dict[str, Any] = {}
+        self.memo = Memo()
 
     def tuned(self, learner: AnyLearner, target: Target) -> AnyLearner:
         """Return `learner` with its open options chosen by cross-validation."""
@@ -115,9 +116,7 @@ class Trainer:
         return self.executor.run(function, data, units, title=title, threads=threads)
 
     def _once(self, what: object, compute: Callable[[], Any]) -> Any:
-        if (key := digest_of(what)) not in self._remembered:
-            self._remembered[key] = compute()
-        return self._remembered[key]
+        return self.memo.get(digest_of(what), compute)
 
     @cached_property
     def _positives(self) -> Sparse:
