@@ -29,16 +29,19 @@ log = logging.getLogger(__name__)
 
 Record = dict[str, Any]
 
-# The paper tunes its baselines for micro F1. So do we, but on training documents.
+# The paper tunes SVM-F and MML for micro F1. LRM-F is tuned for the per-label F1 that it climbs.
 RECIPES: Mapping[int, Mapping[str, Recipe]] = {
     2: {
         "mc-micro": Recipe(Mc(), "micro"),
         "mc-macro": Recipe(Mc(), "macro"),
         "mc-labeling": Recipe(Mc(), "labeling"),
-        **{
-            learner.name: Recipe(learner(), "micro")
-            for learner in (LrmL, LrmF, Svm, SvmJ, SvmJLiteral, SvmF, Mml)
-        },
+        "lrm-l": Recipe(LrmL(), "micro"),
+        "lrm-f": Recipe(LrmF(), "macro"),
+        "svm": Recipe(Svm(), "micro"),
+        "svm-j": Recipe(SvmJ(), "micro"),
+        "svm-j-literal": Recipe(SvmJLiteral(), "micro"),
+        "svm-f": Recipe(SvmF(), "micro"),
+        "mml": Recipe(Mml(), "micro"),
     },
     3: {
         "mc-micro": Recipe(Mc(), "micro"),

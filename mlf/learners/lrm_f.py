@@ -25,11 +25,11 @@ from mlf.metrics.smooth import f1_terms, soft_step
 from mlf.model.scorers import Scorer
 from mlf.options import option
 
-_UNIT_COSTS = (1, 10, 100)
-_GAMMAS = (2.0, 5.0)
-_STEPS = (1, 2, 4, 8, 16, 32)
+_UNIT_COSTS = (10, 100)
+_GAMMAS = (1.0, 3.0)
+_STEPS = (4, 16, 64)
 # The most that one step may change any document's γ·score.
-_LONGEST_MOVE = 2.0
+_LONGEST_MOVE = 8.0
 _MOST_HALVINGS = 8
 
 

@@ -19,7 +19,7 @@ from mlf.model.scorers import Scorer
 from mlf.native.structured import MML_RANK, fit_mml
 from mlf.options import option
 
-_UNIT_COSTS = (0.1, 0.3, 1.0, 2.0, 4.0, 8.0)
+_UNIT_COSTS = (0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
 _MOST_BYTES = 2 * 10**9
 
 
@@ -36,6 +36,9 @@ class Mml(Learner):
 
     C: Annotated[float, Gt(0)] | None = option(None, "The weight of the loss; tuned by default.")
     unit_rows: bool = option(True, "Scale each document's features to length 1 first.")
+    bias: bool | None = option(
+        None, "Add a constant feature, as centred ones need; tuned by default."
+    )
     tolerance: Annotated[float, Gt(0)] = option(
         0.05, "Stop when the duality gap is this share of the objective."
     )
@@ -56,8 +59,8 @@ class Mml(Learner):
         set_sizes = np.diff(truth.indptr)
         sizes = size_embedding(int(set_sizes.max()) + 1)
 
-        for scaled, group in groupby(candidates, lambda candidate: candidate.unit_rows):
-            constant = 1 if scaled else typical_length(sample)
+        for (scaled, bias), group in groupby(candidates, lambda c: (c.unit_rows, c.bias)):
+            constant = (1 if scaled else typical_length(sample)) if bias else 0
             rows = unit_rows(sample.sparse) if scaled else sample.sparse
             features = hstack([rows, np.full((n_documents, 1), constant, np.float32)], "csr")
             last_C = np.inf
@@ -80,10 +83,13 @@ class Mml(Learner):
                 )
 
     def tune(self, search: Search) -> Self:
-        if self.C is not None:
-            return self
         costs = _UNIT_COSTS if self.unit_rows else cost_grid(search.data.whole, _UNIT_COSTS)
-        return search.best([replace(self, C=C) for C in costs], tuning_folds(search.data))
+        candidates = [
+            replace(self, C=C, bias=bias)
+            for bias in ((False, True) if self.bias is None else [self.bias])
+            for C in (costs if self.C is None else [self.C])
+        ]
+        return search.best(candidates, tuning_folds(search.data))
 
 
 def size_embedding(largest: int) -> Floats:

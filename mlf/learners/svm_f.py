@@ -1,6 +1,5 @@
 """SVM-F: the structural SVM for each label's F1 (Joachims 2005)."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Self
 
@@ -16,7 +15,7 @@ from mlf.native.structured import fit_svm_f
 from mlf.options import option
 
 # In the kernel's scale, and for rows of length 1.
-_UNIT_COSTS = (0.3, 1, 3, 10)
+_UNIT_COSTS = (0.1, 0.3, 1, 3, 10, 30, 100)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,31 +31,24 @@ class SvmF(Learner):
 
     C: Annotated[float, Gt(0)] | None = option(None, "The weight of the slack; tuned by default.")
     tolerance: Annotated[float, Gt(0)] = option(
-        1.0, "Stop within C times this of the least objective; in points of F1."
+        5.0, "Stop when no labeling is violated by more points of F1 than the slack and this."
     )
 
     def fit(self, sample: Sample, labels: Ints, seed: int) -> Scorer:
-        return next(self.fit_path([self], sample, labels, seed))
-
-    @classmethod
-    def fit_path(
-        cls, candidates: Sequence[Self], sample: Sample, labels: Ints, seed: int
-    ) -> Iterator[Scorer]:
-        """Each candidate keeps the planes of the one before."""
+        assert self.C is not None, "tune the learner first"
         truth, (n_documents, n_features) = sample.truth(labels), sample.features.shape
-        costs = [100 * c.C / n_documents**2 for c in candidates if c.C is not None]
-        assert len(costs) == len(candidates), "tune the learner first"
-        tolerances = [candidate.tolerance / 100 for candidate in candidates]
-        coefficients = np.zeros((len(costs), n_features + 1, len(labels)), np.float32)
-        planes = np.zeros((len(costs), len(labels)))
+        coefficients, planes = np.zeros((n_features + 1, len(labels))), np.zeros(len(labels))
         for k in np.flatnonzero(varies(truth)):
-            fitted, planes[:, k] = fit_svm_f(
-                sample.sparse, truth[k], typical_length(sample), costs, tolerances
+            fitted, planes[k] = fit_svm_f(
+                sample.sparse,
+                truth[k],
+                constant=typical_length(sample),
+                C=100 * self.C / n_documents**2,
+                tolerance=self.tolerance / 100,
             )
             # One error costs about 1/2n of F1. So scaled, every label's margin is about 1.
-            coefficients[:, :, k] = fitted * 2 * truth[k].sum()
-        for fitted, sought in zip(coefficients, planes, strict=True):
-            yield linear_scorer(fitted, truth, {"planes": sought})
+            coefficients[:, k] = fitted * 2 * truth[k].sum()
+        return linear_scorer(coefficients, truth, {"planes": planes})
 
     def tune(self, search: Search) -> Self:
         if self.C is not None:

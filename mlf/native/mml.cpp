@@ -64,9 +64,12 @@ class Solver {
         std::mt19937_64 random(p.seed);
         std::vector<int32_t> active;
         for (int pass = 0;; pass++) {
-            if (pass % PASSES_PER_CHECK == 0 && (is_solved(active) || pass >= MOST_PASSES)) return pass;
+            if (pass == MOST_PASSES) return pass;
+            if (pass % PASSES_PER_CHECK == 0 && is_solved(active)) return pass;
             // std::shuffle differs between standard libraries.
-            for (size_t n = active.size(); n > 1; n--) std::swap(active[n - 1], active[random() % n]);
+            for (size_t n = active.size(); n > 1; n--) {
+                std::swap(active[n - 1], active[random() % n]);
+            }
             for (int32_t i : active) visit(i);
         }
     }
@@ -115,7 +118,7 @@ class Solver {
         double squared_norm = 0, losses = 0, multipliers = 0;
         active.clear();
         for (int64_t i = 0; i < x.n_rows; i++) {
-            load(i);
+            if (load(i) == 0) continue;  // No W changes an empty document's loss.
             bool is_active = false;
             for (int32_t k = 0; k < K; k++) {
                 const float own = margin(k), multiplier = p.multipliers[i * K + k];

@@ -1,11 +1,10 @@
 """The kernels of the two structured SVMs: see svm_f.cpp and mml.cpp."""
 
 import ctypes
-from collections.abc import Sequence
 
 import numpy as np
 
-from mlf.arrays import Bools, Floats, Ints, Sparse
+from mlf.arrays import Bools, Floats, Sparse
 from mlf.native import _library, _Matrix, _Pointers
 
 MML_RANK = 4
@@ -33,26 +32,17 @@ def most_violated(truth: Bools, scores: Floats) -> tuple[Bools, float]:
 
 
 def fit_svm_f(
-    features: Sparse,
-    truth: Bools,
-    constant: float,
-    costs: Sequence[float],
-    tolerances: Sequence[float],
-) -> tuple[Floats, Ints]:
-    """Fit one label at each of N costs in turn. Return coefficients (N, D + 1) and planes (N,)."""
-    coefficients = np.empty((len(costs), features.shape[1] + 1))
-    planes, to = np.empty(len(costs), np.int32), _Pointers()
-    status = _library().mlf_fit_svm_f(
+    features: Sparse, truth: Bools, *, constant: float, C: float, tolerance: float
+) -> tuple[Floats, int]:
+    """Fit one label. Return its coefficients (D + 1,), and how many planes that took."""
+    coefficients, to = np.empty(features.shape[1] + 1), _Pointers()
+    planes = _library().mlf_fit_svm_f(
         ctypes.byref(to.matrix(features)),
         to.array(truth, bool),
-        ctypes.c_double(constant),
-        to.array(np.array(costs), np.float64),
-        to.array(np.array(tolerances), np.float64),
-        ctypes.c_int64(len(costs)),
+        *map(ctypes.c_double, (constant, C, tolerance)),
         to.array(coefficients, np.float64),
-        to.array(planes, np.int32),
     )
-    if status < 0:
+    if planes < 0:
         raise MemoryError
     return coefficients, planes
 
@@ -67,14 +57,13 @@ def fit_mml(
     C: float,
     tolerance: float,
     seed: int,
-) -> int:
-    """Improve `multipliers` (M, K) and `weights` (D, K, MML_RANK) in place; return the passes.
+) -> None:
+    """Improve `multipliers` (M, K) and `weights` (D, K, MML_RANK) in place.
 
-    Both are contiguous float32. No row of `features` is zero, and no multiplier exceeds C.
+    Both are contiguous float32. No multiplier exceeds C.
     """
     to = _Pointers()
     arrays = (to.array(array, np.float32) for array in (sizes, multipliers, weights))
     problem = _Labeling(to.matrix(features), to.matrix(truth), *arrays, C, tolerance, seed)
-    if (passes := _library().mlf_fit_mml(ctypes.byref(problem))) < 0:
+    if _library().mlf_fit_mml(ctypes.byref(problem)) < 0:
         raise MemoryError
-    return int(passes)

@@ -4,13 +4,9 @@
 //     sum_{i in F} y_i w.x_i >= (1 - F1 of that labeling) - xi,
 // and x_i ends in a constant feature. Each F is a plane, and the dual has a multiplier for each.
 //
-// Two things make it fast:
-// - Planes are sought among a working set of documents. Most negatives lie far beyond the margin;
-//   a pass over them all, once the working set is solved, shows whether any must join it.
-// - A plane is sought near the best point so far, not at the dual's solution, which jumps about
-//   (Ben-Ameur and Neto 2007).
+// Planes are sought among a working set of documents, since most negatives lie far beyond the
+// margin. Once that is solved, a pass over all documents shows whether more must join it.
 #include <algorithm>
-#include <cmath>
 #include <new>
 #include <numeric>
 #include <vector>
@@ -22,17 +18,16 @@ namespace {
 using Vector = std::vector<double>;
 using Documents = std::vector<int32_t>;
 
-constexpr int MOST_PLANES_SOUGHT = 3000;  // for one value of C
+constexpr int MOST_PLANES = 3000;
 constexpr int MOST_DUAL_STEPS = 2000;
 constexpr int MOST_IDLE_ROUNDS = 30;
 constexpr size_t LEAST_GROWTH = 200;
-constexpr double TOWARD_DUAL = 0.2;
 
 struct Plane {
     Documents flipped;
     double loss = 0;
     double multiplier = 0;
-    double violation = 0;  // loss - sum_F y_i w.x_i, at the dual's w
+    double violation = 0;  // loss - sum_F y_i w.x_i, when it was found
     int idle_rounds = 0;
     Vector products;  // of its normal, sum_F y_i x_i, with each plane's
 };
@@ -78,56 +73,57 @@ Plane most_violated(const Documents& documents, const bool* truth, const double*
     return plane;
 }
 
-// A weight vector, as w = sum_i shares_i y_i x_i, with its scores. Both are kept on the working set.
+// A vector sum_i shares_i y_i x_i, and its products with the x_i. Both are kept on the working set.
 struct Point {
     Vector shares, scores;
 };
 
 class Solver {
   public:
-    Solver(const Matrix& features, const bool* truth, double constant)
-        : x(features), truth(truth), constant(constant), everyone(x.n_rows),
-          is_working(truth, truth + x.n_rows), weights(x.n_columns + 1), planes(1) {
+    Solver(const Matrix& features, const bool* truth, double constant, double C, double tolerance)
+        : x(features), truth(truth), constant(constant), C(C), tolerance(tolerance),
+          everyone(x.n_rows), is_working(truth, truth + x.n_rows), weights(x.n_columns + 1),
+          planes(1), solution{Vector(x.n_rows), Vector(x.n_rows)}, normal(solution) {
         std::iota(everyone.begin(), everyone.end(), 0);
-        best = dual = near = normal = {Vector(x.n_rows), Vector(x.n_rows)};
         for (int32_t i : everyone) {
             if (truth[i]) working.push_back(i);
         }
-        planes[0].products = {0};  // It flips nothing, and takes what the others leave of C.
+        // The first plane flips nothing, and holds what the others leave of C.
+        planes[0].products = {0};
+        planes[0].multiplier = C;
     }
 
-    // Go on from the last C, until the primal is within C * tolerance of the dual.
-    int solve(double new_C, double tolerance, double* coefficients) {
-        if (new_C < C) {
-            for (Plane& plane : planes) plane.multiplier *= new_C / C;
-        } else {
-            planes[0].multiplier += new_C - C;
-        }
-        C = new_C;
-        int sought = 0;
-        solve_dual(tolerance);
-        for (;;) {
-            score(best, everyone);
-            const double violation = most_violated(everyone, truth, best.scores.data()).violation;
-            if (gap(best, violation) <= tolerance || sought >= MOST_PLANES_SOUGHT) break;
+    // Stop when no plane is violated by more than xi + tolerance. The objective is then within
+    // C * tolerance of its least. Return how many planes were added.
+    int solve(double* coefficients) {
+        int added = 0;
+        const auto is_needed = [&](const Plane& plane) {
+            return plane.violation > slack + tolerance && added < MOST_PLANES;
+        };
+        const double* scores = solution.scores.data();
+        while (is_needed(most_violated(everyone, truth, scores))) {
             grow();
-            sought += cut(tolerance, MOST_PLANES_SOUGHT - sought);
+            for (Plane plane; is_needed(plane = most_violated(working, truth, scores)); added++) {
+                add(std::move(plane));
+                solve_dual();
+            }
+            score(solution, everyone);
         }
         std::copy(weights.begin(), weights.end(), coefficients);
         coefficients[x.n_columns] *= constant;
-        return sought;
+        return added;
     }
 
   private:
     const Matrix& x;
     const bool* truth;
-    const double constant;
+    const double constant, C, tolerance;
     Documents everyone, working;
     std::vector<char> is_working;
     Vector weights;
     std::vector<Plane> planes;
-    Point best, dual, near, normal;
-    double C = 0, dual_value = 0;
+    Point solution, normal;
+    double slack = 0;  // xi, as the planes' mean violation under their multipliers
 
     double sign(int32_t i) const { return truth[i] ? 1 : -1; }
 
@@ -157,13 +153,6 @@ class Solver {
         return total;
     }
 
-    // (primal - dual) / C, at a point whose xi is `violation`.
-    double gap(const Point& point, double violation) const {
-        double squared_norm = 0;
-        for (int32_t i : working) squared_norm += point.shares[i] * sign(i) * point.scores[i];
-        return violation + (squared_norm / 2 - dual_value) / C;
-    }
-
     // Let the highest of the other negatives join the working set.
     void grow() {
         Documents others;
@@ -171,37 +160,14 @@ class Solver {
             if (!is_working[i]) others.push_back(i);
         }
         const size_t growth = std::min(others.size(), std::max(LEAST_GROWTH, working.size() / 4));
+        const Vector& scores = solution.scores;
         std::stable_sort(others.begin(), others.end(),
-                         [&](int32_t a, int32_t b) { return best.scores[a] > best.scores[b]; });
+                         [&](int32_t a, int32_t b) { return scores[a] > scores[b]; });
         for (size_t k = 0; k < growth; k++) {
             working.push_back(others[k]);
             is_working[others[k]] = true;
         }
         std::sort(working.begin(), working.end());
-        score(dual, working);
-    }
-
-    // Solve the problem on the working set. Return how many planes were sought.
-    int cut(double tolerance, int most) {
-        double best_violation = most_violated(working, truth, best.scores.data()).violation;
-        int sought = 0;
-        do {
-            for (int32_t i : working) {
-                near.shares[i] = best.shares[i] + TOWARD_DUAL * (dual.shares[i] - best.shares[i]);
-                near.scores[i] = best.scores[i] + TOWARD_DUAL * (dual.scores[i] - best.scores[i]);
-            }
-            Plane plane = most_violated(working, truth, near.scores.data());
-            if (gap(near, plane.violation) < gap(best, best_violation)) {
-                std::swap(best, near);
-                best_violation = plane.violation;
-            }
-            // By convexity, a plane that does not cut the dual's point off has shown a better point.
-            double known = 0;
-            for (const Plane& other : planes) known = std::max(known, other.violation);
-            if (plane.loss - margin(plane, dual) > known) add(std::move(plane));
-            solve_dual(tolerance);
-        } while (++sought < most && gap(best, best_violation) > 0.8 * tolerance);
-        return sought;
     }
 
     void add(Plane plane) {
@@ -224,7 +190,7 @@ class Solver {
 
     // Maximise sum_t a_t loss_t - 1/2 |sum_t a_t normal_t|^2 over a >= 0 with sum C, by moving
     // weight between two planes at a time, chosen as in LIBSVM (Fan et al. 2005).
-    void solve_dual(double tolerance) {
+    void solve_dual() {
         const size_t n = planes.size();
         Vector multipliers(n), violations(n), squares(n);
         for (size_t t = 0; t < n; t++) multipliers[t] = planes[t].multiplier;
@@ -235,37 +201,37 @@ class Solver {
                                                                 multipliers.begin(), 0.0);
         }
         for (int step = 0; step < MOST_DUAL_STEPS; step++) {
-            const size_t to = std::max_element(violations.begin(), violations.end()) - violations.begin();
+            const size_t to =
+                std::max_element(violations.begin(), violations.end()) - violations.begin();
             const Vector& gaining = planes[to].products;
             size_t from = to;
-            double best_gain = 0, moved = 0, slack = 0;
+            double best_gain = 0, moved = 0, gap = 0;
             for (size_t t = 0; t < n; t++) {
                 if (multipliers[t] == 0) continue;
                 const double slope = violations[to] - violations[t];
                 const double curvature = std::max(squares[to] + squares[t] - 2 * gaining[t], 1e-12);
-                slack += multipliers[t] * slope;
+                gap += multipliers[t] * slope;
                 if (slope * slope > best_gain * curvature) {
                     best_gain = slope * slope / curvature;
                     moved = std::min(slope / curvature, multipliers[t]);
                     from = t;
                 }
             }
-            if (slack <= 0.2 * tolerance * C) break;
+            if (gap <= 0.2 * tolerance * C) break;
             multipliers[from] -= moved;
             multipliers[to] += moved;
             const Vector& losing = planes[from].products;
             for (size_t t = 0; t < n; t++) violations[t] -= moved * (gaining[t] - losing[t]);
         }
-        dual_value = 0;
-        for (int32_t i : working) dual.shares[i] = 0;
+        slack = 0;
+        for (int32_t i : working) solution.shares[i] = 0;
         for (size_t t = 0; t < n; t++) {
             planes[t].multiplier = multipliers[t];
-            planes[t].violation = violations[t];
             if (multipliers[t] == 0) continue;
-            dual_value += multipliers[t] * (planes[t].loss + violations[t]) / 2;
-            for (int32_t i : planes[t].flipped) dual.shares[i] += multipliers[t];
+            slack += multipliers[t] / C * violations[t];
+            for (int32_t i : planes[t].flipped) solution.shares[i] += multipliers[t];
         }
-        score(dual, working);
+        score(solution, working);
     }
 };
 
@@ -281,17 +247,11 @@ MLF_EXPORT double mlf_most_violated(const bool* truth, const double* scores, int
     return plane.violation;
 }
 
-// Fill a row of `coefficients` (n_costs x (D + 1)) and of `planes` for each cost. Return 0, or -1 if
-// memory ran out.
-MLF_EXPORT int mlf_fit_svm_f(const Matrix* features, const bool* truth, double constant,
-                             const double* costs, const double* tolerances, int64_t n_costs,
-                             double* coefficients, int32_t* planes) {
+// Fill `coefficients` (D + 1). Return how many planes it took, or -1 if memory ran out.
+MLF_EXPORT int mlf_fit_svm_f(const Matrix* features, const bool* truth, double constant, double C,
+                             double tolerance, double* coefficients) {
     try {
-        Solver solver(*features, truth, constant);
-        for (int64_t n = 0; n < n_costs; n++, coefficients += features->n_columns + 1) {
-            planes[n] = solver.solve(costs[n], tolerances[n], coefficients);
-        }
-        return 0;
+        return Solver(*features, truth, constant, C, tolerance).solve(coefficients);
     } catch (const std::bad_alloc&) {
         return -1;
     }
