@@ -34,8 +34,12 @@ class Case(NamedTuple):
     # The most documents to train on, and how many are joined into one.
     size: int = 15_000
     joined: int = 1
+    # Use only this many documents, the longest.
+    longest: int | None = None
 
     def __str__(self) -> str:
+        if self.longest:
+            return f"{self.corpus}, longest {self.longest:,}"
         if self.joined > 1:
             return f"{self.corpus}, {self.joined} texts joined"
         return self.corpus if self.size == Case("").size else f"{self.corpus}, {self.size:,}"
@@ -44,7 +48,7 @@ class Case(NamedTuple):
 TEXT = (
     *map(Case, ("reuters", "goemotions", "jser-ja", "cooking")),
     *(Case("finna", 8000), Case("reuters", 700), Case("jser-ja", 700), Case("cooking", 1000)),
-    Case("reuters", joined=4),
+    *(Case("reuters", longest=1200), Case("finna", longest=6000), Case("reuters", joined=4)),
 )
 NUMERIC = (*map(Case, ("bibtex", "medical", "emotions", "scene", "yeast")), Case("delicious", 5000))
 
@@ -78,6 +82,9 @@ NUMERIC_VARIANTS: Mapping[str, Mapping[str, Any]] = {
 
 def split(case: Case, whole: Corpus, seed: int) -> tuple[Corpus, Corpus]:
     """Draw at random, keeping repeated texts on one side."""
+    if case.longest:
+        lengths = [len(document.text or "") for document in whole.documents]
+        whole = whole.subset(np.argsort(lengths, kind="stable")[-case.longest :])
     groups = whole.groups()
     order = np.argsort(np.random.default_rng(seed).permutation(groups.max() + 1)[groups])
     documents = [whole.documents[row] for row in order]

@@ -18,6 +18,16 @@ from mlf.model.rules import Rule
 from mlf.model.stacked import LabelFacts, Stacked, sigmoid
 from mlf.options import option
 
+# Each is used where the documents have its view.
+_USUAL_LEARNERS: Sequence[Mapping[str, Any]] = (
+    {"method": "selective-svm", "view": "subwords", "prior": "uniform"},
+    {"method": "selective-svm", "view": "subwords", "prior": "correlation"},
+    {"method": "selective-svm", "view": "opening", "prior": "correlation", "C": 0.3},
+    {"method": "selective-svm", "view": "encoder", "prior": "uniform", "C": 1},
+    {"method": "kernel-ridge", "view": "encoder", "sharpness": 0.5, "penalty": 0.3},
+    {"method": "selective-svm", "view": "scaled", "prior": "correlation"},
+    {"method": "kernel-ridge", "view": "scaled"},
+)
 _OFFSET_PRECISION = 10.0  # of the Gaussian prior on each label's offset
 
 
@@ -35,19 +45,7 @@ class Stack(Combination):
     )
 
     def default_learners(self, views: Collection[str]) -> Sequence[Mapping[str, Any]]:
-        if "scaled" in views:
-            return [
-                {"method": "selective-svm", "view": "scaled", "prior": "correlation"},
-                {"method": "kernel-ridge", "view": "scaled"},
-            ]
-        second = "opening" if "opening" in views else "subwords"
-        learners: list[Mapping[str, Any]] = [
-            {"method": "selective-svm", "view": "subwords", "prior": "ratio"},
-            {"method": "selective-svm", "view": second, "prior": "correlation", "C": 0.3},
-        ]
-        if "encoder" in views:
-            learners.append({"method": "kernel-ridge", "view": "encoder", "centres": 3000})
-        return learners
+        return [learner for learner in _USUAL_LEARNERS if learner["view"] in views]
 
     def reads_names(self) -> bool:
         return self.names

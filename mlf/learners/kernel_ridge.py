@@ -30,7 +30,7 @@ class KernelRidge(Learner):
     shares_folds = True
     runs_in_threads = True
 
-    centres: Annotated[int, Ge(1)] = option(1500, "How many documents serve as centres.")
+    centres: Annotated[int, Ge(1)] = option(2000, "How many documents serve as centres.")
     sharpness: Annotated[float, Gt(0)] = option(1.0, "Gamma times the mean squared distance.")
     penalty: Annotated[float, Gt(0)] = option(1.0, "The weight of the function's norm.")
 
