@@ -40,7 +40,8 @@ def make_entries(
         methods = parse_methods(USUAL_METHODS)
     corpora: dict[object, str] = {}
     rows = []
-    for file in list(dict.fromkeys(configs)) or [None]:
+    files: Sequence[str | None] = configs or (None,)
+    for file in dict.fromkeys(files):
         for method in methods or [Method("", {})]:
             config = load_config(file, _laid_over(changes, method.settings))
             if not config.run.train:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Literal, Self, TypeAlias
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
 import numpy as np
 from annotated_types import Ge, Gt, Le
@@ -86,7 +86,7 @@ class DensityRatio(Learner):
             return self
         cost = self.C or search.tuned(LrmL(view=self.view)).C
         assert cost is not None
-        alphas = _ALPHAS if alpha_is_open else (self.alpha,)
+        alphas: Sequence[Any] = _ALPHAS if alpha_is_open else (self.alpha,)
         scores = _scores(search, [replace(self, alpha=alpha, C=cost) for alpha in alphas])
         if self.C is None:
             leader = max(list(scores)[alpha_is_open:], key=scores.__getitem__)
@@ -144,7 +144,7 @@ class DensityRatio(Learner):
             max_rounds=self.max_rounds,
         )
         chosen = np.array([smoothings.get(row, (0.0, 0.0)) for row in range(len(labels))])
-        details = {"rounds": rounds, "settled": settled}
+        details: dict[str, Any] = {"rounds": rounds, "settled": settled}
         details |= {"bandwidth": chosen[:, 0], "ratio_penalty": chosen[:, 1]}
         return linear_scorer(coefficients, truth, details)
 

@@ -1,0 +1,12 @@
+# Logistic regression weighted by the relative density ratio, on Reuters-21578 (ApteMod):
+#
+#     mlf train --config reuters-density-ratio.yaml
+#
+# Cross-validation chooses alpha and C for macro F1, and uLSIF's bandwidth and penalty for each
+# label. Where reweighting does not pay it chooses alpha 1, which is plain logistic regression;
+# --set options.alpha=0.1 insists.
+
+train: builtin:reuters
+
+method: density-ratio
+target: macro
