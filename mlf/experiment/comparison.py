@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +23,9 @@ from mlf.features.options import FeatureOptions
 from mlf.model.candidates import Candidates
 
 log = logging.getLogger(__name__)
+
+# Learners import these on first use, which would count among the seconds of the first row.
+_SOLVER_LIBRARIES = ("liblinear.liblinear", "scipy.optimize", "scipy.special", "sklearn.svm")
 
 
 class Entry(NamedTuple):
@@ -68,6 +72,8 @@ def run_comparison(
         by_corpus.setdefault(entry.corpus, []).append(Outcome(entry))
     # Read first, so that a wrong file is found before hours of work.
     data = {name: read_data(own[0].entry.config) for name, own in by_corpus.items()}
+    for library in _SOLVER_LIBRARIES:
+        import_module(library)
     for name, outcomes in by_corpus.items():
         (train, test, _), run = data.pop(name), outcomes[0].entry.config.run
         for seed in range(run.seed, run.seed + seeds):
