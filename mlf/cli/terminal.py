@@ -30,7 +30,9 @@ def configure(quiet: bool) -> "Progress":
     on_terminal = sys.stderr is not None and sys.stderr.isatty()
     root = logging.getLogger()
     root.handlers = [handler for handler in root.handlers if not isinstance(handler, _Handler)]
-    root.addHandler(_Handler(timestamps=not on_terminal))
+    handler = _Handler(timestamps=not on_terminal)
+    handler.addFilter(_is_for_the_user)
+    root.addHandler(handler)
     logging.getLogger("mlf").setLevel(logging.WARNING if quiet else logging.INFO)
     warnings.showwarning = lambda message, *where, **rest: log.warning("%s", message)
     if threading.current_thread() is threading.main_thread():
@@ -44,6 +46,11 @@ def print_error(message: str) -> None:
     """Print one line, as a log record is printed, whether or not logging is set up."""
     record = logging.makeLogRecord({"msg": message, "levelno": logging.ERROR, "levelname": "ERROR"})
     _Handler(timestamps=not sys.stderr.isatty()).emit(record)
+
+
+def _is_for_the_user(record: logging.LogRecord) -> bool:
+    """Some libraries, Dask among them, turn their own chatter on."""
+    return record.levelno >= logging.WARNING or record.name.partition(".")[0] == "mlf"
 
 
 class _Handler(logging.Handler):

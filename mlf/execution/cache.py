@@ -139,7 +139,10 @@ def _default_folder() -> Path:
         return Path(os.path.expanduser(folder))  # noqa: PTH111 - Path's raises without a home.
     import platformdirs
 
-    return platformdirs.user_cache_path("mlf", appauthor=False)
+    with suppress(RuntimeError):
+        if (usual := platformdirs.user_cache_path("mlf", appauthor=False)).is_absolute():
+            return usual
+    return Path(os.devnull, "no-home-folder")  # It cannot be made, so `put` warns.
 
 
 def _default_limit() -> int:

@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import (
     FIRST_COMPLETED,
     BrokenExecutor,
@@ -12,13 +12,10 @@ from concurrent.futures import (
     ThreadPoolExecutor,
     wait,
 )
-from typing import Any, TypeAlias
+from typing import Any
 
 from mlf.execution.cores import hold_one_thread_for_good
-from mlf.execution.work import Shared, WorkerError
-
-# Pairs of an item's position and its result, in the order in which they finish.
-Finished: TypeAlias = Generator[tuple[int, Any], None, None]
+from mlf.execution.work import Finished, Shared, WorkerError
 
 
 def in_threads(function: Callable[[Any], Any], items: Iterable[Any], jobs: int) -> Finished:

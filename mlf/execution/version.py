@@ -1,6 +1,7 @@
 """Which code computes a result. The version number alone misses an edited checkout."""
 
 import functools
+import importlib.metadata
 from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
@@ -9,6 +10,11 @@ from mlf.execution.digest import digest_of
 
 # These packages only present or store results.
 _NO_BEARING_ON_RESULTS = {"cli", "estimators", "report", "runs", "__pycache__"}
+# Another release of one of these may split, stem or round differently.
+_LIBRARIES = (
+    *("numpy", "scipy", "liblinear-official", "nltk", "regex"),
+    *("fugashi", "ipadic", "onnxruntime", "tokenizers"),
+)
 
 
 @functools.cache
@@ -19,8 +25,16 @@ def source_version() -> str:
 
 @functools.cache
 def build_version() -> str:
-    """Return the source version with the compiled kernels: what cached results belong to."""
-    return digest_of(source_version(), _digest_of_files(*EXTENSION_SUFFIXES))
+    """Hash the source, the compiled kernels and the libraries: what cached results belong to."""
+    releases = list(map(_release, _LIBRARIES))
+    return digest_of(source_version(), _digest_of_files(*EXTENSION_SUFFIXES), releases)
+
+
+def _release(library: str) -> str | None:
+    try:
+        return importlib.metadata.version(library)
+    except importlib.metadata.PackageNotFoundError:
+        return None
 
 
 def _digest_of_files(*suffixes: str) -> str:

@@ -1,13 +1,16 @@
 """What the executor, its backends and their callers have in common."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeAlias, TypeVar
 
 from mlf.errors import MlfError
 
 Value = TypeVar("Value", covariant=True)
+
+# Pairs of an item's position and its result, in the order in which they finish.
+Finished: TypeAlias = Generator[tuple[int, Any], None, None]
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,6 +22,10 @@ class Sample:
     positives: Sparse
     _remembered: dict[Hashable, Any] = field(default_factory=dict, repr=False)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Send a worker the data alone: what is remembered is large, and may hold pointers."""
+        return Sample, (self.features, self.positives)
+
     def truth(self, labels: Ints) -> Bools:
         """Return (B, M)."""
         return self.positives[labels].toarray()
@@ -48,6 +52,9 @@ class Dataset:
     folds: Ints
     n_folds: int
     _latest: dict[int, Sample] = field(default_factory=dict, repr=False)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Dataset, (self.whole, self.folds, self.n_folds)
 
     def without(self, fold: int) -> Sample:
         if fold == self.n_folds:
