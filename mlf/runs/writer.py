@@ -12,11 +12,22 @@ from typing import Self
 
 from mlf.errors import RunError
 from mlf.runs.files import sync
-from mlf.runs.layout import DEFAULT_ROOT, DISPOSABLE, LOCK, POINTER, read_pointer, write_pointer
+from mlf.runs.layout import (
+    DEFAULT_ROOT,
+    DISPOSABLE,
+    LOCK,
+    POINTER,
+    VERSION,
+    read_pointer,
+    write_pointer,
+)
 
 log = logging.getLogger(__name__)
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_SECONDS_BETWEEN_TRIES = 0.1
+_NEW_NAME = "%Y-%m-%d_%H-%M-%S"
+_NEW_NAMES = "????-??-??_??-??-??*"
 
 
 class RunWriter:
@@ -58,56 +69,81 @@ class RunWriter:
         except OSError as error:
             raise _cannot_write(self.path, error) from error
         write_pointer(self.path, version)
-        self._clear_leftovers()
+        _clear_leftovers(self.path)
 
     def _open(self, undo: ExitStack) -> None:
-        import filelock  # Slow to import, and of no use to readers.
-
         self.path = self._asked_for or _new_folder()
-        if self._asked_for is None or not self.path.exists():
-            undo.callback(self._remove_if_empty)
+        is_new = self._asked_for is None or not self.path.exists()
         _refuse_other_folders(self.path)
-        self.path.mkdir(parents=True, exist_ok=True)
 
-        lock = filelock.FileLock(self.path / LOCK)
-        try:
-            lock.acquire(blocking=False)
-        except filelock.Timeout:
+        if not _try_lock(self.path, undo):
             if not self._wait:
                 raise RunError(
                     f"another job is training into {self.path}; give --wait to wait for it"
-                ) from None
+                )
             log.info("Waiting for another job to finish with %s", self.path)
-            lock.acquire()
-        undo.callback(lock.release)
-        undo.callback(self._clear_leftovers)
+            while not _try_lock(self.path, undo):
+                time.sleep(_SECONDS_BETWEEN_TRIES)
+        if is_new:
+            undo.callback(_remove_if_empty, self.path)
+        undo.callback(_clear_leftovers, self.path)
 
-        self._clear_leftovers()
+        _clear_leftovers(self.path)
         self.staging = self.path / f".staging-{os.urandom(4).hex()}"
         self.staging.mkdir()
 
-    def _clear_leftovers(self) -> None:
-        """Delete every version but the current one. The lock must be held."""
-        try:
-            current = read_pointer(self.path).current if (self.path / POINTER).exists() else None
-        except RunError:  # With a damaged pointer, any version may be the one to keep.
-            current = "version-"
-        for leftover in self.path.iterdir():
-            if DISPOSABLE.fullmatch(leftover.name) and not (
-                current and leftover.name.startswith(current)
-            ):
-                with suppress(OSError):
-                    shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
 
-    def _remove_if_empty(self) -> None:
-        with suppress(OSError):
-            if {child.name for child in self.path.iterdir()} <= {LOCK}:
-                shutil.rmtree(self.path)
+def _try_lock(run: Path, undo: ExitStack) -> bool:
+    """Take the lock until `undo` closes, unless another job has it."""
+    import filelock  # Slow to import, and of no use to readers.
+
+    run.mkdir(parents=True, exist_ok=True)  # A first training that fails removes its folder.
+    try:
+        undo.enter_context(filelock.FileLock(run / LOCK).acquire(blocking=False))
+    except filelock.Timeout:
+        return False
+    return True
+
+
+def _clear_leftovers(run: Path) -> None:
+    """Delete all that writers made, but for the current version. The lock must be held."""
+    with suppress(OSError):
+        names = {child.name for child in run.iterdir() if DISPOSABLE.fullmatch(child.name)}
+        try:
+            names -= {read_pointer(run).current} if (run / POINTER).exists() else set()
+        except RunError:  # With a damaged pointer, any version may be the one to keep.
+            names = {name for name in names if not VERSION.fullmatch(name)}
+        for name in names:
+            with suppress(OSError):
+                if (run / name).is_dir():
+                    shutil.rmtree(run / name)
+                else:
+                    (run / name).unlink()
+
+
+def _remove_if_empty(run: Path) -> None:
+    """The lock must be held, or another job could be about to write here."""
+    with suppress(OSError):
+        if [child.name for child in run.iterdir()] == [LOCK]:
+            (run / LOCK).unlink()
+            run.rmdir()
+
+
+def _remove_abandoned_folders() -> None:
+    """No later job trains into the folder of a killed job that had no `--out`."""
+    for run in DEFAULT_ROOT.glob(_NEW_NAMES):
+        with suppress(OSError), ExitStack() as undo:
+            # A job stages only once it has the lock, so we cannot take the lock from under it.
+            unfinished = any(run.glob(".staging-*")) and not (run / POINTER).exists()
+            if unfinished and _try_lock(run, undo):
+                _clear_leftovers(run)
+                _remove_if_empty(run)
 
 
 def _new_folder() -> Path:
     DEFAULT_ROOT.mkdir(exist_ok=True)
-    name = time.strftime("%Y-%m-%d_%H-%M-%S")
+    _remove_abandoned_folders()
+    name = time.strftime(_NEW_NAME)
     for attempt in itertools.count(1):
         folder = DEFAULT_ROOT / (name if attempt == 1 else f"{name}_{attempt}")
         with suppress(FileExistsError):
