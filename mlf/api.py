@@ -1,13 +1,17 @@
 """The Python API. Each function imports what it needs, so that `load` starts fast."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+import numpy as np
+
 from mlf.arrays import Target
-from mlf.corpus import Corpus, Document, ReadOptions, Splits, read_corpus, read_splits
+from mlf.corpus import Corpus, Document, ReadOptions, Splits, read_corpus
+from mlf.corpus.labels import LabelShaper
+from mlf.corpus.splits import own_side
 from mlf.errors import ConfigError, DataError
 from mlf.model.model import Model
 from mlf.model.storage import load_model
@@ -48,10 +52,11 @@ def train(
     progress: "Progress | None" = None,
     **settings: Any,
 ) -> "Run":
-    """Train a model, and score it on `test` or else out of fold.
+    """Train a model, and score it on `test`, on the corpus's own test side, or out of fold.
 
     `data` and `test` are files, a `Corpus`, or (text, labels) pairs. `settings` are config keys,
     and override those of the file `config`. `cache` reuses work on disk, as the command does.
+    `progress`, and a `Config` for `config`, serve the commands and are not public.
     """
     from mlf.execution import Cache, Executor
     from mlf.experiment.config import Config
@@ -63,6 +68,8 @@ def train(
     settings |= {key: () if isinstance(side, Corpus) else side for key, side in sides.items()}
     if not isinstance(config, Config):
         config = load_config(None if config is None else Path(config), settings)
+    elif settings:
+        raise ConfigError("a resolved config takes no further data or settings")
     in_memory = {key: side for key, side in sides.items() if isinstance(side, Corpus)}
     splits = _splits(config, **in_memory) if in_memory else None
     stored = Cache() if cache else None
@@ -74,10 +81,14 @@ def evaluate(model: Model, data: Data, *, target: Target | None = None) -> "Eval
     """Score a model on labelled documents. Files are shaped as its training files were."""
     from mlf.experiment.evaluation import evaluate_model, read_test_side
 
+    if not isinstance(model, Model):
+        raise ConfigError(
+            f"evaluate takes a model, such as run.model or load(path), not a {type(model).__name__}"
+        )
     corpus = _files_or_corpus(data)
     if not isinstance(corpus, Corpus):
         corpus = read_test_side(corpus, model.read_options)
-    return evaluate_model(model, corpus, target)
+    return evaluate_model(model, own_side(corpus, "test"), target)
 
 
 def save(run: "Run", path: PathName, *, wait: bool = False) -> None:
@@ -97,40 +108,60 @@ def load(path: PathName) -> Model:
 
 
 def _files_or_corpus(data: Data) -> list[str] | Corpus:
+    if isinstance(data, Mapping) or hasattr(data, "columns"):  # These would yield their keys.
+        raise ConfigError(f"give a {type(data).__name__}'s documents as zip(texts, labels)")
+    items: list[Any]
     if isinstance(data, Corpus):
-        return data
-    items: list[Any] = [data] if isinstance(data, str | os.PathLike) else list(data)
+        items = data.documents
+    else:
+        items = [data] if isinstance(data, str | os.PathLike) else list(data)
     if not items:
         raise DataError("there are no documents")
     if all(isinstance(item, str | os.PathLike) for item in items):
         return list(map(os.fspath, items))
-    return Corpus(_document(item, position) for position, item in enumerate(items, start=1))
+    shaper = LabelShaper(ReadOptions(), strict=True)
+    documents = [_document(item, n, shaper) for n, item in enumerate(items, start=1)]
+    return data if isinstance(data, Corpus) else Corpus(documents)
 
 
-def _document(item: Any, position: int) -> Document:
+def _document(item: Any, position: int, shaper: LabelShaper) -> Document:
+    origin = f"item {position}"
     match item:
-        case Document(labels=labels) if labels is not None:
+        case Document(labels=tuple() | list()):
             return item
-        case (str() as text, str() as label):
-            return _document((text, [label]), position)
-        case (str() as text, Iterable() as labels):
-            names = tuple(dict.fromkeys(map(str, labels)))
-            return Document(position, names, text, origin=f"item {position}", numbered=True)
-    raise DataError(f"item {position} is not a text with a list of its labels: {item!r:.80}")
+        case (str() as text, given):
+            if (labels := shaper.parse(_as_json(given), origin)) is not None:
+                return Document(position, labels, text, origin=origin, numbered=True)
+    raise DataError(f"{origin} is not a text with a list of its labels: {item!r:.80}")
+
+
+def _as_json(labels: Any) -> Any:
+    """Labels in memory mean what they would in a JSON Lines file."""
+    if isinstance(labels, np.ndarray | np.generic):
+        return labels.tolist()
+    if isinstance(labels, Set | list | tuple):
+        return list(map(_as_json, labels))
+    return labels
 
 
 def _splits(config: "Config", train: Corpus | None = None, test: Corpus | None = None) -> Splits:
     """Fill in from the config's files the side that is not in memory."""
     from mlf.experiment.evaluation import read_test_side
+    from mlf.experiment.run import read_data
 
+    reading = config.reading
     if train is None:
-        return read_splits(config.run.train, (), config.reading, seed=config.run.seed)._replace(
-            test=test
-        )
-    if replace(config.reading, input_format="auto") != ReadOptions():
+        if reading.test_size or reading.split_by or reading.split_column:
+            raise ConfigError("give either test, or test_size, split_by or split_column")
+        splits = read_data(config)
+        return splits._replace(test=test and own_side(test, "test"))
+    if replace(reading, input_format="auto") != ReadOptions():
         raise ConfigError(
             "options for reading and splitting apply to files, not to documents in memory"
         )
+    training = own_side(train, "train")
     if test is None and config.run.test:
-        test = read_test_side(config.run.test, config.reading)
-    return Splits(train, test, ReadOptions())
+        test = read_test_side(config.run.test, reading)
+    elif test is None and training is not train:
+        test = train
+    return Splits(training, test and own_side(test, "test"), ReadOptions())

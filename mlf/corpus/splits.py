@@ -49,11 +49,11 @@ def read_splits(
         raise ConfigError("give either --test, or --test-size, --split-by or --split-column")
     reading = Reading(options, "learn", keep=[column] if column else [])
     whole = read_labelled(train, reading)
-    training, testing = _own_side(whole, "train"), None
+    training, testing = own_side(whole, "train"), None
     if list(test) == list(train) and training is not whole:
-        testing = _own_side(whole, "test")
+        testing = own_side(whole, "test")
     elif test:
-        testing = _own_side(read_labelled(test, Reading(options, "learn")), "test")
+        testing = own_side(read_labelled(test, Reading(options, "learn")), "test")
     elif options.split_column:
         training, testing = _divide(whole, holdout.by_column(whole, options.split_column))
     elif options.split_by:
@@ -62,7 +62,7 @@ def read_splits(
     elif options.test_size:
         training, testing = _divide(training, holdout.stratified(training, options.test_size, seed))
     elif training is not whole:
-        testing = _own_side(whole, "test")
+        testing = own_side(whole, "test")
 
     if testing:
         check_alike(training.documents[0], testing.documents[0])
@@ -75,7 +75,7 @@ def read_splits(
     return Splits(training, testing, _for_reuse(reading, dropped))
 
 
-def _own_side(corpus: Corpus, side: Side) -> Corpus:
+def own_side(corpus: Corpus, side: Side) -> Corpus:
     """Return one side of a corpus that holds both, and any other corpus as it is."""
     in_test = np.array([document.side == "test" for document in corpus.documents])
     if in_test.all() or not in_test.any():
