@@ -23,6 +23,7 @@ _PAIR_WEIGHT = 0.6
 _MARK_WEIGHT = 0.6
 _MARK_CHARACTERS = 200
 _MARK = re.compile(r"[^\w\s]")
+_ASCII_NON_MARKS = bytes(code for code in range(128) if not _MARK.match(chr(code)))
 _LEAST_DOCUMENTS = 2
 
 
@@ -62,7 +63,8 @@ class Opening(View, kind="opening"):
         head = _Head(batch.tokens)
         words = look_up(batch.tokens.words, self._word_columns)[head.ids]
         keys = head.pair_keys(words, len(self.words))
-        pairs = np.searchsorted(self.pairs, keys)
+        pairs, ascending = np.empty_like(keys), np.argsort(keys)
+        pairs[ascending] = np.searchsorted(self.pairs, keys[ascending])  # Kinder to the cache.
         pairs[(keys < 0) | (self._pairs_and_end[pairs] != keys)] = -1
         values = _values(
             head.squares(words, len(self.words)),
@@ -110,7 +112,13 @@ class _Head:
 
 
 def _marks(batch: Batch) -> Tokens:
-    return Tokens.of(_MARK.findall(text, 0, _MARK_CHARACTERS) for text in batch.texts)
+    return Tokens.of(_marks_in(text[:_MARK_CHARACTERS]) for text in batch.texts)
+
+
+def _marks_in(text: str) -> Sequence[str]:
+    if text.isascii():  # Much faster than the pattern.
+        return text.encode().translate(None, _ASCII_NON_MARKS).decode()
+    return _MARK.findall(text)
 
 
 def _common(counts: Sparse) -> Ints:
