@@ -25,6 +25,7 @@ _TRAINING_OPTIONS = (
     *("label_separator", "label_pattern", "label_names", "min_label_count"),
     *("test_size", "split_column", "split_by", "wipo_level", "jpat_test_year"),
 )
+_BINARY_ENDINGS = (".xlsx", ".xls", ".parquet", ".zip", ".gz", ".bz2", ".xz")
 _FIRST_BATCH = 16
 _BATCH_GROWTH = 16
 _LARGEST_BATCH = 4000
@@ -169,6 +170,8 @@ def _size(document: Document) -> int:
 def _check_files(files: Sequence[str], out: Path | None) -> None:
     if not files and sys.stdin and sys.stdin.isatty():
         raise ConfigError("name the files to label, pipe documents in, or give - to type them")
+    if out and out.suffix.lower() in _BINARY_ENDINGS:
+        raise ConfigError(f"--out writes plain text, not {out.suffix}; use .jsonl, .csv or .tsv")
     if out and out.is_file() and any(Path(f).exists() and out.samefile(f) for f in files):
         raise ConfigError(f"--out {out} would replace the documents; name another file")
 
@@ -176,6 +179,8 @@ def _check_files(files: Sequence[str], out: Path | None) -> None:
 def _output(out: Path | None) -> AbstractContextManager[TextIO]:
     if out:
         return atomic_file(out)
+    if sys.stdout is None:
+        raise ConfigError("standard output is closed; name a file with --out")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="")  # Whatever cron's locale is.
     return nullcontext(sys.stdout)

@@ -102,11 +102,19 @@ def _documents(
                 if strips_markup and document.text:
                     document.text = strip_markup(document.text)
                 if reading.keep and document.kept is None:
-                    raise DataError(f"{file.name}: has no column {reading.keep[0]!r}")
+                    document.kept = _kept_text(document, reading.keep, file.name)
                 document.side = document.side or side
                 yield document
             if all(layout.format != format for layout in reading.layouts):
                 reading.understood(Layout(format=format))
+
+
+def _kept_text(document: Document, keep: Sequence[str], file_name: str) -> dict[str, str | None]:
+    """A format without columns still has a text to keep."""
+    for name in keep:
+        if name.casefold() != "text" or document.text is None:
+            raise DataError(f"{file_name}: has no column {name!r}")
+    return dict.fromkeys(keep, document.text)
 
 
 def check_alike(earlier: Document, later: Document) -> None:

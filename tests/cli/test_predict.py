@@ -125,6 +125,7 @@ def test_a_stack_switches_its_target():
         ("mc", ["--threshold", "nan"], "finite"),
         ("stack", ["--threshold", "0.5", "--target", "micro"], "one of them"),
         ("stack", ["--top-k", "0"], "--top-k"),
+        ("stack", ["--out", "labels.xlsx"], "plain text"),
     ],
 )
 def test_a_wrong_call_is_refused_before_any_input(method, flags, cause):
@@ -142,6 +143,14 @@ def test_kept_columns_follow_and_never_replace_the_prediction():
     assert {name: json.loads(row[name]) for name in list(row)[1:]} | {"id": "a"} == record
     missing = call("predict", news_run(), "--keep-column", "mata", input=line, status=2)
     assert "did you mean 'meta'" in missing.stderr
+
+
+def test_plain_lines_can_keep_their_text():
+    assert [r["text"] for r in records("--keep-column", "text", input=f"{OIL}\n\n")] == [OIL, ""]
+    assert (
+        "no column 'x'"
+        in call("predict", news_run(), "--keep-column", "x", input=OIL, status=1).stderr
+    )
 
 
 @pytest.mark.parametrize("format", ["jsonl", "csv", "tsv"])
