@@ -9,6 +9,7 @@ from mlf.model.label_terms import LabelTerms
 from mlf.report.tables import Cell, Number, Table
 
 _DIGITS = 3
+_LEAST_LISTED = 0.0005  # Anything smaller would be printed as 0.
 
 
 def terms_as_json(found: LabelTerms) -> dict[str, Any]:
@@ -95,9 +96,10 @@ def _strongest(
 ) -> tuple[dict[str, float], dict[str, float], float]:
     """Return the `count` strongest terms on each side, and the sum of the rest."""
     ordered = sorted(terms.items(), key=lambda item: -abs(item[1]))
-    supporting = [item for item in ordered if item[1] > 0]
-    opposing = [item for item in ordered if item[1] < 0]
-    rest = sum(amount for _, amount in supporting[count:] + opposing[count:])
+    supporting = [item for item in ordered if item[1] >= _LEAST_LISTED]
+    opposing = [item for item in ordered if item[1] <= -_LEAST_LISTED]
+    listed = dict(supporting[:count] + opposing[:count])
+    rest = sum(amount for term, amount in ordered if term not in listed)
     return dict(supporting[:count]), dict(opposing[:count]), float(rest)
 
 

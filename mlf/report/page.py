@@ -108,11 +108,11 @@ def _notes(run: "Run") -> Iterator[str]:
             "seen it, and the figures are for those labels."
         )
     if repeated := (run.record.get("test") or {}).get("also_in_train"):
-        yield f"{repeated} test document(s) are also in the training data."
+        yield f"Test documents that are also in the training data: {repeated}."
     if unseen := len(evaluation.unseen_labels):
-        yield f"{unseen} label(s) never seen in training count as missed."
+        yield f"Labels never seen in training count as missed: {unseen}."
     if absent := int((evaluation.truth.getnnz(axis=0) == 0).sum()):
-        yield f"{absent} label(s) are on no test document, and count as 0 in the macro averages."
+        yield f"Labels on no test document count as 0 in the macro averages: {absent}."
     if (ceiling := float((evaluation.truth.getnnz(axis=1) > 0).mean())) < 1:
         yield ceiling_note(ceiling).replace("--zero", "mlf eval --zero")
 

@@ -42,11 +42,11 @@ class Plot:
     x_title: str
     y_title: str
     lines: Sequence[Line]
-    dots: Sequence[Dot]
+    dots: Sequence[Dot] = ()
+    # Faint dots that may overlap, behind the lines.
+    cloud: Sequence[Dot] = ()
     x_ticks: Sequence[tuple[float, str]] = _PERCENT_TICKS
     y_ticks: Sequence[tuple[float, str]] = _PERCENT_TICKS
-    # Whether the dots are so many that they overlap.
-    is_cloud: bool = False
 
 
 def across(x: float) -> str:
@@ -85,9 +85,10 @@ def frequency_plot(labels: Sequence[LabelFigures], counts: Ints) -> Plot:
         "Training documents with the label",
         "F1, %",
         [_line(means, "series")],
-        dots,
-        [(n / decades, f"{10**n:,}") for n in range(decades + 1)],
-        is_cloud=True,
+        cloud=dots,
+        x_ticks=[
+            (n / decades, f"{10**n}" if n < 3 else f"{10 ** (n - 3)}k") for n in range(decades + 1)
+        ],
     )
 
 

@@ -19,6 +19,11 @@ def test_it_says_when_figures_are_approximate(method, about):
     assert call_json("explain", news_run(method), *about)["approximate"] == (method == "stack")
 
 
+def test_mml_is_exact_for_a_document_but_not_for_a_label():
+    assert call_json("explain", news_run("mml"), "--label", "grain")["approximate"]
+    assert not call_json("explain", news_run("mml"), "--text", TEXT)["approximate"]
+
+
 def test_a_label_is_found_in_any_letter_case_or_suggested():
     (found,) = call_json("explain", news_run(), "--label", "Crude Oil", "--terms", 3)["labels"]
     assert found["label"] == "crude oil"

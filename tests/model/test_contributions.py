@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 
 import mlf
+from mlf.combine.table import COMBINATIONS
 from mlf.corpus import read_documents
+from mlf.learners.table import LEARNERS
 from mlf.model.bases import score_rows
 from mlf.model.contributions import explain_document
 from mlf.model.evidence import evidence_of, slopes_of, values_of
@@ -24,7 +26,7 @@ def sigmoid(x):
     return 1 / (1 + np.exp(-x))
 
 
-@pytest.mark.parametrize("method", ["stack", "mc", "lrm-l", "svm", "mml"])
+@pytest.mark.parametrize("method", sorted({*COMBINATIONS, *LEARNERS} - {"kernel-ridge"}))
 def test_the_parts_add_up_to_the_score_that_predict_gives(method):
     model = mlf.load(news_run(method))
     for text in [TEXT, "", *(text for text, _ in news(5, seed=3))]:

@@ -124,6 +124,7 @@ def test_it_fits_a_phone_and_reads_without_scripts(opened):
     page = opened(viewport={"width": 360, "height": 700}, java_script_enabled=False)
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     assert len(column(page, 1)) == 5
+    assert page.locator("#labels tbody th").first.bounding_box()["width"] > 150
     assert page.get_by_role("searchbox").count() == 0
     assert page.get_by_role("img", name="precision against recall").is_visible()
 
