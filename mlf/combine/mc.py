@@ -8,7 +8,6 @@ import numpy as np
 from annotated_types import Ge, Gt
 from numpy.typing import NDArray
 
-from mlf import native
 from mlf.arrays import Floats, Ints, Sparse, Target
 from mlf.combine.base import Combination, Combined, HeldOut
 from mlf.metrics.smooth import Cells, soft_step
@@ -17,6 +16,7 @@ from mlf.model.candidates import Candidates
 from mlf.model.classifier import USUAL_WIDTH
 from mlf.model.combiners import WeightedSum, best_first
 from mlf.model.rules import Threshold
+from mlf.native.scoring import best_columns
 from mlf.options import option
 
 SIGMAS = tuple(10.0**power for power in range(-3, 6))
@@ -164,7 +164,7 @@ def _gather(held_out: HeldOut, width: int) -> BaseScores:
         return BaseScores(np.stack(scores), Cells(held_out.truth))
 
     def shortlist(fold: int, scored: Scored) -> list[NDArray[Any]]:
-        labels = native.best_columns(np.sum(scored.scores, axis=0), width)
+        labels = best_columns(np.sum(scored.scores, axis=0), width)
         return [labels, *(np.take_along_axis(base, labels, 1) for base in scored.scores)]
 
     labels, *scores = held_out.map(shortlist)

@@ -18,7 +18,7 @@ from mlf.parts import Part
 
 Content: TypeAlias = Literal["text", "word counts", "numeric features"]
 
-_CHARACTERS_PER_PIECE = {"words": 2_000_000, "mecab": 200_000}
+_CHARACTERS_PER_PIECE = {"words": 4_000_000, "mecab": 200_000}
 
 
 class Workers:

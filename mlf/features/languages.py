@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from mlf.errors import ConfigError, MissingExtraError, suggestion
-from mlf.features.tokens import Tokens, normalized, words
+from mlf.features.tokens import Tokens, normalized
 from mlf.parts import Part, require
 from mlf.shipped import shipped_folder
 
@@ -70,12 +70,12 @@ class Tokenizer(Part, kind="tokenizer"):
         return cls("mecab", _mecab_engine()) if language == "ja" else cls("words")
 
     def tokenize(self, texts: Sequence[str]) -> Tokens:
-        return Tokens.of(map(self._split, texts))
+        return Tokens.of_texts(map(self._spaced, texts))
 
     @cached_property
-    def _split(self) -> Callable[[str], list[str]]:
+    def _spaced(self) -> Callable[[str], str]:
         if self.name == "words":
-            return words
+            return str
         if _mecab_engine() != self.engine:
             log.warning(
                 "The model's texts were split by %s, but this is %s, so predictions may differ",
@@ -127,13 +127,13 @@ def stemming(name: str) -> Callable[[str], str]:
     return (english[name]() if name in english else stem.SnowballStemmer(name)).stem
 
 
-def _japanese_words(text: str) -> list[str]:
+def _japanese_words(text: str) -> str:
     """Return the nouns, verbs and adjectives, in their dictionary forms."""
     text = normalized(text).replace("\0", " ").encode(errors="replace").decode()
     pieces = (text[n : n + _MECAB_CHARACTERS] for n in range(0, len(text), _MECAB_CHARACTERS))
     lines = chain.from_iterable(_mecab().parse(piece).split("\n") for piece in pieces)
     kept = [line.partition(":")[2] for line in lines if line.startswith(_JAPANESE_CONTENT_WORDS)]
-    return words(" ".join(kept))
+    return " ".join(kept)
 
 
 @cache

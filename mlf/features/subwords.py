@@ -8,12 +8,16 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
-from mlf.arrays import Sparse
+import numpy as np
+from scipy.sparse import csr_matrix
+
+from mlf.arrays import Ints, Sparse
 from mlf.errors import DataError
 from mlf.features.batch import Batch, View
 from mlf.features.languages import UNSPACED
-from mlf.features.tokens import Tokens, numbered
+from mlf.features.tokens import Tokens, numbered, with_sorted_rows
 from mlf.features.weighting import Weighting
 
 _PREFIXES = (3, 4, 5)
@@ -29,14 +33,15 @@ class Subwords(View, kind="subwords"):
     def fit(cls, batch: Batch) -> tuple["Subwords", Sparse]:
         if not batch.tokens.words:
             raise DataError("there is nothing to learn from: every text is empty, or has no words")
-        pieces = Tokens.of(map(_pieces, batch.tokens.words))
-        counts = batch.tokens.counts @ pieces.counts
+        listed, owners = _pieces(batch.tokens.words)
+        pieces = Tokens.of([listed])
+        counts = _piece_counts(batch.tokens, owners, pieces.ids, len(pieces.words))
         weighting = Weighting.tfidf(counts)
         return cls(tuple(pieces.words), weighting), weighting.apply(counts)
 
     def transform(self, batch: Batch) -> Sparse:
         pieces = Tokens.of(map(_pieces, batch.tokens.words)).counts_in(self._columns)
-        return self.weighting.apply(batch.tokens.counts @ pieces)
+        return self.weighting.apply(with_sorted_rows(batch.tokens.counts @ pieces))
 
     def column_names(self) -> Sequence[str]:
         return self.vocabulary
@@ -46,9 +51,26 @@ class Subwords(View, kind="subwords"):
         return numbered(self.vocabulary)
 
 
-def _pieces(word: str) -> list[str]:
-    if word.isascii() or len(runs := _UNSPACED_RUN.split(word)) == 1:
-        return [word, *[word[:size] + "…" for size in _PREFIXES if len(word) >= size]]
-    # Without spaces a "word" may be a whole clause, so its pairs of characters stand in.
+def _pieces(words: Sequence[str]) -> tuple[list[str], Ints]:
+    """Return all the words' pieces, and the index of the word that each comes from."""
+    stems, owners = list(words), np.arange(len(words))
+    if _UNSPACED_RUN.search(" ".join(words)):
+        split = list(map(_split_unspaced, words))
+        stems, owners = list(chain.from_iterable(split)), np.repeat(owners, list(map(len, split)))
+    lengths = np.fromiter(map(len, stems), np.int64, len(stems))
+    prefixes = [stem[:size] + "…" for size in _PREFIXES for stem in stems if len(stem) >= size]
+    return stems + prefixes, np.concatenate([owners, *(owners[lengths >= n] for n in _PREFIXES)])
+
+
+def _split_unspaced(word: str) -> list[str]:
+    """Without spaces a "word" may be a whole clause, so its pairs of characters stand in."""
+    runs = _UNSPACED_RUN.split(word)
     pairs = [run[n : n + 2] for run in runs[1::2] for n in range(len(run) - 1)]
-    return pairs + [piece for rest in runs[::2] if rest for piece in _pieces(rest)]
+    return pairs + [rest for rest in runs[::2] if rest]
+
+
+def _piece_counts(tokens: Tokens, owners: Ints, columns: Ints, n_columns: int) -> Sparse:
+    """Multiply the counts of words (M, V) by each word's pieces (V, D)."""
+    known = columns >= 0
+    entries = np.ones(known.sum(), np.float32), (owners[known], columns[known])
+    return tokens.counts @ csr_matrix(entries, shape=(len(tokens.words), n_columns))

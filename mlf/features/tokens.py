@@ -12,6 +12,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from mlf.arrays import Floats, Ints, Sparse
+from mlf.native.words import number_words
 
 _ASCII_WORDS = bytes(
     ord(chr(code).lower() if code < 128 and chr(code).isalnum() else " ") for code in range(256)
@@ -65,6 +66,12 @@ class Tokens:
         return cls(list(number), ids, np.cumsum(lengths))
 
     @classmethod
+    def of_texts(cls, texts: Iterable[str]) -> "Tokens":
+        """Return `of(map(words, texts))`, several times as fast."""
+        spaced = (text if text.isascii() else " ".join(words(text)) for text in texts)
+        return cls(*number_words(list(map(str.encode, spaced))))
+
+    @classmethod
     def of_counts(cls, counts: Sequence[Mapping[str, int]]) -> "Tokens":
         tokens = cls.of(counts)
         repeats = np.fromiter(chain.from_iterable(c.values() for c in counts), np.float32)
@@ -110,6 +117,14 @@ def summed_rows(values: Floats, columns: Ints, starts: Ints, n_columns: int) -> 
     """Build a CSR matrix, adding up repeated columns and leaving out the negative ones."""
     kept = np.flatnonzero(columns >= 0)
     entries = values[kept], columns[kept], np.searchsorted(kept, starts)
-    matrix = csr_matrix(entries, shape=(len(starts) - 1, n_columns))
+    matrix = with_sorted_rows(csr_matrix(entries, shape=(len(starts) - 1, n_columns)))
     matrix.sum_duplicates()
+    return matrix
+
+
+def with_sorted_rows(matrix: Sparse) -> Sparse:
+    """Transposing twice is a counting sort, which wins where entries outnumber columns."""
+    if matrix.nnz > matrix.shape[1] and not matrix.has_sorted_indices:
+        return matrix.tocsc().tocsr()
+    matrix.sort_indices()
     return matrix

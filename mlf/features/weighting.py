@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from mlf.arrays import Floats, Ints, Sparse
+from mlf.features.tokens import with_sorted_rows
 from mlf.parts import Part
 
 Norm = Literal["sum", "unit", "none"]
@@ -27,12 +28,10 @@ class Weighting(Part, kind="weighting"):
         return cls(sublinear, idf.astype(np.float32), norm)
 
     def apply(self, counts: Sparse) -> Sparse:
-        counts.sort_indices()  # Sums then round alike, whatever else is in the batch.
+        counts = with_sorted_rows(counts)  # Sums then round alike, whatever else is in the batch.
         values = counts.data.astype(np.float32)
         if self.sublinear:
-            np.add(
-                np.log(values, out=values, where=values > 1), 1, out=values, where=counts.data > 1
-            )
+            values = np.minimum(values, 1) + np.log(np.maximum(values, 1))
         if self.idf is not None:
             values *= self.idf[counts.indices]
         if self.norm != "none" and len(values):

@@ -7,11 +7,11 @@ from typing import Annotated
 import numpy as np
 from annotated_types import Ge, Gt
 
-from mlf import native
 from mlf.arrays import Ints
 from mlf.learners.base import Learner
 from mlf.learners.data import Dataset, Sample
 from mlf.model.scorers import Linear, Scorer
+from mlf.native import fold_svm
 from mlf.options import option
 
 
@@ -20,15 +20,17 @@ class SelectiveSvm(Learner):
     """Minimise ½·Σⱼ wⱼ²/sⱼ + ½·b² + C·Σᵢ max(0, 1 − yᵢ(w·xᵢ + b))² for each label.
 
     sⱼ is 0 for a feature that no positive has, which keeps the model sparse. Otherwise `prior`
-    sets it. Rare labels gain from this as they do from an L1 penalty, at the cost of an L2 one.
+    sets it. "correlation" helps rare labels as an L1 penalty does, at the price of an L2 one.
     """
 
     name = "selective-svm"
-    block_size = native.MOST_LABELS
+    block_size = fold_svm.MOST_LABELS
     shares_folds = True
     runs_in_threads = True
 
-    prior: native.Prior = option("ratio", "How a feature's prior variance follows from the label.")
+    prior: fold_svm.Prior = option(
+        "correlation", "A feature's prior variance: 1, or its squared correlation with the label."
+    )
     C: Annotated[float, Gt(0)] = option(0.7, "The weight of the loss, for rows of length 1.")
     tolerance: Annotated[float, Gt(0)] = option(0.05, "Stop when a pass changes the dual less.")
     least_effect: Annotated[float, Ge(0)] = option(
@@ -44,19 +46,19 @@ class SelectiveSvm(Learner):
     ) -> list[Scorer]:
         held_out = [fold for fold in folds if fold != data.n_folds]
         scorers: dict[int, Scorer] = {}
-        for start in range(0, max(1, len(held_out)), native.MOST_FOLDS):
-            some = held_out[start : start + native.MOST_FOLDS]
+        for start in range(0, max(1, len(held_out)), fold_svm.MOST_FOLDS):
+            some = held_out[start : start + fold_svm.MOST_FOLDS]
             fitted = self._fit_lanes(data, labels, some, seed)
             scorers.update(zip([*some, data.n_folds], fitted, strict=True))
         return [scorers[fold] for fold in folds]
 
     def _fit_lanes(self, data: Dataset, labels: Ints, folds: list[int], seed: int) -> list[Linear]:
         """Return a fit without each of `folds`, and then the fit on all documents."""
-        lane_of_fold = np.full(data.n_folds + 1, native.NO_LANE, np.uint8)
+        lane_of_fold = np.full(data.n_folds + 1, fold_svm.NO_LANE, np.uint8)
         lane_of_fold[folds] = np.arange(len(folds))
         problem = data.whole.sparse, lane_of_fold[data.folds], len(folds)
-        sums = data.whole.remember(("sums", *folds), lambda: native.column_sums(*problem))
-        weights, biases = native.fit_fold_svms(
+        sums = data.whole.remember(("sums", *folds), lambda: fold_svm.column_sums(*problem))
+        weights, biases = fold_svm.fit_fold_svms(
             *problem,
             sums,
             data.whole.positives[labels],

@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csc_matrix, csr_matrix, hstack
 
-from mlf import native
 from mlf.arrays import Floats, Ints, Matrix, dense
+from mlf.native.scoring import affine_product
 from mlf.parts import Part, require
 
 # The score of a label that was on every training document; its negative, of one on none.
@@ -47,7 +47,7 @@ class Linear(Scorer, kind="linear"):
     def score(self, features: Matrix) -> Floats:
         if isinstance(self.weights, np.ndarray):
             return (features @ self.weights + self.biases).astype(np.float32, copy=False)
-        return native.affine_product(csr_matrix(features), self.weights.tocsr(), self.biases)
+        return affine_product(csr_matrix(features), self.weights.tocsr(), self.biases)
 
     def linear_form(self) -> "Linear":
         return self
@@ -91,5 +91,5 @@ def squared_distances(rows: Matrix, centres: Matrix) -> Floats:
         products = rows.astype(np.float64) @ dense(centres).astype(np.float64).T
     else:
         transposed = csr_matrix(centres.T)
-        products = native.affine_product(rows, transposed, np.zeros(centres.shape[0]))
+        products = affine_product(rows, transposed, np.zeros(centres.shape[0]))
     return np.maximum(squared_lengths(rows)[:, None] + squared_lengths(centres) - 2 * products, 0)

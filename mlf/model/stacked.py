@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlf import native
 from mlf.arrays import Floats, Ints
 from mlf.model.bases import Scored
 from mlf.model.combiners import Combiner, best_first
+from mlf.native.scoring import best_columns
 from mlf.parts import Part, require
 
 _NAME_BONUS = 0.3  # What a label's name in the text adds to its score for the shortlist.
@@ -38,7 +38,7 @@ class LabelFacts(Part, kind="label-facts"):
         mean /= len(scores)
         if names is not None:
             mean[names.row, names.col] += _NAME_BONUS * names.data
-        labels = native.best_columns(mean, width + extra)
+        labels = best_columns(mean, width + extra)
 
         bases = [np.take_along_axis(base, labels, 1) for base in scores]
         own = sum(bases[1:], start=bases[0]) / len(bases)

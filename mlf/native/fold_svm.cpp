@@ -19,7 +19,7 @@
 
 #include "matrix.h"
 
-enum Prior : int32_t { UNIFORM, CORRELATION, RATIO };
+enum Prior : int32_t { UNIFORM, CORRELATION };
 
 // Of one feature's non-zero values.
 struct Sums {
@@ -137,10 +137,6 @@ Lanes prior_variance(Prior prior, const Sums& positive, Lanes n_positives, const
         const Lanes excess = positive.values - share * total.values;
         const Lanes spread = total.squares - total.values * total.values / larger(n_documents, all(1));
         variance = excess * excess / larger(spread, 1e-4f * total.squares + 1e-20f);
-    } else if (prior == RATIO) {  // log^2 of (positives that have it + 1) / (as many by chance + 1)
-        const Lanes ratio = (positive.count + 1) / (share * total.count + 1);
-        for (int lane = 0; lane < LANES; lane++) variance[lane] = std::log(ratio[lane]);
-        variance *= variance;
     }
     return positive.count > 0 ? variance : Lanes{};
 }

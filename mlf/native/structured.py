@@ -5,15 +5,15 @@ import ctypes
 import numpy as np
 
 from mlf.arrays import Bools, Floats, Sparse
-from mlf.native import _library, _Matrix, _Pointers
+from mlf.native.binding import MatrixView, Pointers, library
 
 MML_RANK = 4
 
 
 class _Labeling(ctypes.Structure):
     _fields_ = (
-        ("features", _Matrix),
-        ("truth", _Matrix),
+        ("features", MatrixView),
+        ("truth", MatrixView),
         ("sizes", ctypes.c_void_p),
         ("multipliers", ctypes.c_void_p),
         ("weights", ctypes.c_void_p),
@@ -25,7 +25,7 @@ class _Labeling(ctypes.Structure):
 
 def most_violated(truth: Bools, scores: Floats) -> tuple[Bools, float]:
     """Return the flips (M,) that maximise 1 − F1 − Σ yᵢ·scoreᵢ over the flipped, and that value."""
-    flipped, to, kernel = np.zeros(len(truth), bool), _Pointers(), _library().mlf_most_violated
+    flipped, to, kernel = np.zeros(len(truth), bool), Pointers(), library().mlf_most_violated
     kernel.restype = ctypes.c_double
     arrays = to.array(truth, bool), to.array(scores, np.float64)
     return flipped, kernel(*arrays, ctypes.c_int64(len(truth)), to.array(flipped, bool))
@@ -35,8 +35,8 @@ def fit_svm_f(
     features: Sparse, truth: Bools, *, constant: float, C: float, tolerance: float
 ) -> tuple[Floats, int]:
     """Fit one label. Return its coefficients (D + 1,), and how many planes that took."""
-    coefficients, to = np.empty(features.shape[1] + 1), _Pointers()
-    planes = _library().mlf_fit_svm_f(
+    coefficients, to = np.empty(features.shape[1] + 1), Pointers()
+    planes = library().mlf_fit_svm_f(
         ctypes.byref(to.matrix(features)),
         to.array(truth, bool),
         *map(ctypes.c_double, (constant, C, tolerance)),
@@ -62,8 +62,8 @@ def fit_mml(
 
     Both are contiguous float32. No multiplier exceeds C.
     """
-    to = _Pointers()
+    to = Pointers()
     arrays = (to.array(array, np.float32) for array in (sizes, multipliers, weights))
     problem = _Labeling(to.matrix(features), to.matrix(truth), *arrays, C, tolerance, seed)
-    if _library().mlf_fit_mml(ctypes.byref(problem)) < 0:
+    if library().mlf_fit_mml(ctypes.byref(problem)) < 0:
         raise MemoryError

@@ -1,0 +1,25 @@
+"""See words.cpp."""
+
+import ctypes
+from collections.abc import Sequence
+
+import numpy as np
+
+from mlf.arrays import Ints
+from mlf.native.binding import Pointers, call_for_size
+
+
+def number_words(texts: Sequence[bytes]) -> tuple[list[str], Ints, Ints]:
+    """Return the distinct words, each occurrence's number, and where each text's numbers start."""
+    bounds = np.cumsum([0, *map(len, texts)])
+    room = int(bounds[-1]) + len(texts)  # Pages that are never written cost no memory.
+    ids, starts = np.empty(room // 2 + 1, np.int32), np.empty(len(texts) + 1, np.int64)
+    spelling, to = np.empty(room + 1, np.uint8), Pointers()
+    size = call_for_size(
+        "mlf_number_words",
+        b"".join(texts),
+        to.array(bounds, np.int64),
+        ctypes.c_int64(len(texts)),
+        *(to.array(output, output.dtype.type) for output in (ids, starts, spelling)),
+    )
+    return spelling[:size].tobytes().decode().split(" ")[:-1], ids[: starts[-1]].copy(), starts
