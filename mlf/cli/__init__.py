@@ -58,16 +58,24 @@ class _Commands(click.Group):
         except MlfError as error:
             raise _Failure(str(error), error.exit_status) from error
         except BrokenPipeError:
-            # The reader has gone, as `head` does. Python would flush again at exit, and complain.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            _drop_unwritable_output()  # The reader has gone, as `head` does.
             ctx.exit(0)
         except OSError as error:
+            _drop_unwritable_output()
             where = f"{error.filename}: " if error.filename else ""
             raise _Failure(f"{where}{error.strerror or error}", 1) from error
         except MemoryError as error:
             raise _Failure("out of memory; try fewer --jobs, or less data", 1) from error
         except KeyboardInterrupt as error:
             raise _Failure("interrupted", 1) from error
+
+
+def _drop_unwritable_output() -> None:
+    """Python would flush it again at exit, complain, and exit with 120."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 class _Failure(click.ClickException):
