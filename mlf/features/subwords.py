@@ -17,7 +17,7 @@ from mlf.arrays import Ints, Sparse
 from mlf.errors import DataError
 from mlf.features.batch import Batch, View
 from mlf.features.languages import UNSPACED
-from mlf.features.tokens import Tokens, numbered, with_sorted_rows
+from mlf.features.tokens import Tokens, look_up, numbered, with_sorted_rows
 from mlf.features.weighting import Weighting
 
 _PREFIXES = (3, 4, 5)
@@ -40,8 +40,10 @@ class Subwords(View, kind="subwords"):
         return cls(tuple(pieces.words), weighting), weighting.apply(counts)
 
     def transform(self, batch: Batch) -> Sparse:
-        pieces = Tokens.of(map(_pieces, batch.tokens.words)).counts_in(self._columns)
-        return self.weighting.apply(with_sorted_rows(batch.tokens.counts @ pieces))
+        listed, owners = _pieces(batch.tokens.words)
+        columns = look_up(listed, self._columns)
+        counts = _piece_counts(batch.tokens, owners, columns, len(self.vocabulary))
+        return self.weighting.apply(with_sorted_rows(counts))
 
     def column_names(self) -> Sequence[str]:
         return self.vocabulary
