@@ -57,7 +57,8 @@ def _svm(view: str, **options: Any) -> dict[str, Any]:
     return {"method": "selective-svm", "view": view, **options}
 
 
-_SUBWORDS, _OPENING = _svm("subwords"), _svm("opening", prior="correlation", C=0.3)
+_UNIFORM, _SPARSE = _svm("subwords", prior="uniform"), _svm("subwords", prior="correlation")
+_OPENING = _svm("opening", prior="correlation", C=0.3)
 _COMBINER_VARIANTS = {
     "logistic combiner, no hidden layer": {"options": {"hidden": 0}},
     "one tuned threshold, not expected F1": {"options": {"rule": "threshold"}},
@@ -65,11 +66,9 @@ _COMBINER_VARIANTS = {
 TEXT_VARIANTS: Mapping[str, Mapping[str, Any]] = {
     "default": {},
     "without label names": {"options": {"names": False}},
-    "without the opening SVM": {"learners": [_SUBWORDS]},
-    "without the subwords SVM": {"learners": [_OPENING]},
-    "uniform priors in both SVMs": {
-        "learners": [{**svm, "prior": "uniform"} for svm in (_SUBWORDS, _OPENING)]
-    },
+    "without the uniform SVM on subwords": {"learners": [_SPARSE, _OPENING]},
+    "without the correlation SVM on subwords": {"learners": [_UNIFORM, _OPENING]},
+    "without the SVM on the opening": {"learners": [_UNIFORM, _SPARSE]},
     **_COMBINER_VARIANTS,
 }
 NUMERIC_VARIANTS: Mapping[str, Mapping[str, Any]] = {

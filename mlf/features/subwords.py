@@ -17,7 +17,7 @@ from mlf.arrays import Ints, Sparse
 from mlf.errors import DataError
 from mlf.features.batch import Batch, View
 from mlf.features.languages import UNSPACED
-from mlf.features.tokens import Tokens, look_up, numbered, with_sorted_rows
+from mlf.features.tokens import Tokens, look_up, numbered
 from mlf.features.weighting import Weighting
 
 _PREFIXES = (3, 4, 5)
@@ -43,7 +43,7 @@ class Subwords(View, kind="subwords"):
         listed, owners = _pieces(batch.tokens.words)
         columns = look_up(listed, self._columns)
         counts = _piece_counts(batch.tokens, owners, columns, len(self.vocabulary))
-        return self.weighting.apply(with_sorted_rows(counts))
+        return self.weighting.apply(counts)
 
     def column_names(self) -> Sequence[str]:
         return self.vocabulary

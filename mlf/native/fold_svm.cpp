@@ -14,34 +14,20 @@
 #include <algorithm>
 #include <cmath>
 #include <new>
-#include <numeric>
 #include <vector>
 
-#include "matrix.h"
-
-enum Prior : int32_t { UNIFORM, CORRELATION };
-
-// Of one feature's non-zero values.
-struct Sums {
-    Lanes count, values, squares;
-
-    void add(Lanes lanes, float value) {
-        count += lanes;
-        values += lanes * value;
-        squares += lanes * (value * value);
-    }
-};
+#include "priors.h"
 
 struct Problem {
-    Matrix features;                // M x D
-    Matrix positives;               // B x M: each label's documents
-    const uint8_t* folds;           // M: the lane that holds each document out, or LANES
-    const Sums* column_sums;        // D: over each lane's documents
-    int32_t n_folds;                // lane n_folds is the fit on all documents
+    Matrix features;          // M x D
+    Matrix positives;         // B x M: each label's documents
+    const uint8_t* folds;     // M: the lane that holds each document out, or LANES
+    const Sums* column_sums;  // D: over each lane's documents
+    int32_t n_folds;          // lane n_folds is the fit on all documents
     Prior prior;
     float C;
-    float tolerance;                // on |change in alpha| / |alpha| over one pass
-    float least_effect;             // weights that typically move a score less are dropped
+    float tolerance;     // on |change in alpha| / |alpha| over one pass
+    float least_effect;  // weights that typically move a score less are dropped
     uint64_t seed;
 };
 
@@ -56,9 +42,10 @@ struct Solution {
 namespace {
 
 constexpr int BLOCK = 2 * LANES;
-constexpr uint32_t BIT[BLOCK] = {1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, 32768};
+constexpr uint32_t BIT[BLOCK] = {1,   2,   4,    8,    16,   32,   64,    128,
+                                 256, 512, 1024, 2048, 4096, 8192, 16384, 32768};
 constexpr int MOST_ROUNDS = 6;
-constexpr int MOST_PASSES = 40;
+constexpr int MOST_PASSES = 60;
 constexpr float LEAST_VARIANCE = 0.03f;  // beside a mean of 1 over the positives' features
 constexpr float NEAR_MARGIN = 0.03f;     // negatives this near may violate it in another lane
 constexpr float FAR_FROM_MARGIN = 0.15f;
@@ -77,6 +64,12 @@ struct Feature {
 struct Entry {
     int32_t feature;
     float value;
+};
+
+struct Row {
+    Lanes step_size;  // 0 in a lane that holds the document out
+    Member* member;
+    int64_t start, end;  // of its entries
 };
 
 struct Violator {
@@ -121,31 +114,15 @@ uint32_t random_below(uint32_t bound, uint64_t& state) {
     return ((z ^ (z >> 31)) >> 32) * bound >> 32;
 }
 
-// 1 in the lanes that train on a document of this fold.
-Lanes training_lanes(int fold, int n_folds) {
-    Lanes lanes;
-    for (int lane = 0; lane < LANES; lane++) lanes[lane] = lane <= n_folds && lane != fold;
-    return lanes;
-}
-
-// s_j before scaling, from a feature's sums over the positives and over all documents.
-Lanes prior_variance(Prior prior, const Sums& positive, Lanes n_positives, const Sums& total,
-                     Lanes n_documents) {
-    const Lanes share = n_positives / larger(n_documents, all(1));
-    Lanes variance = all(1);
-    if (prior == CORRELATION) {  // in proportion to Pearson's r squared
-        const Lanes excess = positive.values - share * total.values;
-        const Lanes spread = total.squares - total.values * total.values / larger(n_documents, all(1));
-        variance = excess * excess / larger(spread, 1e-4f * total.squares + 1e-20f);
-    }
-    return positive.count > 0 ? variance : Lanes{};
-}
-
 class Solver {
 public:
     explicit Solver(const Problem& problem)
-        : problem(problem), x(problem.features), whole(problem.n_folds),
-          labels(problem.positives.n_rows), in_working_set(x.n_rows), local(x.n_columns) {
+        : problem(problem),
+          x(problem.features),
+          whole(problem.n_folds),
+          labels(problem.positives.n_rows),
+          in_working_set(x.n_rows),
+          local(x.n_columns) {
         for (int fold = 0; fold <= LANES; fold++) trains[fold] = training_lanes(fold, whole);
         for (int64_t i = 0; i < x.n_rows; i++) n_documents += trains_on(i);
     }
@@ -157,9 +134,10 @@ public:
             find_violators(round);
             for (size_t k = 0; k < labels.size(); k++) {
                 if (labels[k].solved) continue;
-                if (round == 0) for (Feature& feature : labels[k].features) feature.weight = Lanes{};
+                if (round == 0)
+                    for (Feature& feature : labels[k].features) feature.weight = Lanes{};
                 labels[k].solved = grow_working_set(k, round);
-                descend(labels[k], (labels[k].solved ? 1 : 3) * problem.tolerance);
+                descend(labels[k]);
             }
         }
         for (int lane = 0; lane <= whole; lane++) {
@@ -171,7 +149,8 @@ private:
     const Problem& problem;
     const Matrix& x;
     const int whole;
-    Lanes trains[LANES + 1];  // by a document's fold
+    const float ridge = 1 / (2 * problem.C);  // what the squared hinge adds to the dual's diagonal
+    Lanes trains[LANES + 1];                  // by a document's fold
     Lanes n_documents{};
     std::vector<Label> labels;
     std::vector<uint16_t> in_working_set;  // M: a bit for each label
@@ -183,7 +162,10 @@ private:
     // Choose the label's features and their variances. The first weights are the positives' sum.
     void start(int k) {
         Label& label = labels[k];
-        struct Tally { int32_t column; Sums sums; };
+        struct Tally {
+            int32_t column;
+            Sums sums;
+        };
         std::vector<Tally> tallies;
         for (int64_t p = problem.positives.starts[k]; p < problem.positives.starts[k + 1]; p++) {
             const int32_t document = problem.positives.columns[p];
@@ -200,7 +182,8 @@ private:
                 tallies[place - 1].sums.add(lanes, x.values[e]);
             }
         }
-        std::sort(tallies.begin(), tallies.end(), [](auto& a, auto& b) { return a.column < b.column; });
+        std::sort(tallies.begin(), tallies.end(),
+                  [](auto& a, auto& b) { return a.column < b.column; });
 
         // Scale the variances so that the positives keep their mean squared length.
         std::vector<Feature> features(tallies.size());
@@ -305,10 +288,9 @@ private:
                (round && all_fit && loss_outside <= 2 * problem.tolerance * loss_inside);
     }
 
-    void descend(Label& label, float tolerance) {
-        struct Row { Lanes step_size; Member* member; int64_t start, end; };
-        const float ridge = 1 / (2 * problem.C);
-        Feature* const features = label.features.data();
+    // Copy the working set's rows into `entries`, with only the label's features.
+    std::vector<Row> gather_rows(Label& label) {
+        const Feature* const features = label.features.data();
         for (size_t j = 0; j < label.columns.size(); j++) local[label.columns[j]] = j + 1;
 
         std::vector<Row> rows;
@@ -324,7 +306,8 @@ private:
                     __builtin_prefetch(x.values + e);
                 }
             }
-            const int64_t start = size, from = x.starts[member.document], to = x.starts[member.document + 1];
+            const int64_t start = size, from = x.starts[member.document],
+                          to = x.starts[member.document + 1];
             if (int64_t(entries.size()) < size + to - from) entries.resize(2 * (size + to - from));
             for (int64_t e = from; e < to; e++) {  // without a branch, which would be unpredictable
                 const int32_t place = local[x.columns[e]];
@@ -333,25 +316,37 @@ private:
             }
             Lanes curvature = all(1 + ridge);
             for (int64_t e = start; e < size; e++) {
-                curvature += features[entries[e].feature].variance * (entries[e].value * entries[e].value);
+                curvature +=
+                    features[entries[e].feature].variance * (entries[e].value * entries[e].value);
             }
             rows.push_back({trains_on(member.document) / curvature, &member, start, size});
         }
         for (int32_t column : label.columns) local[column] = 0;
+        return rows;
+    }
 
+    // Each step is alpha_i = max(0, alpha_i - gradient_i / curvature_i), in all lanes at once.
+    void descend(Label& label) {
+        const float tolerance = (label.solved ? 1 : 3) * problem.tolerance;
+        Feature* const features = label.features.data();
+        std::vector<Row> rows = gather_rows(label);
         uint64_t random = problem.seed;
         Lanes bias = label.bias();
+        size_t active = rows.size();  // Rows far from the margin wait behind these.
         for (int pass = 0; pass < MOST_PASSES; pass++) {
-            for (size_t n = rows.size(); n > 1; n--) std::swap(rows[n - 1], rows[random_below(n, random)]);
+            for (size_t n = active; n > 1; n--)
+                std::swap(rows[n - 1], rows[random_below(n, random)]);
             Lanes change{}, length{};
             size_t kept = 0;
-            for (size_t n = 0; n < rows.size(); n++) {
-                if (n + 4 < rows.size()) {
-                    for (int e = 0; e < 24; e += 8) __builtin_prefetch(entries.data() + rows[n + 4].start + e);
+            for (size_t n = 0; n < active; n++) {
+                if (n + 4 < active) {
+                    for (int e = 0; e < 24; e += 8)
+                        __builtin_prefetch(entries.data() + rows[n + 4].start + e);
                     __builtin_prefetch(rows[n + 4].member);
                 }
                 const Row row = rows[n];
-                const Entry *const begin = entries.data() + row.start, *const end = entries.data() + row.end;
+                const Entry *const begin = entries.data() + row.start, *const end =
+                                                                           entries.data() + row.end;
                 Member& member = *row.member;
                 Lanes score = bias;
                 for (auto e = begin; e < end; e++) score += features[e->feature].weight * e->value;
@@ -366,15 +361,18 @@ private:
                     label.alpha_sum += step;
                     bias = label.bias();
                     for (auto e = begin; e < end; e++) {
-                        features[e->feature].weight += features[e->feature].variance * (step * e->value);
+                        features[e->feature].weight +=
+                            features[e->feature].variance * (step * e->value);
                     }
                 }
-                if (pass < 2 || any((row.step_size > 0) & ((alpha > 0) | (gradient < FAR_FROM_MARGIN)))) {
-                    rows[kept++] = row;
+                if (pass < 2 ||
+                    any((row.step_size > 0) & ((alpha > 0) | (gradient < FAR_FROM_MARGIN)))) {
+                    std::swap(rows[kept++], rows[n]);
                 }
             }
-            rows.resize(kept);
-            if (!any(change > tolerance * tolerance * length)) break;
+            const bool settled = !any(change > tolerance * tolerance * length);
+            if (settled && (active == rows.size() || !label.solved)) break;
+            active = settled ? rows.size() : kept;
         }
     }
 
@@ -394,20 +392,9 @@ private:
     }
 };
 
-MLF_HOT void sum_columns(const Matrix& x, const uint8_t* folds, int n_folds, Sums* sums) {
-    for (int64_t i = 0; i < x.n_rows; i++) {
-        const Lanes lanes = training_lanes(folds[i], n_folds);
-        for (int64_t e = x.starts[i]; e < x.starts[i + 1]; e++) sums[x.columns[e]].add(lanes, x.values[e]);
-    }
-}
-
 MLF_HOT void solve(const Problem& problem, Solution& solution) { Solver(problem).solve(solution); }
 
 }  // namespace
-
-MLF_EXPORT void mlf_sum_columns(const Matrix* x, const uint8_t* folds, int n_folds, Sums* sums) {
-    sum_columns(*x, folds, n_folds, sums);
-}
 
 // Return the number of weights, or -1 if memory ran out. `mlf_take_solution` must follow.
 MLF_EXPORT int64_t mlf_fit_fold_svms(const Problem* problem, Solution** solution) {

@@ -8,7 +8,8 @@
 namespace {
 
 bool in_word(uint8_t byte) {
-    return byte >= 128 || (byte >= '0' && byte <= '9') || ((byte | 32) >= 'a' && (byte | 32) <= 'z');
+    return byte >= 128 || (byte >= '0' && byte <= '9') ||
+           ((byte | 32) >= 'a' && (byte | 32) <= 'z');
 }
 
 // An open-addressed hash table whose keys lie in `spelling`, each followed by a space.
@@ -36,7 +37,10 @@ public:
     }
 
 private:
-    struct Slot { uint32_t hash; int32_t word; };  // words count from 1; 0 is an empty slot
+    struct Slot {
+        uint32_t hash;
+        int32_t word;
+    };  // words count from 1; 0 is an empty slot
     uint8_t* const spelling;
     std::vector<int64_t> ends{0};
     std::vector<Slot> slots = std::vector<Slot>(256);

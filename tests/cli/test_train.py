@@ -1,0 +1,83 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from mlf.cli import COMMANDS
+from mlf.metrics import NINE
+from tests.support import call, call_json, news, write_jsonl
+
+
+def saved(name):
+    return next(Path().glob(f"runs/*/version-*/{name}"))
+
+
+def test_a_run_holds_its_model_figures_predictions_and_making(news_files):
+    printed = call_json("train", "train.jsonl", "--test", "test.jsonl", "--seed", 3)
+    assert printed["micro_f1"] > 0.9
+    assert json.loads(saved("metrics.json").read_text()) == {
+        key: printed[key] for key in (*NINE, "split")
+    }
+    predicted = call("predict", printed["run"], "test.jsonl").stdout
+    assert list(map(json.loads, saved("predictions.jsonl").read_text().splitlines())) == list(
+        map(json.loads, predicted.splitlines())
+    )
+    record = json.loads(saved("record.json").read_text())
+    assert (record["seed"], record["train"]["documents"], record["test"]["documents"]) == (
+        3,
+        200,
+        80,
+    )
+    assert list(record["seconds"]) == ["read", "features", "fit", "evaluate"]
+    again = call_json("train", "--config", saved("config.yaml"), "--no-cache")
+    assert [again[key] for key in NINE] == [printed[key] for key in NINE]
+
+
+def test_without_a_test_split_the_figures_are_marked(news_files):
+    assert "Out-of-fold scores" in call("train", "train.jsonl").stdout
+
+
+def test_an_option_with_no_effect_draws_a_warning(news_files):
+    assert "ngrams: no effect" in call("train", "train.jsonl", "--ngrams", 2, "-q").stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "cause"),
+    [
+        ([], 2, "name the training data"),
+        (["absent.jsonl"], 1, "absent.jsonl"),
+        (["broken.jsonl"], 1, "broken.jsonl:2"),
+        (["empty.jsonl"], 1, "every text is empty"),
+        (["unlabelled.jsonl"], 1, "no training document has a label"),
+        (["train.jsonl", "--method", "smv"], 2, "did you mean 'svm'"),
+        (["train.jsonl", "--set", "seed"], 2, "KEY=VALUE"),
+        (["train.jsonl", "--language", "klingon"], 2, "language must be"),
+        (["train.jsonl", "--method", "svm", "--stop-words", "absent.txt"], 2, "absent.txt"),
+        (["train.jsonl", "--method", "svm", "--encoder", "x"], 2, "no learner reads the encoder"),
+        (["train.jsonl", "--method", "svm", "--set", "options.view=scaled"], 2, "no scaled view"),
+    ],
+)
+def test_bad_input_gives_one_line_and_leaves_no_run(news_files, arguments, status, cause):
+    Path("broken.jsonl").write_text('{"text": "a", "labels": []}\n{"text": \n')
+    write_jsonl("empty.jsonl", [("", ["a"]), (" ", ["b"])])
+    write_jsonl("unlabelled.jsonl", [(text, []) for text, _ in news(10)])
+    result = call("train", *arguments, "--quiet", status=status)
+    (line,) = result.stderr.splitlines()
+    assert cause in line
+    assert not result.stdout
+    assert not list(Path().glob("runs/*"))
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_has_help(command):
+    assert f"Usage: mlf {command}" in call(command, "--help").stdout
+
+
+def test_help_imports_no_numerical_library():
+    command = [sys.executable, "-X", "importtime", "-m", "mlf", "--help"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "reproduce-table2" in result.stdout
+    assert " click" in result.stderr
+    assert "numpy" not in result.stderr

@@ -1,0 +1,115 @@
+import numpy as np
+import pytest
+from scipy.optimize import approx_fprime
+from scipy.sparse import csr_matrix
+from scipy.special import expit
+
+import mlf
+from mlf.combine.network import Parameters, fit_network, log_loss_gradient
+from mlf.combine.rules import Calibrated, fit_rules
+from mlf.metrics import AVERAGES, nine_metrics, target_score
+from mlf.model.candidates import Candidates
+from mlf.model.combiners import best_first
+from tests.support import FILLER, news
+
+
+def test_the_networks_gradient():
+    rng = np.random.default_rng(0)
+    inputs, truth, flat = rng.normal(size=(20, 3)), rng.integers(2, size=20), rng.normal(size=19)
+
+    def loss(flat):
+        at = Parameters(flat, 3)
+        logits = np.maximum(inputs @ at.hidden, 0) @ at.output + inputs @ at.direct
+        return np.mean(np.logaddexp(0, logits) - truth * logits)
+
+    gradient = Parameters(np.zeros(19), 3)
+    log_loss_gradient(Parameters(flat, 3), inputs, truth, gradient)
+    np.testing.assert_allclose(gradient.flat, approx_fprime(flat, loss), atol=1e-5)
+
+
+def test_the_network_recovers_probabilities_that_are_not_linear():
+    rng = np.random.default_rng(0)
+    inputs = rng.normal(size=(40_000, 2))
+    probabilities = expit(2 * np.abs(inputs[:, 0]) + inputs[:, 1] - 3)
+    unscaled = np.column_stack([inputs * [50, 0.1] + 7, np.ones(40_000)]).astype(np.float32)
+    network = fit_network(unscaled, rng.random(40_000) < probabilities, 16, seed=0)
+    assert np.abs(expit(network.logits(unscaled)) - probabilities).mean() < 0.02
+
+
+def calibrated(seed):
+    """Probabilities that are right by construction, for labels from common and easy to rare."""
+    rng = np.random.default_rng(seed)
+    logits = rng.normal(size=(20_000, 12)) * np.linspace(3, 1, 12) - np.linspace(2, 5, 12)
+    truth = csr_matrix(rng.random(logits.shape) < expit(logits))
+    return Calibrated(*best_first(np.tile(np.arange(12), (20_000, 1)), expit(logits)), truth)
+
+
+def scores(rule, data):
+    thresholds = rule.thresholds(data.labels, data.probabilities)
+    found = Candidates(data.labels, data.probabilities, thresholds)
+    return nine_metrics(data.truth, found.predicted(12))
+
+
+def test_each_target_wins_its_own_score_and_beats_the_best_single_threshold():
+    training, new = calibrated(0), calibrated(1)
+    expected, single = (
+        {target: scores(rule, new) for target, rule in fit_rules(name, training).items()}
+        for name in ("expected-f1", "threshold")
+    )
+    for target in (*AVERAGES, "balanced"):
+        own = {name: target_score(metrics, target) for name, metrics in expected.items()}
+        assert max(own, key=own.get) == target
+        assert own[target] > target_score(single[target], target) - 0.002
+
+
+def test_forty_documents_with_a_label_on_one_and_a_label_on_all():
+    pairs = [(text, [*labels, "always"]) for text, labels in news(40)]
+    pairs[0][1].append("once")
+    model = mlf.train(pairs, jobs=1).model
+    found = model.predict(["wheat barley silo", "", "zzz unknown"])
+    assert set(found[0].labels) == {"always", "grain"}
+    assert all(prediction.scores["always"] == 1 for prediction in found)
+    assert not any("once" in prediction.labels for prediction in found)
+
+
+def test_at_least_one_label_only_if_every_training_document_has_one():
+    rng = np.random.default_rng(0)
+    unlabelled = [(" ".join(rng.choice(FILLER, 8)), []) for _ in range(60)]
+    sizes = [
+        len(mlf.train(pairs, test=news(5), jobs=1).model.predict([" ".join(FILLER)])[0].labels)
+        for pairs in (news(150), news(150) + unlabelled)
+    ]
+    assert sizes[0] >= 1
+    assert sizes[1] == 0
+
+
+def test_out_of_fold_figures_find_nothing_in_shuffled_labels():
+    texts, labels = zip(*news(300), strict=True)
+    honest = mlf.train(list(zip(texts, labels, strict=True)), jobs=1)
+    shuffled = mlf.train(list(zip(texts, labels[::-1], strict=True)), jobs=1)
+    assert honest.evaluation.split == "out-of-fold"
+    assert honest.metrics["micro_f1"] > 0.9
+    # Chance: predicting the two or three commonest labels everywhere scores about 0.55.
+    assert shuffled.metrics["micro_f1"] < 0.58
+
+
+def test_a_labels_name_finds_a_label_that_has_one_example():
+    names = [f"{a}{b}{c}term" for a in "bcdfg" for b in "aeiou" for c in "klmn"]
+    rng = np.random.default_rng(0)
+    pairs = [(" ".join([name, *rng.choice(FILLER, 6)]), [name]) for name in names * 3]
+    pairs.append(("report of the week", ["zebra"]))
+    found = [
+        mlf.train(pairs, test=pairs[:2], options={"names": on}, jobs=1).model.predict(["a zebra"])[
+            0
+        ]
+        for on in (True, False)
+    ]
+    assert ["zebra" in prediction.labels for prediction in found] == [True, False]
+
+
+@pytest.mark.parametrize("top_k", [2, 5])
+def test_asking_for_more_than_the_shortlist_changes_no_probability(top_k):
+    model = mlf.train(news(100), test=news(5), options={"candidates": 2}, jobs=1).model
+    (usual,), (longer,) = (model.predict(["wheat barrel"], top_k=k) for k in (2, top_k))
+    assert len(longer.labels) == top_k
+    assert usual.scores.items() <= longer.scores.items()

@@ -1,0 +1,161 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+from sklearn.feature_extraction.text import TfidfVectorizer
+
+from mlf.arrays import dense
+from mlf.corpus import Document, FeatureRow
+from mlf.errors import ConfigError, DataError
+from mlf.features.batch import Batch
+from mlf.features.languages import Tokenizer
+from mlf.features.options import FeatureOptions
+from mlf.features.space import fit_view
+from mlf.features.tokens import Tokens, words
+from tests.support import TOPICS, news
+
+TEXTS = [text for text, _ in news(60)] + [
+    "",
+    "Wheat? 1987 wheat2 Café 日本語の本!",
+    "café? 本 crude grains",
+]
+
+
+def batch(texts):
+    return Batch([Document(n, text=text) for n, text in enumerate(texts)], Tokenizer("words"))
+
+
+def numbers(rows, names=None):
+    rows = [FeatureRow(np.flatnonzero(row), row[row != 0], names) for row in np.array(rows, float)]
+    return Batch([Document(n, features=row) for n, row in enumerate(rows)], Tokenizer("words"))
+
+
+def fitted(name, documents, labels=tuple(TOPICS), **options):
+    return fit_view(name, documents, FeatureOptions(**options), labels)
+
+
+def row_of(view, text):
+    values = dense(view.transform(batch([text])))[0]
+    return {view.column_names()[n]: values[n] for n in np.flatnonzero(values)}
+
+
+def test_words_keep_accents_and_marks_and_lose_case_and_width():
+    assert words("Café_ÖL ＡＢＣ１ हिन्दी, it's") == ["café", "öl", "abc1", "हिन्दी", "it", "s"]
+
+
+def test_tokenizing_in_pieces_changes_nothing():
+    whole = Tokens.of_texts(TEXTS)
+    joined = Tokens.joined([Tokens.of_texts(TEXTS[:7]), Tokens.of_texts(TEXTS[7:])])
+    assert joined.words == whole.words
+    assert list(joined.lists()) == list(whole.lists())
+
+
+@pytest.mark.parametrize("name", ["terms", "subwords", "opening", "names"])
+def test_a_row_is_the_same_in_training_in_a_batch_and_alone(name):
+    view, matrix = fitted(name, batch(TEXTS))
+    assert matrix.nnz
+    assert matrix.shape[1] == len(view.column_names())
+    np.testing.assert_array_equal(dense(view.transform(batch(TEXTS[::-1])))[::-1], dense(matrix))
+    alone = [dense(view.transform(batch([text])))[0] for text in TEXTS]
+    np.testing.assert_array_equal(alone, dense(matrix))
+
+
+def test_terms_are_the_papers():
+    view, _ = fitted("terms", batch(["The oil, oil and gas 1987", "the OIL2 gas 1987 rare"]))
+    assert row_of(view, "the oil oil gas rare") == pytest.approx({"oil": 2 / 3, "gas": 1 / 3})
+
+
+def test_tfidf_and_ngrams_are_scikit_learns():
+    options = {"weighting": "tfidf", "normalize": "unit", "ngrams": 2, "stop_words": "none"}
+    view, matrix = fitted("terms", batch(TEXTS[:60]), **options)
+    peer = TfidfVectorizer(sublinear_tf=True, ngram_range=(1, 2), min_df=2)
+    expected = peer.fit_transform(TEXTS[:60]).toarray()
+    assert list(view.vocabulary) == list(peer.get_feature_names_out())
+    np.testing.assert_allclose(matrix.toarray(), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["terms", "subwords", "names"])
+def test_a_view_fitted_on_counts_reads_text(name):
+    counted = [Document(n, counts=Counter(sorted(words(text)))) for n, text in enumerate(TEXTS)]
+    view, matrix = fitted(name, Batch(counted, Tokenizer("words")))
+    np.testing.assert_array_equal(dense(view.transform(batch(TEXTS))), dense(matrix))
+
+
+@pytest.mark.parametrize(
+    ("name", "options"), [("terms", {"ngrams": 2}), ("encoder", {"encoder": "x"})]
+)
+def test_options_that_need_running_text_ask_for_the_archive(name, options):
+    with pytest.raises(ConfigError, match=r"running text.*reuters\.zip"):
+        fitted(name, Batch([Document(1, counts={"oil": 2})], Tokenizer("words")), **options)
+
+
+@pytest.mark.parametrize(
+    ("options", "text", "stem"),
+    [
+        ({"stemmer": "porter"}, "harvests harvesting", "harvest"),
+        ({"stemmer": "snowball", "language": "French"}, "élèves élève", "élev"),
+    ],
+)
+def test_stemmers(options, text, stem):
+    assert fitted("terms", batch([text] * 2), **options)[0].vocabulary == (stem,)
+
+
+def test_a_language_without_a_stemmer_is_told_so():
+    with pytest.raises(ConfigError, match="no snowball stemmer for language pl"):
+        FeatureOptions(language="pl", stemmer="snowball")
+
+
+@pytest.mark.parametrize(
+    ("texts", "cause"),
+    [
+        (["", "?!"], "every text is empty"),
+        (["the of", "12"], "stop word"),
+        (["oil", "gas"], "min-df"),
+    ],
+)
+def test_having_no_terms_names_the_cause(texts, cause):
+    with pytest.raises(DataError, match=cause):
+        fitted("terms", batch(texts))
+
+
+def test_subwords_share_prefixes_and_split_unspaced_scripts():
+    view, _ = fitted("subwords", batch(["harvest 日本語abc"]))
+    assert set(row_of(view, "harvesting")) == {"har…", "harv…", "harve…"}
+    assert set(row_of(view, "私は日本へ")) == {"日本"}
+
+
+def test_the_opening_weighs_early_words_more_and_pairs_stay_inside_a_document():
+    view, _ = fitted("opening", batch(["oil gas up?", "oil gas up?", "oil", "gas", "up"]))
+    row = row_of(view, "oil gas up?")
+    assert set(view.column_names()) == set(row) == {"oil", "gas", "up", "oil gas", "gas up", "?"}
+    assert row["gas"] / row["oil"] == pytest.approx(10 / 11, abs=1e-4)
+
+
+def test_names_measure_how_much_of_a_label_is_in_the_text():
+    view, _ = fitted("names", batch(TEXTS), ("crude oil", "ReleaseNote", "sauce", "!"))
+    row = row_of(view, "Release note: crude sauces")
+    assert row["ReleaseNote"] == pytest.approx(1)
+    assert 0 < row["crude oil"] < row["sauce"] < 1
+    assert "!" not in row
+
+
+def test_measurements_are_standardised_and_a_missing_one_is_the_mean():
+    view, matrix = fitted("terms", numbers([[1.5, 100, 7], [2.5, 300, 7], [np.nan, 200, 7]]))
+    np.testing.assert_allclose(matrix, [[-1, -1.2247, 0], [1, 1.2247, 0], [0, 0, 0]], atol=1e-4)
+    np.testing.assert_allclose(view.transform(numbers([[3, 200, 9, 5]])), [[2, 0, 0]])
+
+
+def test_named_columns_are_matched_by_name():
+    view, matrix = fitted("scaled", numbers([[1.5, 5], [2, 1]], ("a", "b")))
+    np.testing.assert_array_equal(
+        view.transform(numbers([[5, 9, 1.5]], ("b", "c", "a"))), matrix[:1]
+    )
+    with pytest.raises(DataError, match="lack 1 of the features"):
+        view.transform(numbers([[1, 2]], ("a", "c")))
+
+
+def test_memory_follows_the_non_zeros():
+    spelt = str.maketrans("0123456789", "abcdefghij")
+    texts = [" ".join(f"z{5 * n + k}".translate(spelt) for k in range(5)) for n in range(50_000)]
+    _, matrix = fitted("terms", batch(texts), min_df=1, stop_words="none")
+    assert (matrix.shape, matrix.nnz) == ((50_000, 250_000), 250_000)

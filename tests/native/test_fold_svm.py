@@ -1,0 +1,86 @@
+"""The kernel against a general-purpose optimiser on the objective that it states."""
+
+import numpy as np
+import pytest
+from scipy.optimize import minimize
+from scipy.sparse import csr_matrix, random
+
+from mlf.learners.data import Dataset, Sample
+from mlf.learners.selective_svm import SelectiveSvm
+from tests.support import linear_problem
+
+EXACT = {"tolerance": 1e-5, "least_effect": 0}
+
+
+def variances(x, y, prior):
+    values = np.ones(x.shape[1])
+    if prior == "correlation":
+        with np.errstate(invalid="ignore", divide="ignore"):
+            values = np.nan_to_num(np.corrcoef(x.T, y)[-1, :-1]) ** 2
+    squares = (x[y] ** 2).sum(axis=0)
+    values = np.where(squares > 0, values * squares.sum() / (squares @ values), 0)
+    return np.where(values >= 0.03, values, 0)
+
+
+def reference(x, y, prior, C):
+    """With w = √s·v, the problem is a plain squared-hinge SVM on scaled columns."""
+    scales = np.append(np.sqrt(variances(x, y, prior)), 1)
+    signed = np.column_stack([x, np.ones(len(x))]) * scales * np.where(y, 1, -1)[:, None]
+
+    def objective(v):
+        slack = np.maximum(0, 1 - signed @ v)
+        return v @ v / 2 + C * slack @ slack, v - 2 * C * slack @ signed
+
+    return scales * minimize(objective, 0 * scales, jac=True, method="L-BFGS-B", tol=1e-12).x
+
+
+def dataset(features, truth, n_folds):
+    return Dataset(Sample(features, csr_matrix(truth.T)), np.arange(len(truth)) % n_folds, n_folds)
+
+
+@pytest.mark.parametrize("prior", ["uniform", "correlation"])
+@pytest.mark.parametrize("n_folds", [3, 9])
+def test_every_fold_solves_its_own_problem(prior, n_folds):
+    features, truth = linear_problem()
+    data = dataset(features, truth, n_folds)
+    learner = SelectiveSvm(prior=prior, C=0.5, **EXACT)
+    scorers = learner.fit_folds(data, np.arange(4), range(n_folds + 1), seed=0)
+    for fold, scorer in enumerate(scorers):
+        rows = data.folds != fold
+        for label in range(4):
+            expected = reference(features[rows].toarray(), truth[rows, label], prior, 0.5)
+            found = np.append(scorer.weights[:, label].toarray(), scorer.biases[label])
+            assert np.abs(expected[:-1]).max() > 0.1
+            np.testing.assert_allclose(found, expected, atol=0.005)
+
+
+@pytest.mark.parametrize("prior", ["uniform", "correlation"])
+def test_the_shortcuts_for_a_rare_label_keep_the_scores(prior):
+    features = random(4000, 600, density=0.01, format="csr", dtype=np.float32, rng=0)
+    truth = (features[:, :2].toarray().sum(axis=1) > 0.5)[:, None]
+    assert truth.mean() < 0.02
+    scorer = SelectiveSvm(prior=prior).fit(Sample(features, csr_matrix(truth.T)), np.arange(1), 0)
+    expected = reference(features.toarray(), truth[:, 0], prior, SelectiveSvm().C)
+    errors = scorer.score(features)[:, 0] - (features @ expected[:-1] + expected[-1])
+    assert np.abs(errors).mean() < SelectiveSvm().tolerance
+    assert np.abs(errors).max() < 0.15
+
+
+def test_a_label_does_not_depend_on_its_block():
+    features, truth = linear_problem(n_documents=600, n_labels=16)
+    sample = Sample(features, csr_matrix(truth.T))
+    together = SelectiveSvm().fit(sample, np.arange(16), 0).score(features)
+    alone = SelectiveSvm().fit(sample, np.array([11]), 0).score(features)
+    np.testing.assert_array_equal(alone[:, 0], together[:, 11])
+
+
+def test_a_folds_model_does_not_learn_its_held_out_labels():
+    features, truth = linear_problem()
+    changed = truth.copy()
+    changed[::3] = ~changed[::3]
+    first, second = (
+        SelectiveSvm(**EXACT).fit_folds(dataset(features, y, 3), np.arange(4), [0, 1], 0)
+        for y in (truth, changed)
+    )
+    np.testing.assert_allclose(first[0].score(features), second[0].score(features), atol=0.01)
+    assert np.abs(first[1].score(features) - second[1].score(features)).max() > 0.3
