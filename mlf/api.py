@@ -110,11 +110,8 @@ def load(path: PathName) -> Model:
 def _files_or_corpus(data: Data) -> list[str] | Corpus:
     if isinstance(data, Mapping) or hasattr(data, "columns"):  # These would yield their keys.
         raise ConfigError(f"give a {type(data).__name__}'s documents as zip(texts, labels)")
-    items: list[Any]
-    if isinstance(data, Corpus):
-        items = data.documents
-    else:
-        items = [data] if isinstance(data, str | os.PathLike) else list(data)
+    given = data.documents if isinstance(data, Corpus) else data
+    items: list[Any] = [given] if isinstance(given, str | os.PathLike) else list(given)
     if not items:
         raise DataError("there are no documents")
     if all(isinstance(item, str | os.PathLike) for item in items):
