@@ -81,13 +81,7 @@ class Cache:
             with suppress(FileNotFoundError):  # Another job has cleared the cache.
                 part.replace(path)
         except OSError as error:
-            self._writable = False
-            log.warning(
-                "Cannot write to the cache in %s (%s), so this run could not be resumed; "
-                "set MLF_CACHE_DIR or give --no-cache",
-                self.folder,
-                error.strerror or error,
-            )
+            self._stop_writing(error)
         finally:
             with suppress(OSError):
                 part.unlink()
@@ -125,6 +119,16 @@ class Cache:
         for entry in entries:
             Path(entry.path).unlink(missing_ok=True)
         return entries
+
+    def _stop_writing(self, error: OSError) -> None:
+        was_writable, self._writable = self._writable, False
+        if was_writable:  # Another thread may have failed too.
+            log.warning(
+                "Cannot write to the cache in %s (%s), so this run could not be resumed; "
+                "set MLF_CACHE_DIR or give --no-cache",
+                self.folder,
+                error.strerror or error,
+            )
 
     def _path(self, key: str) -> Path:
         return self.folder / f"mlf-{digest_of(build_version(), key)}.npz"

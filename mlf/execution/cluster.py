@@ -28,6 +28,8 @@ from mlf.execution.work import Finished, Shared, WorkerError
 try:
     import dask
     import distributed
+    from distributed.comm.addressing import get_address_host_port
+    from distributed.comm.core import connect
 except ImportError as error:
     raise MissingExtraError("--scheduler", "dask") from error
 
@@ -177,7 +179,7 @@ class Cluster:
 
 def _connect(address: str) -> Any:
     try:
-        distributed.comm.get_address_host_port(address)
+        get_address_host_port(address)
     except (ValueError, NotImplementedError) as error:
         raise ConfigError(
             f"scheduler must be an address such as tcp://HOST:8786, not {address!r}"
@@ -196,7 +198,7 @@ async def _shake_hands(address: str) -> None:
     """A client would wait for ever at a port that accepts and says nothing, as a dashboard's."""
     arguments = distributed.Security().get_connection_args("client")
     async with asyncio.timeout(SECONDS_TO_CONNECT):
-        connection = await distributed.comm.connect(address, **arguments)
+        connection = await connect(address, **arguments)
         await connection.close()
 
 

@@ -1,0 +1,65 @@
+import io
+import logging
+import re
+import signal
+import sys
+import threading
+import warnings
+
+import pytest
+
+from mlf.cli import terminal
+
+log = logging.getLogger("mlf.anything")
+
+
+@pytest.fixture
+def configure(monkeypatch):
+    def configure(*, quiet=False, on_terminal=False):
+        screen = io.StringIO()
+        screen.isatty = lambda: on_terminal
+        monkeypatch.setattr(sys, "stderr", screen)
+        return terminal.configure(quiet), screen
+
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr(logging.getLogger(), "handlers", [])
+    handler = signal.getsignal(signal.SIGTERM)
+    yield configure
+    signal.signal(signal.SIGTERM, handler)
+
+
+def test_quiet_leaves_warnings_each_on_one_line_and_once(configure):
+    configure()
+    progress, screen = configure(quiet=True, on_terminal=True)
+    with progress.stage("Fitting", 1) as advance:
+        advance()
+    log.info("chatter")
+    log.warning("the label %s", "\x1b[2Jtwo\nlines")
+    warnings.showwarning("from a library", UserWarning, "file.py", 1)
+    assert screen.getvalue() == "Warning: the label \\x1b[2Jtwo lines\nWarning: from a library\n"
+
+
+def test_a_librarys_own_chatter_is_dropped(configure):
+    _, screen = configure()
+    (library := logging.getLogger("chatty")).setLevel(logging.INFO)
+    library.info("connected")
+    library.error("lost")
+    assert screen.getvalue().split()[1:] == ["Error:", "lost"]
+
+
+def test_a_log_gets_a_line_at_each_end_of_a_short_stage(configure):
+    progress, screen = configure()
+    with progress.stage("Fitting", 500) as advance:
+        for _ in range(500):
+            advance()
+    assert re.fullmatch(r"\S+ Fitting: 0/500\n\S+ Fitting: 500/500 in \S+ s\n", screen.getvalue())
+
+
+def test_a_terminal_gets_a_bar_that_needs_no_thread(configure):
+    progress, screen = configure(on_terminal=True)
+    before = set(threading.enumerate())
+    with progress.stage("[bold]Fitting", 2) as advance:
+        advance()
+        assert set(threading.enumerate()) <= before
+    assert "0/2" in screen.getvalue()
+    assert re.search(r"\[bold\]Fitting: \S+ s\n$", screen.getvalue())
