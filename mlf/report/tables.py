@@ -5,6 +5,7 @@ import io
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
+from numbers import Integral, Real
 from typing import TypeAlias
 
 from mlf.report.escape import (
@@ -170,7 +171,10 @@ def _numeric(table: Table) -> list[bool]:
 
 
 def _text(cell: Cell) -> str:
-    return "" if cell is None else str(Number(cell) if isinstance(cell, float) else cell)
+    # NumPy's float32 is no `float`, but it is `Real`.
+    if isinstance(cell, Real) and not isinstance(cell, Integral):
+        return str(Number(float(cell)))
+    return "" if cell is None else str(cell)
 
 
 def _is_best(cell: Cell) -> bool:
