@@ -20,7 +20,7 @@ _SUFFIXES = {"table": "txt", "json": "json", "csv": "csv", "markdown": "md", "la
 
 _table_flags = flags.together(
     click.option("--wipo", metavar="PATH", help="WIPO-alpha: a folder with both of its splits."),
-    click.option("--jpat", metavar="PATH", help="JPAT: a folder of patents and their F-terms."),
+    click.option("--jpat", metavar="PATH", help="JPAT: a folder of patents, with f-terms.tsv."),
     click.option(
         "--corpus",
         "corpora",

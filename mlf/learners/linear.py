@@ -52,7 +52,8 @@ def tuning_folds(data: Dataset) -> int:
 
 def varies(truth: Bools) -> Bools:
     """Tell which labels of `truth` (B, M) have both positives and negatives."""
-    return truth.any(axis=1) & ~truth.all(axis=1)
+    counts = truth.sum(axis=1)
+    return (counts > 0) & (counts < truth.shape[1])
 
 
 def linear_scorer(

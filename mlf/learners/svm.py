@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, replace
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, Self
 
 import numpy as np
 from annotated_types import Gt
@@ -27,8 +27,6 @@ class Svm(Learner):
     """
 
     name = "svm"
-    # liblinear learns b as the weight of a constant feature, which is here as long as a mean row.
-    has_bias: ClassVar[bool] = True
 
     C: Annotated[float, Gt(0)] | None = option(
         None, "The weight of the loss; by default SVMlight's, 1 / (mean row length)²."
@@ -55,7 +53,7 @@ class Svm(Learner):
                 C=self.C,
                 tol=self.tolerance,
                 class_weight={0: negative, 1: positive},
-                fit_intercept=self.has_bias,
+                # liblinear learns b as the weight of a constant feature, and so penalises it.
                 intercept_scaling=typical_length(sample),
                 max_iter=_MOST_PASSES,
                 random_state=seed,

@@ -7,10 +7,9 @@ from mlf.learners.svm import Svm
 
 @dataclass(frozen=True, kw_only=True)
 class SvmJLiteral(Svm):
-    """A negative costs n₊/n₋ times C, and there is no bias."""
+    """A negative costs n₊/n₋ times C, and a positive C."""
 
     name = "svm-j-literal"
-    has_bias = False
 
     def class_costs(self, n_negatives: int, n_positives: int) -> tuple[float, float]:
         return n_positives / n_negatives, 1

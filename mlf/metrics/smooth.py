@@ -46,7 +46,7 @@ class Cells:
         for average in averages:
             groups, predicted_sums, true_sums = self._grouped(predicted, average)
             true_groups = np.broadcast_to(groups, predicted.shape)[true_rows, true_places]
-            hit_sums = np.bincount(true_groups, hits, len(true_sums))
+            hit_sums = np.bincount(true_groups, hits, len(true_sums)).astype(float)
             f1s, inverses = f1_terms(hit_sums, true_sums + predicted_sums)
             share = 1 / (len(f1s) * len(averages))
             total += share * float(f1s.sum())

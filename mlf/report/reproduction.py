@@ -98,7 +98,8 @@ def _compared(record: Record, key: str) -> list[Cell]:
             return None
         if key in NINE:
             return Percent(value, signed=signed)
-        return Number(value, digits=2 * isinstance(value, float), signed=signed)
+        digits = {"mean_labels": 2, "documents_per_label_set": 2}.get(key, 0)
+        return Number(value, digits=digits, signed=signed and value != 0)
 
     published, difference = record["published"] or {}, record["difference"] or {}
     return [cell(record[key]), cell(published.get(key)), cell(difference.get(key), signed=True)]
