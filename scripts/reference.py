@@ -1,0 +1,95 @@
+"""Rewrites the generated ends of docs/commands.md and docs/config.md from the code.
+
+    python scripts/reference.py
+
+A test fails while they are out of date.
+"""
+
+import dataclasses
+import re
+import typing
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import click
+
+from mlf.cli import COMMANDS, mlf
+from mlf.experiment.config import GROUPS, KEYS
+from mlf.experiment.recipe import METHODS
+from mlf.report.escape import escape_markdown
+
+DOCS = Path(__file__).parents[1] / "docs"
+MARK = "<!-- scripts/reference.py writes the rest of this page. -->\n"
+_GROUP_TITLES = ("The run", "Features", "Reading, shaping and splitting")
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    return "".join(f"| {' | '.join(row)} |\n" for row in (header, ["---"] * len(header), *rows))
+
+
+def commands() -> Iterator[str]:
+    root = click.Context(mlf, info_name="mlf")
+    for name in COMMANDS:
+        command = mlf.get_command(root, name)
+        context = click.Context(command, root, info_name=name)
+        yield f"## mlf {name}\n"
+        yield f"```text\nmlf {name} {' '.join(command.collect_usage_pieces(context))}\n```\n"
+        yield from (" ".join(part.split()) + "\n" for part in re.split(r"\n\s*\n", command.help))
+        flags = [param for param in command.params if isinstance(param, click.Option)]
+        records = [flag.get_help_record(context) for flag in flags if flag.name not in KEYS]
+        rows = [[f"`{flag}`".replace("|", r"\|"), escape_markdown(help)] for flag, help in records]
+        yield table(["Flag", "Meaning"], rows)
+        if keys := [f"`{flag.opts[0]}`" for flag in flags if flag.name in KEYS]:
+            every = len(keys) >= len(KEYS) - 4
+            listed = "Nearly every [config key](config.md) is a flag too."
+            yield (listed if every else f"[Config keys](config.md): {', '.join(keys)}.") + "\n"
+
+
+def options(kind: Any) -> str:
+    annotations = typing.get_type_hints(kind)
+    rows = []
+    for field in dataclasses.fields(kind):
+        choices = [f"`{choice}`" for choice in _choices(annotations[field.name])]
+        meaning = escape_markdown(field.metadata["help"])
+        if choices and field.name != "view":
+            meaning += f" Choices: {', '.join(choices)}."
+        rows.append([f"`{field.name}`", _shown(field.default), meaning])
+    return table(["Key", "Default", "Meaning"], rows)
+
+
+def config() -> Iterator[str]:
+    for title, group in zip(_GROUP_TITLES, GROUPS, strict=True):
+        yield f"## {title}\n"
+        yield options(group)
+    yield "## Each method's options\n"
+    for name, method in METHODS.items():
+        yield f"### {name}\n"
+        yield options(method)
+
+
+def _choices(annotation: Any) -> list[Any]:
+    if typing.get_origin(annotation) is Literal:
+        return list(typing.get_args(annotation))
+    return [choice for argument in typing.get_args(annotation) for choice in _choices(argument)]
+
+
+def _shown(default: Any) -> str:
+    if default is None or default == ():
+        return ""
+    if isinstance(default, tuple):
+        return f"`{', '.join(map(str, default))}`"
+    return f"`{str(default).lower() if isinstance(default, bool) else default}`"
+
+
+def pages() -> dict[Path, str]:
+    generated = {DOCS / "commands.md": commands(), DOCS / "config.md": config()}
+    return {
+        path: "\n".join([path.read_text(encoding="utf-8").partition(MARK)[0] + MARK, *blocks])
+        for path, blocks in generated.items()
+    }
+
+
+if __name__ == "__main__":
+    for path, text in pages().items():
+        path.write_text(text, encoding="utf-8")
