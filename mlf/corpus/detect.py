@@ -45,10 +45,7 @@ def detect_format(file: File, reading: Reading, *, in_folder: bool) -> str:
         return reading.options.input_format
     preview = file.preview()
     if "\0" in preview[:4] or preview.count("\0") > len(preview) // 8:
-        # Read as UTF-8, these bytes are no text. The training files' encoding may be theirs.
-        file.encoding = file.encoding or reading.trained.trained_encoding
-        if "\0" in (preview := file.preview()):
-            raise DataError(f"{file.name}: is not text, or needs --encoding, such as utf-16")
+        raise DataError(f"{file.name}: is not text, or needs --encoding, such as utf-16")
     start = preview.lstrip()
     for format, signature in _SIGNATURES.items():
         if re.match(signature, start):

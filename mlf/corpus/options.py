@@ -146,7 +146,6 @@ class TrainedOptions(ReadOptions):
     """
 
     trained_format: str = ""
-    trained_encoding: str | None = None
     trained_header: bool = True
     trained_columns: int = 0
     trained_text: tuple[str, ...] = ()

@@ -92,8 +92,6 @@ def _documents(
         for file, format, side in find_files(str(source), reading):
             module, function = _READERS[format].split(":")
             read = getattr(import_module(f"mlf.corpus.formats.{module}"), function)
-            if file.encoding is None and format == reading.trained.trained_format:
-                file.encoding = reading.trained.trained_encoding
             file.on_idle = on_idle
             for document in read(file, reading):
                 position += 1

@@ -143,7 +143,6 @@ def _for_reuse(reading: Reading, dropped: frozenset[str]) -> TrainedOptions:
     return replace(
         TrainedOptions(**kept),
         trained_format=layout.format,
-        trained_encoding=options.encoding,
         trained_header=layout.header,
         trained_columns=layout.columns,
         trained_text=layout.text,

@@ -60,9 +60,23 @@ class Learner(ABC):
     def fit_path(
         cls, candidates: Sequence[Self], sample: Sample, labels: Ints, seed: int
     ) -> Iterator[Scorer]:
-        """Fit each candidate in turn. Override this to start each from the one before."""
+        """Fit each candidate in turn. A `PathLearner` does better."""
         return (candidate.fit(sample, labels, seed) for candidate in candidates)
 
     def tune(self, search: Search) -> Self:
         """Return a copy in which every option that was left open is chosen."""
         return self
+
+
+@dataclass(frozen=True, kw_only=True)
+class PathLearner(Learner):
+    """A learner that starts each candidate of a grid from the one before."""
+
+    def fit(self, sample: Sample, labels: Ints, seed: int) -> Scorer:
+        return next(self.fit_path([self], sample, labels, seed))
+
+    @classmethod
+    @abstractmethod
+    def fit_path(
+        cls, candidates: Sequence[Self], sample: Sample, labels: Ints, seed: int
+    ) -> Iterator[Scorer]: ...

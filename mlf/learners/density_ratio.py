@@ -10,7 +10,7 @@ from annotated_types import Ge, Gt, Le
 from mlf.arrays import Bools, Floats, Ints
 from mlf.errors import ConfigError
 from mlf.learners import ulsif
-from mlf.learners.base import AnyLearner, Learner, Search
+from mlf.learners.base import AnyLearner, PathLearner, Search
 from mlf.learners.data import Sample
 from mlf.learners.linear import linear_scorer, tuning_folds, varies
 from mlf.learners.logistic import fit_logistic
@@ -32,7 +32,7 @@ _LEAST_POSITIVES = 20
 
 
 @dataclass(frozen=True, kw_only=True)
-class DensityRatio(Learner):
+class DensityRatio(PathLearner):
     """For each label: fit logistic regression, weigh document i by w(pᵢ), and refit until settled.
 
     w = f_p / (α·f_p + (1 − α)·f_y) compares the densities of the probabilities and of the labels.
@@ -61,9 +61,6 @@ class DensityRatio(Learner):
     literal: bool = option(
         False, f"A centre per document and step 1; for up to {MOST_LITERAL_DOCUMENTS} documents."
     )
-
-    def fit(self, sample: Sample, labels: Ints, seed: int) -> Scorer:
-        return next(self.fit_path([self], sample, labels, seed))
 
     @classmethod
     def fit_path(

@@ -9,7 +9,7 @@ import numpy as np
 from annotated_types import Ge, Gt
 
 from mlf.arrays import Floats, Ints
-from mlf.learners.base import Learner, Search
+from mlf.learners.base import PathLearner, Search
 from mlf.learners.data import Sample
 from mlf.learners.linear import (
     column_dots,
@@ -34,7 +34,7 @@ _MOST_HALVINGS = 8
 
 
 @dataclass(frozen=True, kw_only=True)
-class LrmF(Learner):
+class LrmF(PathLearner):
     """From LRM-L's fit, climb 2·Σyŷ / (Σy + Σŷ) with ŷ = g(γ·(w·x + b)), for each label.
 
     The objective has no penalty, so the start and the number of steps are what regularise it.
@@ -48,9 +48,6 @@ class LrmF(Learner):
         None, "How sharply the smooth F1 follows the score; tuned by default."
     )
     steps: Annotated[int, Ge(0)] | None = option(None, "Steps of the climb; tuned by default.")
-
-    def fit(self, sample: Sample, labels: Ints, seed: int) -> Scorer:
-        return next(self.fit_path([self], sample, labels, seed))
 
     @classmethod
     def fit_path(

@@ -8,7 +8,7 @@ import numpy as np
 from annotated_types import Gt
 
 from mlf.arrays import Bools, Floats, Ints
-from mlf.learners.base import Learner, Search
+from mlf.learners.base import PathLearner, Search
 from mlf.learners.data import Sample
 from mlf.learners.linear import cost_grid, linear_scorer, tuning_folds
 from mlf.learners.logistic import TOLERANCE, fit_logistic
@@ -19,7 +19,7 @@ _UNIT_COSTS = (0.3, 1, 3, 10, 30, 100, 300, 1000)
 
 
 @dataclass(frozen=True, kw_only=True)
-class LrmL(Learner):
+class LrmL(PathLearner):
     """Minimise ½‖w‖² + C·Σᵢ log(1 + exp(−yᵢ(w·xᵢ + b))) for each label."""
 
     name = "lrm-l"
@@ -30,9 +30,6 @@ class LrmL(Learner):
         "none", "balanced gives a label's positives and its negatives equal total weight."
     )
     tolerance: Annotated[float, Gt(0)] = option(TOLERANCE, "liblinear's stopping tolerance.")
-
-    def fit(self, sample: Sample, labels: Ints, seed: int) -> Scorer:
-        return next(self.fit_path([self], sample, labels, seed))
 
     @classmethod
     def fit_path(

@@ -11,7 +11,7 @@ from scipy.sparse import hstack
 
 from mlf.arrays import Floats, Ints
 from mlf.errors import DataError
-from mlf.learners.base import Learner, Search
+from mlf.learners.base import PathLearner, Search
 from mlf.learners.data import Sample
 from mlf.learners.linear import cost_grid, tuning_folds, typical_length
 from mlf.model.label_sets import LabelSets, unit_rows
@@ -24,7 +24,7 @@ _MOST_BYTES = 2 * 10**9
 
 
 @dataclass(frozen=True, kw_only=True)
-class Mml(Learner):
+class Mml(PathLearner):
     """Embed label sets so that φ(A)·φ(B) is their F1, and minimise ½‖W‖² + C·Σξ.
 
     W·xᵢ must have a margin of 1 along the unit vector to φ(Lᵢ) from each set one label away.
@@ -42,9 +42,6 @@ class Mml(Learner):
     tolerance: Annotated[float, Gt(0)] = option(
         0.05, "Stop when the duality gap is this share of the objective."
     )
-
-    def fit(self, sample: Sample, labels: Ints, seed: int) -> Scorer:
-        return next(self.fit_path([self], sample, labels, seed))
 
     @classmethod
     def fit_path(

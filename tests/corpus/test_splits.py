@@ -106,8 +106,14 @@ def saved(save):
 
 
 def test_saved_options_shape_a_like_file_alike(saved, save):
-    path = save("new.csv", "story,desks,lead\n<i>ok</i>,0/1/2,Café\n".encode("cp1252"))
+    path = save("new.csv", "story,desks,lead\n<i>ok</i>,0/1/2,Café\n")
     assert records(read_corpus([path], saved).documents) == [(1, "Café\nok", ("oil",))]
+
+
+def test_the_encoding_is_not_saved(saved, save):
+    path = save("new.csv", "story,desks,lead\nok,0,Café\n".encode("cp1252"))
+    with pytest.raises(DataError, match="--encoding"):
+        read_corpus([path], saved)
 
 
 def test_saved_options_let_other_files_through(saved, stream):
