@@ -13,6 +13,7 @@ from mlf.errors import ConfigError, DataError, RunError
 from tests.support import call_json, news
 
 PAGE = Path(__file__).parents[1] / "docs" / "python.md"
+SAVED = Path(__file__).parent / "saved_runs" / "stack"
 QUICK = {"method": "selective-svm", "folds": 2, "jobs": 1}
 
 
@@ -92,6 +93,9 @@ def test_labels_in_memory_mean_what_they_would_in_a_file(written, labels):
         (lambda: mlf.read("train.jsonl", test_size=0.2), ConfigError, "does not split"),
         (lambda: mlf.evaluate("run", "test.jsonl"), ConfigError, "takes a model"),
         (lambda: mlf.save(mlf.estimators.StackClassifier(), "run"), ConfigError, "takes the run"),
+        (lambda: mlf.load(SAVED).predict({"text": ["a"]}), ConfigError, "not a dict"),
+        (lambda: mlf.load(SAVED).predict(Path("a.txt")), ConfigError, "texts or documents"),
+        (lambda: mlf.load(SAVED).predict(["a"], target="mikro"), ConfigError, "one of balanced"),
         (lambda: mlf.load("run"), RunError, "no such folder"),
     ],
 )

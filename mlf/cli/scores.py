@@ -11,7 +11,13 @@ from mlf.experiment.evaluation import Evaluation
 from mlf.experiment.scoring import Scoring
 from mlf.metrics import NINE, Interval, LabelFigures
 from mlf.metrics.further import NAMES
-from mlf.report.scores import ceiling_note, figures_table, labels_table, nine_table
+from mlf.report.scores import (
+    absent_labels_note,
+    ceiling_note,
+    figures_table,
+    labels_table,
+    nine_table,
+)
 
 scoring_flags = flags.together(
     click.option(
@@ -58,9 +64,13 @@ def print_evaluation(
     title = f"Scores in percent on {size} test documents"
     if evaluation.split == "out-of-fold":
         title = f"Out-of-fold scores in percent on {size} training documents (no test split)"
+        notes = [*notes, "Features and tuned options have seen them; mlf compare holds them out."]
     notes = list(notes)
     if unseen:
         notes.append(f"{len(unseen)} label(s) never seen in training count as missed.")
+    n_absent = int((evaluation.truth.getnnz(axis=0) == 0).sum())
+    if n_absent and not scoring.zero_division:
+        notes.append(absent_labels_note(n_absent, len(evaluation.labels)))
     if ceiling < 1:
         notes.append(ceiling_note(ceiling))
     if scoring.zero_division:

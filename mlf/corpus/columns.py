@@ -20,6 +20,8 @@ LABEL_NAMES = (
 )
 ID_NAMES = ({"id"}, {"docid", "documentid", "uid", "uuid", "guid", "identifier"})
 USUAL_NAMES = TITLE_NAMES.union(*TEXT_NAMES, *LABEL_NAMES, *ID_NAMES)
+# How messages name a column of `Reading.keep`.
+KEPT = "the column to keep or split by"
 
 _ID_LIKE = re.compile(r"(?i:(.*[\s_.-])?(id|no|nr|index|key))|.*[a-z](Id|ID)|#|Unnamed: 0")
 
@@ -40,14 +42,17 @@ class Columns:
         self.names = tuple(names)
         self.origin = origin
         self._folded = [folded(name) for name in names]
-        self._exact = {name: at for at, name in reversed(list(enumerate(names)))}
+        # A name may come twice: Jira writes a column "Labels" for each label.
+        self._by_name: dict[str, list[int]] = {}
+        self._by_folded: dict[str, list[int]] = {}
+        for at, name in enumerate(names):
+            self._by_name.setdefault(name, []).append(at)
+            self._by_folded.setdefault(self._folded[at], []).append(at)
 
     def find(self, given: str) -> list[int]:
         """Return the columns that a name, a number, a range or a list of those stands for."""
-        if given in self._exact:
-            return [self._exact[given]]
-        if folded(given) in self._folded:
-            return [self._folded.index(folded(given))]
+        if called := self._called(given):
+            return called
         if span := re.fullmatch(r"\s*([0-9]{1,9})(?:-([0-9]{1,9}))?\s*", given):
             first, last = int(span[1]), int(span[2] or span[1])
             return list(range(first - 1, last)) if 1 <= first <= last <= len(self.names) else []
@@ -66,12 +71,17 @@ class Columns:
             columns += found
         return list(dict.fromkeys(columns))
 
+    def demand_one(self, given: str | None, flag: str) -> list[int]:
+        """Find one column, or none if none is `given`."""
+        columns = self.demand([given], flag)
+        if len(set(self.named(columns))) > 1:
+            raise ConfigError(f"{self.origin}: {flag} must be one column, not {given!r}")
+        return columns[:1]
+
     def recall(self, trained: Sequence[str], *, partly: bool = False) -> list[int]:
         """Find the training files' columns, if all are here or `partly` will do."""
-        by_folded = {name: at for at, name in enumerate(self._folded)}
-        found = [self._exact.get(name, by_folded.get(folded(name))) for name in trained]
-        columns = [column for column in found if column is not None]
-        return columns if partly or len(columns) == len(trained) else []
+        found = list(map(self._called, dict.fromkeys(trained)))
+        return [at for columns in found for at in columns] if partly or all(found) else []
 
     def usual(self, ranks: Iterable[set[str]], taken: Iterable[int] = ()) -> list[int]:
         """Return the free columns that have a name of the best rank that any has."""
@@ -93,3 +103,6 @@ class Columns:
         names = self.names if columns is None else self.named(columns)
         more = f" and {len(names) - most:,} more" if len(names) > most else ""
         return ", ".join(repr(name[:40]) for name in names[:most]) + more
+
+    def _called(self, name: str) -> list[int]:
+        return list(self._by_name.get(name) or self._by_folded.get(folded(name), []))

@@ -16,11 +16,16 @@ from mlf.errors import DataError
 
 logger = logging.getLogger(__name__)
 
+MISSING = frozenset({"", "?", "na", "n/a", "nan", "null", "#n/a"})
+
 _USUAL_SEPARATORS = re.compile(r"[,;|\n，；、]")
 _SEPARATOR_NAMES = {"\\t": "\t", "tab": "\t", "\\n": "\n", "space": " "}
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 # A list, tuple or set of quoted names, or NumPy's print of one, which has no commas.
 _QUOTED_LIST = re.compile(rf"[\[({{]\s*(?:(?:{_QUOTED})[\s,]*)*[\])}}]")
+# NumPy 2 prints a list's items as np.str_('oil') or np.int64(3).
+_NUMPY_SCALAR = re.compile(rf"\b(?:np|numpy)\.\w+\(({_QUOTED}|[\w.]+)\)")
+_WHOLE_NUMBER = re.compile(r"(?:0|[1-9][0-9]*)(?:\.0*)?|True|False")
 _YES = ("1", "true", "yes", "y", "t", "x", "✓", "✔", "wahr", "vrai", "ja", "oui")
 _NO = ("0", "false", "no", "n", "f", "falsch", "faux", "nein", "non")
 _FLAGS = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
@@ -68,8 +73,10 @@ class LabelShaper:
         try:
             if isinstance(value, str):
                 value = self._split(value.strip())
+            if isinstance(value, dict) and value.keys() == {"choices"}:  # Label Studio's
+                value = value["choices"]
             if isinstance(value, list):
-                return self.shape(_positions(value) if _is_indicator(value) else value)
+                return self.shape(value if value and type(value[0]) is str else _listed(value))
             if isinstance(value, dict):
                 return self.shape(name for name, flag in value.items() if _is_set(flag))
             return None if value is None else self.shape([value])
@@ -98,7 +105,9 @@ class LabelShaper:
             try:
                 return json.loads(cell)
             except json.JSONDecodeError:
-                pass
+                cell = _NUMPY_SCALAR.sub(r"\1", cell)
+        if re.fullmatch(r"(?:<[^<>]+>)+", cell):  # Stack Exchange's
+            return cell[1:-1].split("><")
         if _QUOTED_LIST.fullmatch(cell):
             with warnings.catch_warnings(action="ignore"):  # of unknown escapes
                 return [ast.literal_eval(name) for name in re.findall(_QUOTED, cell)]
@@ -106,8 +115,9 @@ class LabelShaper:
             raise ValueError("a list that is cut short")
         if re.fullmatch(r"\[[^\[\]]*\]|\{[^{}]*\}", cell):
             cell = cell[1:-1]
-            if re.fullmatch(r"[\d\s]+", cell):
-                return [int(number) for number in cell.split()]
+            items = cell.replace(",", " ").split()
+            if all(map(_WHOLE_NUMBER.fullmatch, items)):
+                return list(map(ast.literal_eval, items))
         if self._separator:
             parts = cell.split(None if self._separator == " " else self._separator)
         else:
@@ -135,13 +145,15 @@ class LabelShaper:
         return dict.fromkeys(name for name in labels if name and name not in self._dropped)
 
 
-def _is_indicator(values: list[Any]) -> bool:
-    """Tell [0, 1, 1] from a list of label numbers, in which none would come twice."""
-    return len(values) > 2 and values[0] in (0, 1) and all(value in (0, 1) for value in values)
-
-
-def _positions(indicator: list[Any]) -> list[int]:
-    return [position for position, flag in enumerate(indicator) if flag]
+def _listed(values: list[Any]) -> list[Any]:
+    """Return the labels of a list of 0/1 flags, of label numbers, or of objects with a name."""
+    if len(values) > 1 and all(value in (0, 1) for value in values):
+        # In a list of label numbers, none would come twice.
+        if len(values) > 2 or any(type(value) is not int for value in values):
+            return [position for position, flag in enumerate(values) if flag]
+        if len(set(values)) < len(values):
+            raise ValueError("two flags, which other rows cannot tell from two numbers")
+    return [value.get("name") if isinstance(value, dict) else value for value in values]
 
 
 def _is_set(flag: Any) -> bool:

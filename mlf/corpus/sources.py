@@ -1,6 +1,7 @@
 """What the user named, to the files in it: paths, folders, archives and standard input."""
 
 import io
+import logging
 import re
 import sys
 from collections.abc import Iterator
@@ -15,8 +16,10 @@ from mlf.corpus.streams import Budget, File, plain_name, too_deep, unreadable
 from mlf.errors import ConfigError, DataError, suggestion
 from mlf.shipped import shipped_folder
 
+logger = logging.getLogger(__name__)
+
 BUILTIN_REUTERS = "builtin:reuters"
-_NOTES = re.compile(r"(readme|licen[cs]e|copying)\b.*|.*\.dtd", re.IGNORECASE)
+_NOTES = re.compile(r"(readme|licen[cs]e|copying)(\.\w+)?|.*\.dtd", re.IGNORECASE)
 _SIDE = re.compile(r"(?:^|[^a-z]|alpha)(?:(train(?:ing)?)|test(?:ing)?)(?![a-z])", re.IGNORECASE)
 
 
@@ -89,7 +92,10 @@ def _in_file(
 
 
 def _in_folder(folder: folders.Folder, reading: Reading, depth: int) -> Iterator[Found]:
-    members = [name for name in folder.members if not _NOTES.fullmatch(PurePosixPath(name).name)]
+    notes = [name for name in folder.members if _NOTES.fullmatch(PurePosixPath(name).name)]
+    if notes and reading.streaming:  # They get no record, which a user could miss.
+        logger.info("%s: passing over %s", folder.name, ", ".join(notes[:5]))
+    members = [name for name in folder.members if name not in notes]
     if reading.options.input_format in ("auto", "reuters"):
         for member in members:
             if PurePosixPath(member).name == "cats.txt" and _has_articles(member, members):

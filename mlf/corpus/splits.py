@@ -1,7 +1,6 @@
 """Sources to a training and a test corpus, and the options that read more files alike."""
 
 import logging
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, replace
@@ -14,6 +13,7 @@ from mlf.arrays import Bools
 from mlf.corpus import holdout
 from mlf.corpus.corpus import Corpus
 from mlf.corpus.document import Side
+from mlf.corpus.doubts import warn_of_doubts
 from mlf.corpus.options import ReadOptions, TrainedOptions
 from mlf.corpus.read import check_alike, read_labelled
 from mlf.corpus.reading import Reading
@@ -66,8 +66,7 @@ def read_splits(
 
     if testing:
         check_alike(training.documents[0], testing.documents[0])
-    _warn_of_unsplit_labels(training, options)
-    _warn_of_twin_labels({*training.label_names, *(testing.label_names if testing else ())})
+    warn_of_doubts(training, testing, options)
     dropped = _rare_labels(training, testing, options.min_label_count)
     if dropped:
         training = _without_labels(training, dropped)
@@ -105,36 +104,6 @@ def _without_labels(corpus: Corpus, dropped: frozenset[str]) -> Corpus:
         for document in corpus.documents
     )
     return Corpus(documents, layouts=corpus.layouts)
-
-
-def _warn_of_unsplit_labels(corpus: Corpus, options: ReadOptions) -> None:
-    """Notice "oil gas" beside "oil" and "gas", which "crude oil" alone would not give away."""
-    if options.label_separator or options.label_pattern:
-        return
-    if any(len(document.labels or ()) > 1 for document in corpus.documents):
-        return
-    names = set(corpus.label_names)
-    for separator in " /+":
-        for name in corpus.label_names:
-            parts = [part.strip() for part in name.split(separator)]
-            if len(parts) > 1 and names.issuperset(parts):
-                logger.warning(
-                    "%r is read as one label; if it is several, give --label-separator %r",
-                    *(name, separator),
-                )
-                return
-
-
-def _warn_of_twin_labels(names: set[str]) -> None:
-    first_spelling: dict[str, str] = {}
-    for name in sorted(names):
-        key = " ".join(unicodedata.normalize("NFKC", name).casefold().rstrip(".").split())
-        if (twin := first_spelling.setdefault(key, name)) != name:
-            logger.warning(
-                "%r and %r are read as two labels; if they are one, join them with --label-names",
-                *(twin, name),
-            )
-            return
 
 
 def _for_reuse(reading: Reading, dropped: frozenset[str]) -> TrainedOptions:

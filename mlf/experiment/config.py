@@ -32,6 +32,8 @@ class RunOptions:
 
 GROUPS = (RunOptions, FeatureOptions, ReadOptions)
 KEYS = (*(name for group in GROUPS for name in field_names(group)), "options", "learners")
+# These change no result, so a config does not hold them.
+_FLAGS_ONLY = ("out", "jobs", "quiet", "wait", "scheduler", "no_cache", "fail_under")
 _PATH_KEYS = {
     field.name: field.metadata.get("not_paths", ())
     for group in GROUPS
@@ -74,6 +76,8 @@ def with_known_keys(settings: Mapping[str, Any]) -> dict[str, Any]:
             raise ConfigError(
                 f"{given} is an option of a method: put it under options, as in options.{given}"
             )
+        if str(given).replace("-", "_") in _FLAGS_ONLY:
+            raise ConfigError(f"{given} is no config key; give it as --{given.replace('_', '-')}")
         if (key := known_key(given, KEYS)) in spelt:
             raise ConfigError(f"the key {key} is given twice")
         spelt[key] = value

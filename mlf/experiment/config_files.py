@@ -1,6 +1,7 @@
 """Configs as YAML."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -69,6 +70,8 @@ def read_settings(path: Path) -> dict[str, Any]:
         raise ConfigError(f"cannot be read: {error.strerror}") from None
     if len(content) > _MOST_BYTES:
         raise ConfigError("is over 1 MB, so it is no config")
+    if bare := re.search(rb"^label.separator: *([#|>]) *\r?$", content, re.MULTILINE | re.I):
+        raise ConfigError(f"YAML reads {bare[1].decode()} as nothing; put quotes around it")
     settings = _parsed(content)
     if not isinstance(settings, dict):
         raise ConfigError("must hold lines of the form key: value")
@@ -103,6 +106,8 @@ def _parsed(content: str | bytes) -> Any:
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         hint = "; indent with spaces" if "'\\t'" in str(error.problem) else ""
+        if "expected the node content" in str(error.problem):
+            hint = "; put quotes around a value that starts with such a sign"
         raise ConfigError(f"{line}{error.problem}{hint}") from None
     except yaml.YAMLError as error:
         raise ConfigError(f"is not UTF-8 text: {str(error).splitlines()[0]}") from None

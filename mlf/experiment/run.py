@@ -54,6 +54,9 @@ class Run:
 def read_data(config: Config) -> Splits:
     if not config.run.train:
         raise ConfigError("name the training data, as in: mlf train FILE, or the config key train")
+    for source in config.run.train:
+        if source.lower().endswith((".yaml", ".yml")):
+            raise ConfigError(f"{source} is named as data; give a config as --config {source}")
     return read_splits(config.run.train, config.run.test, config.reading, seed=config.run.seed)
 
 

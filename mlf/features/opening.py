@@ -5,6 +5,7 @@ A title or a first sentence says most about a text, so an occurrence at position
 """
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -118,7 +119,8 @@ def _marks(batch: Batch) -> Tokens:
 def _marks_in(text: str) -> Sequence[str]:
     if text.isascii():  # Much faster than the pattern.
         return text.encode().translate(None, _ASCII_NON_MARKS).decode()
-    return _MARK.findall(text)
+    # A combining mark, such as a vowel sign, is part of its word.
+    return [mark for mark in _MARK.findall(text) if unicodedata.category(mark)[0] != "M"]
 
 
 def _common(counts: Sparse) -> Ints:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import get_args
 
 from mlf.arrays import Matrix, Target
 from mlf.errors import ConfigError
@@ -26,6 +27,9 @@ class Classifier(Part, kind="classifier"):
         require(self.bases and self.target in self.rules, "a scorer or a rule is missing")
 
     def rule(self, target: Target | None = None) -> Rule:
+        if target not in (None, *get_args(Target)):
+            allowed = ", ".join(get_args(Target))
+            raise ConfigError(f"target must be one of {allowed}, not {target!r}")
         if (target or self.target) not in self.rules:
             raise ConfigError(
                 f"this model is fitted for the target {self.target} alone; "

@@ -82,7 +82,7 @@ class SetEvidence(Evidence):
     def of(cls, name: str, view: View, scorer: LabelSets) -> "SetEvidence":
         stacked = np.vstack([scorer.weights, scorer.biases])
         alone = stacked.reshape(len(stacked), len(scorer.fitted), scorer.sizes.shape[1])
-        alone = alone @ scorer.sizes[0]
+        alone = alone @ scorer.sizes[:1].sum(axis=0)  # There is no size if no label varies.
         if not scorer.allows_empty and len(scorer.fitted) > 1:
             alone -= alone.mean(axis=1, keepdims=True)
         lines = np.zeros((len(stacked), len(scorer.always)), np.float32)

@@ -74,6 +74,12 @@ class Model(Part, kind="model"):
         """
         if isinstance(documents, str):
             raise ConfigError("predict takes a list of texts; for one text, give [text]")
+        is_table = isinstance(documents, Mapping) or hasattr(documents, "columns")
+        if is_table or not isinstance(documents, Iterable):  # A table would yield its keys.
+            raise ConfigError(
+                f"predict takes texts or documents, not a {type(documents).__name__}; "
+                "give a list, a table's column, or a corpus's documents"
+            )
         if top_k is not None and top_k < 1:
             raise ConfigError(f"top_k must be 1 or more, not {top_k}")
         predictions: list[Prediction] = []

@@ -115,7 +115,7 @@ def _corpus_notes(record: Record) -> list[str]:
     if record["unseen_labels"]:
         note += f" {record['unseen_labels']} label(s) never seen in training count as missed."
     if record["labeling_f1_ceiling"] < 1:
-        note += f" {ceiling_note(record['labeling_f1_ceiling'])}"
+        note += f" {ceiling_note(record['labeling_f1_ceiling'], 'compare')}"
     return [note]
 
 

@@ -114,7 +114,7 @@ def _notes(run: "Run") -> Iterator[str]:
     if absent := int((evaluation.truth.getnnz(axis=0) == 0).sum()):
         yield f"Labels on no test document count as 0 in the macro averages: {absent}."
     if (ceiling := float((evaluation.truth.getnnz(axis=1) > 0).mean())) < 1:
-        yield ceiling_note(ceiling).replace("--zero", "mlf eval --zero")
+        yield ceiling_note(ceiling)
 
 
 def _case(mistake: Mistake, evaluation: "Evaluation") -> _Case:

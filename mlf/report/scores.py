@@ -16,10 +16,17 @@ def bracketed(interval: Interval) -> str:
     return f" [{Percent(interval.low)}, {Percent(interval.high)}]"
 
 
-def ceiling_note(ceiling: float) -> str:
+def ceiling_note(ceiling: float, command: str = "eval") -> str:
     return (
         f"Documents without labels score 0, so labeling F1 is at most {Percent(ceiling)}; "
-        "--zero-division 1 changes that."
+        f"mlf {command} --zero-division 1 changes that."
+    )
+
+
+def absent_labels_note(n_absent: int, n_labels: int) -> str:
+    return (
+        f"{n_absent} of the {n_labels} labels are on none of these documents and score 0, "
+        f"so macro F1 is at most {Percent(1 - n_absent / n_labels)}."
     )
 
 

@@ -101,3 +101,9 @@ def test_a_hostile_label_stays_text(format, raw, tmp_path):
 )
 def test_flags_that_do_not_go_together_are_refused(flags):
     assert flags[0] in call("explain", news_run(), *flags, status=2).stderr
+
+
+def test_mml_without_a_label_that_varies(tmp_path):
+    (tmp_path / "a.csv").write_text("text,label\nbake bread,x\nbake more bread,x\nbread,x\n")
+    call("train", tmp_path / "a.csv", "--method", "mml", "--out", tmp_path / "run")
+    assert "x: predicted" in call("explain", tmp_path / "run", "--text", "bake bread").stdout

@@ -39,6 +39,13 @@ def test_without_a_test_split_the_figures_are_marked(news_files):
     assert "Out-of-fold scores" in call("train", "train.jsonl").stdout
 
 
+def test_labels_that_the_test_split_lacks_put_a_ceiling_on_macro_f1(news_files):
+    write_jsonl("few.jsonl", [("wheat harvest", ["grain"])])
+    printed = call("train", "train.jsonl", "--test", "few.jsonl").stdout
+    assert "4 of the 5 labels are on none of these documents" in printed
+    assert "at most 20.0" in printed
+
+
 def test_an_option_with_no_effect_draws_a_warning(news_files):
     assert "ngrams: no effect" in call("train", "train.jsonl", "--ngrams", 2, "-q").stderr
 
@@ -47,6 +54,8 @@ def test_an_option_with_no_effect_draws_a_warning(news_files):
     ("arguments", "status", "cause"),
     [
         ([], 2, "name the training data"),
+        (["reuters.yaml"], 2, "--config reuters.yaml"),
+        (["train.jsonl", "--set", "out=run"], 2, "give it as --out"),
         (["absent.jsonl"], 1, "absent.jsonl"),
         (["broken.jsonl"], 1, "broken.jsonl:2"),
         (["empty.jsonl"], 1, "every text is empty"),

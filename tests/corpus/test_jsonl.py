@@ -18,6 +18,9 @@ OBJECTS = [json.loads(line) for line in CLEAN.splitlines()]
         CLEAN.replace('"text"', '"Body"').replace('"labels"', '"Tags"'),
         json.dumps(OBJECTS),
         json.dumps(OBJECTS, indent=2),
+        json.dumps({"version": 1, "data": OBJECTS}, indent=2),
+        json.dumps({"columns": list(OBJECTS[0]), "data": [list(x.values()) for x in OBJECTS]}),
+        json.dumps({key: dict(enumerate(x[key] for x in OBJECTS)) for key in OBJECTS[0]}),
         "".join(json.dumps(record, indent=2) + "\n" for record in OBJECTS),
     ],
 )
@@ -74,3 +77,13 @@ def test_keys_can_be_named_joined_and_kept(read, stream):
     assert stream("a", content, ReadOptions(**options), keep=["ham"])[0].kept == {"ham": 0}
     with pytest.raises(ConfigError, match="did you mean 'spam'"):
         read("a", content, text_column=("a",), label_column=("spamm",))
+
+
+def test_a_list_of_objects_in_a_document_is_not_taken_for_the_documents(read):
+    content = '{"text": "a", "labels": ["x"], "spans": [{"text": "b", "labels": ["y"]}]}'
+    assert records(read("a", content)) == [(1, "a", ("x",))]
+
+
+def test_a_rejected_answer_draws_a_warning(read, caplog):
+    read("a.jsonl", '{"text": "a", "label": "x", "answer": "reject"}')
+    assert "a.jsonl:1: its answer is not accept" in caplog.text

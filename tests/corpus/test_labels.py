@@ -2,9 +2,8 @@ import json
 
 import pytest
 
-from mlf.corpus import ReadOptions, read_splits
 from mlf.errors import DataError
-from tests.corpus.writers import delimited, jsonl
+from tests.corpus.writers import delimited
 
 CODES = "G06F3/01,510,G06F3/16,650"
 
@@ -30,6 +29,16 @@ def labels_of(read):
         ("[oil, gas]", ("oil", "gas")),
         ("[3 14]", ("3", "14")),
         ("[0, 1, 1]", ("1", "2")),
+        ("[0. 1. 1.]", ("1", "2")),
+        ("[False  True  True]", ("1", "2")),
+        ("[1. 0.]", ("0",)),
+        ("[1.0]", ("1",)),
+        ("[0, 1]", ("0", "1")),
+        ("[007, 008]", ("007", "008")),
+        ("[np.str_('Smith, J.'), np.str_('gas')]", ("Smith, J.", "gas")),
+        ("[np.int64(3), np.int64(14)]", ("3", "14")),
+        ("<oil><c#>", ("oil", "c#")),
+        ('{"choices": ["oil", "gas"]}', ("oil", "gas")),
         ("0", ("0",)),
         ("[]", ()),
         ("", ()),
@@ -45,6 +54,7 @@ def test_cells(labels_of, cell, expected):
         ("oil", ("oil",)),
         (["Smith, J.", "007", 7, "web "], ("Smith, J.", "007", "7", "web ")),
         ({"oil": 1.0, "gas": 0}, ("oil",)),
+        ([{"id": 4, "name": "bug"}], ("bug",)),
         (3, ("3",)),
     ],
 )
@@ -52,9 +62,10 @@ def test_json_values(read, value, expected):
     assert read("a", json.dumps({"text": "", "labels": value}))[0].labels == expected
 
 
-def test_a_list_cut_short_is_refused(labels_of):
+@pytest.mark.parametrize("cell", ["['oil', 'ga", "[1, 1]", '[{"id": 4}]'])
+def test_a_list_that_is_cut_short_or_unclear_is_refused(labels_of, cell):
     with pytest.raises(DataError, match=":2: cannot read the labels"):
-        labels_of("['oil', 'ga")
+        labels_of(cell)
 
 
 def test_a_separator_replaces_the_usual_ones(labels_of):
@@ -84,18 +95,3 @@ def test_a_pattern_finds_and_cuts_codes(labels_of, caplog):
 def test_label_names(labels_of, save, caplog, names):
     assert labels_of("0,2,9", label_names=save("names", names)) == ("joy", "Smith, J.", "9")
     assert "no name for '9'" in caplog.text
-
-
-@pytest.mark.parametrize(
-    ("labels", "advice"),
-    [
-        (["oil", "gas", "oil gas"], "--label-separator ' '"),
-        (["oil", "Oil"], "--label-names"),
-        (["oil", "crude oil"], ""),
-    ],
-)
-def test_labels_that_look_misread_draw_a_warning(save, caplog, labels, advice):
-    path = save("a", jsonl([(label, label, [label]) for label in labels]))
-    read_splits([path], [], ReadOptions(), seed=0)
-    assert len(caplog.messages) == bool(advice)
-    assert advice in caplog.text

@@ -61,10 +61,11 @@ def test_a_pipe_gives_its_first_document_before_it_ends(monkeypatch, first, rest
 
 def test_a_folder_of_text_files(save, tmp_path):
     files = {"10.txt": "Text, labels\nand more", "2.txt": "", "sub/a": "One\n\nTwo", ".hidden": "x"}
+    files |= {"README.md": "x", "sub/license-renewal.txt": "It expires"}
     for name, text in files.items():
         save(name, text)
     assert [(d.id, d.text) for d in read_documents([str(tmp_path)], ReadOptions())] == [
-        (name, files[name]) for name in ("2.txt", "10.txt", "sub/a")
+        (name, files[name]) for name in ("2.txt", "10.txt", "sub/a", "sub/license-renewal.txt")
     ]
 
 

@@ -167,3 +167,29 @@ def test_evaluation_counts_a_flag_column_that_training_lacked(save):
     saved = read_splits([train], [], ReadOptions(ignore_column=("seen",)), seed=0).options
     test = save("test.csv", "text,z,a,seen\nOther words,1,1,1\n")
     assert read_corpus([test], saved).documents[0].labels == ("z", "a")
+
+
+@pytest.mark.parametrize("options", [{}, {"label_column": ("labels",)}])
+def test_a_repeated_name_means_all_its_columns(save, options):
+    train = save("train.csv", "text,Labels,Labels\nSome words,oil,gas\nOther words,tin,\n")
+    corpus, _, saved = read_splits([train], [], ReadOptions(**options), seed=0)
+    assert [document.labels for document in corpus.documents] == [("oil", "gas"), ("tin",)]
+    test = save("test.csv", "Labels,Labels,Labels,text\na,b,c,More words\n")
+    assert read_corpus([test], saved).documents[0].labels == ("a", "b", "c")
+
+
+@pytest.mark.parametrize("content", ["id,text\n1,One\n", '{"id": 1, "text": "One"}'])
+def test_two_columns_are_not_kept_as_one(stream, content):
+    with pytest.raises(ConfigError, match="one column, not 'id,text'"):
+        stream("a", content, keep=["id,text"])
+
+
+def test_the_labels_are_never_the_text(read):
+    with pytest.raises(ConfigError, match="both text and labels"):
+        read("a.csv", delimited(CELLS), text_column=("labels",), label_column=("labels",))
+
+
+def test_the_trained_text_column_alone_is_a_header_whatever_the_file_is_called(save, stream):
+    train = save("train.csv", "query,labels\nHow is bread made,x\n")
+    saved = read_splits([train], [], ReadOptions(), seed=0).options
+    assert [d.text for d in stream("new", "query\nOne\nTwo\n", saved)] == ["One", "Two"]

@@ -49,6 +49,7 @@ def test_values_are_read_as_people_mean_them(load):
         ("seed: 1\nseed: 2", "line 2: the key seed is given twice"),
         ("options:\n\thidden: 1", "line 2: .*indent with spaces"),
         ("- svm", "key: value"),
+        *((f"label_separator: {sign}\n", "put quotes around") for sign in ",#|"),
         ("train: &a [x]\ntest: *a", "aliases"),
         ("seed: !!python/object/apply:os.getpid []", "line 1"),
         ("[" * 5000, "nested too deeply"),

@@ -44,7 +44,9 @@ def detect_table(file: File, reading: Reading) -> str | None:
         names = [folded(cell) for cell in rows[at].cells]
         known = sum(name in expected_names(reading) for name in names)
         below = _shape(rows[at + 1 :])[0]
-        is_sure = "text" in names or (known > 1 and (at == 0 or below == len(names)))
+        is_trained_text = at == 0 and names == list(map(folded, trained.trained_text))
+        is_sure = "text" in names or is_trained_text
+        is_sure |= known > 1 and (at == 0 or below == len(names))
         if is_sure or (width > 1 and regularity == 1 and len(rows) > 1):
             return format
     is_table = file.suffix in (".csv", ".tsv", ".tab")

@@ -4,11 +4,12 @@ import json
 import re
 from collections.abc import Iterator
 from functools import lru_cache, partial
-from itertools import chain
-from typing import Any, NamedTuple
+from itertools import chain, islice, repeat
+from typing import Any, NamedTuple, TypeAlias
 
-from mlf.corpus.columns import ID_NAMES, LABEL_NAMES, Columns
+from mlf.corpus.columns import ID_NAMES, KEPT, LABEL_NAMES, TITLE_NAMES, Columns, folded
 from mlf.corpus.document import Document
+from mlf.corpus.formats.table_header import expected_names
 from mlf.corpus.labels import as_flag
 from mlf.corpus.reading import Layout, Reading
 from mlf.corpus.streams import MB, File, too_deep, too_large
@@ -16,6 +17,9 @@ from mlf.errors import ConfigError, DataError
 
 _decode = json.JSONDecoder(strict=False).raw_decode
 _BETWEEN_VALUES = re.compile(r"[\s,\[\]\ufeff]*+")
+
+# Each object, with the number of the line on which it starts.
+_Records: TypeAlias = Iterator[tuple[int, dict[Any, Any]]]
 
 
 class _Keys(NamedTuple):
@@ -29,8 +33,10 @@ class _Keys(NamedTuple):
 def read(file: File, reading: Reading) -> Iterator[Document]:
     chooser = _KeyChooser(reading)
     keys_for = lru_cache(maxsize=256)(partial(chooser.choose, file.name))
-    for number, record in _records(file, reading):
+    for number, record in _unwrapped(_records(file, reading), reading):
         origin = f"{file.name}:{number}"
+        if reading.needs_labels and record.get("answer") in ("reject", "ignore"):  # Prodigy's
+            reading.warn_once(origin, "its answer is not accept, yet its labels count as true")
         keys = keys_for(tuple(record))
         if reading.needs_content and not keys.text:
             raise DataError(
@@ -49,8 +55,34 @@ def read(file: File, reading: Reading) -> Iterator[Document]:
         yield Document(id, labels, text, None, None, kept, origin)
 
 
-def _records(file: File, reading: Reading) -> Iterator[tuple[int, dict[Any, Any]]]:
-    """Yield each object with the number of the line on which it starts."""
+def _unwrapped(records: _Records, reading: Reading) -> _Records:
+    """A file's first object may hold all the documents, as a list or as pandas' table."""
+    expected = expected_names(reading).difference(*ID_NAMES, TITLE_NAMES)
+
+    def is_document(record: dict[str, Any]) -> bool:
+        return not expected.isdisjoint(map(folded, record))
+
+    for number, first in islice(records, 1):
+        lists = [value for value in first.values() if _is_list_of(value, dict)]
+        if _is_list_of(first.get("columns"), str) and _is_list_of(first.get("data"), list):
+            inner = [dict(zip(first["columns"], row, strict=False)) for row in first["data"]]
+        elif _is_list_of(columns := list(first.values()), dict) and all(
+            column.keys() == columns[0].keys() and "".join(column).isdigit() for column in columns
+        ):
+            inner = [{key: first[key][row] for key in first} for row in columns[0]]
+        elif len(lists) == 1 and is_document(lists[0][0]) and not is_document(first):
+            inner = lists[0]
+        else:
+            inner = [first]
+        yield from zip(repeat(number), inner)
+    yield from records
+
+
+def _is_list_of(value: Any, kind: type) -> bool:
+    return isinstance(value, list) and bool(value) and all(type(item) is kind for item in value)
+
+
+def _records(file: File, reading: Reading) -> _Records:
     max_nesting = reading.options.max_nesting
     lines = enumerate(file.lines(), 1)
     for number, line in lines:
@@ -70,7 +102,7 @@ def _records(file: File, reading: Reading) -> Iterator[tuple[int, dict[Any, Any]
 
 def _loose_records(
     name: str, number: int, text: str, lines: Iterator[tuple[int, str]], reading: Reading
-) -> Iterator[tuple[int, dict[Any, Any]]]:
+) -> _Records:
     """Read a line that is not just one object: part of a list, or an object over many lines."""
     options = reading.options
     end = 0
@@ -160,10 +192,11 @@ class _KeyChooser:
             text=keys.named(text) if reading.needs_content else (),
             labels=keys.named(labels),
             id=keys.named(id[:1]),
+            ignored=keys.named(sorted(set(range(len(names))) - {*text, *labels, *id[:1]})),
         )
-        kept = {
-            name: next(iter(keys.named(given((name,), "the key"))), None) for name in reading.keep
-        }
+        for name in reading.keep if self._first is None else ():
+            keys.demand_one(name, KEPT)
+        kept = {name: next(iter(keys.named(keys.find(name))), None) for name in reading.keep}
         if self._first is None:
             self._first = layout
             reading.understood(layout)

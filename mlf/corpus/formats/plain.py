@@ -19,11 +19,11 @@ def read_lines(file: File, reading: Reading) -> Iterator[Document]:
 def read_text(file: File, reading: Reading) -> Iterator[Document]:
     text = file.text()
     if reading.needs_labels:
-        raise _no_labels(file)
+        raise _no_labels(file, " (folders' names are not taken for labels)" * ("/" in file.member))
     yield Document(file.member, text=text, origin=file.name)
 
 
-def _no_labels(file: File) -> DataError:
+def _no_labels(file: File, aside: str = "") -> DataError:
     return DataError(
-        f"{file.name}: is plain text, without labels; if it is not, give --input-format"
+        f"{file.name}: is plain text, without labels{aside}; if it is not, give --input-format"
     )

@@ -11,8 +11,8 @@ from statistics import mode
 from mlf.corpus.columns import Columns
 from mlf.corpus.document import Document, FeatureRow
 from mlf.corpus.formats.table_header import NUMBER, Row, find_header
-from mlf.corpus.formats.table_roles import MISSING, Roles
-from mlf.corpus.labels import as_flag
+from mlf.corpus.formats.table_roles import Roles
+from mlf.corpus.labels import MISSING, as_flag
 from mlf.corpus.reading import Layout, Reading
 from mlf.corpus.streams import File
 from mlf.errors import DataError

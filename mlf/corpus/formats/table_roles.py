@@ -4,13 +4,12 @@ import re
 from collections.abc import Sequence
 from statistics import fmean
 
-from mlf.corpus.columns import ID_NAMES, LABEL_NAMES, Columns, folded, looks_like_id
+from mlf.corpus.columns import ID_NAMES, KEPT, LABEL_NAMES, Columns, folded, looks_like_id
 from mlf.corpus.formats.table_header import NUMBER
-from mlf.corpus.labels import as_flag
+from mlf.corpus.labels import MISSING, as_flag
 from mlf.corpus.reading import Reading
 from mlf.errors import ConfigError
 
-MISSING = frozenset({"", "?", "na", "n/a", "nan", "null", "#n/a"})
 _LABEL_NAMES = set().union(*LABEL_NAMES)
 
 
@@ -30,10 +29,14 @@ class Roles:
         # Numbers name the same columns only in a table of the same width.
         self._recalls = has_header or len(columns.names) == trained.trained_columns
 
-        self.kept = {name: columns.demand([name], "the column")[0] for name in reading.keep}
-        self.id = columns.demand([options.id_column], "--id-column")[:1]
+        self.kept = {name: columns.demand_one(name, KEPT)[0] for name in reading.keep}
+        self.id = columns.demand_one(options.id_column, "--id-column")
         self.text = columns.demand(options.text_column, "--text-column")
         self.labels = columns.demand(options.label_column, "--label-column")
+        if both := sorted(set(self.text) & set(self.labels)):
+            raise ConfigError(
+                f"{columns.origin}: {columns.listed(both)} cannot be both text and labels"
+            )
         self.features: list[int] = []
         self._ignored = columns.demand(options.ignore_column, "--ignore-column")
         self._ignored += [] if reading.streaming else self.kept.values()
@@ -95,7 +98,9 @@ class Roles:
             blank = [at for at in self._free() if not self._cells[at] and not names[at].isdigit()]
             return sorted(flags + ([] if uses_zero else blank))
         is_plain = all(folded(names[at]) in LABEL_NAMES[0] for at in named)
-        is_series = all(names[at][-1:].isdigit() for at in named)
+        is_series = all(names[at][-1:].isdigit() for at in named) or (
+            len(named) > 1 and len({names[at] for at in named}) == 1
+        )
         if listing and (len(named) > 1 or (len(flags) > 1 and not is_plain)) and not is_series:
             if reading.needs_labels:
                 raise self._unclear("the labels", "--label-column", sorted({*named, *flags}))
