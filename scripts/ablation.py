@@ -59,6 +59,7 @@ def _svm(view: str, **options: Any) -> dict[str, Any]:
 
 _UNIFORM, _SPARSE = _svm("subwords", prior="uniform"), _svm("subwords", prior="correlation")
 _OPENING = _svm("opening", prior="correlation", C=0.3)
+_EXACT = {"tolerance": 0.002, "least_effect": 0}
 _COMBINER_VARIANTS = {
     "logistic combiner, no hidden layer": {"options": {"hidden": 0}},
     "one tuned threshold, not expected F1": {"options": {"rule": "threshold"}},
@@ -69,6 +70,10 @@ TEXT_VARIANTS: Mapping[str, Mapping[str, Any]] = {
     "without the uniform SVM on subwords": {"learners": [_SPARSE, _OPENING]},
     "without the correlation SVM on subwords": {"learners": [_UNIFORM, _OPENING]},
     "without the SVM on the opening": {"learners": [_UNIFORM, _SPARSE]},
+    "without the short cuts for speed": {
+        "learners": [svm | _EXACT for svm in (_UNIFORM, _SPARSE, _OPENING)],
+        "options": {"candidates": 100},
+    },
     **_COMBINER_VARIANTS,
 }
 NUMERIC_VARIANTS: Mapping[str, Mapping[str, Any]] = {

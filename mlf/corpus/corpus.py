@@ -77,7 +77,7 @@ class Corpus:
         digest = hashlib.sha256(self._fingerprints.tobytes())
         texts = [document.text or "" for document in self.documents]
         ids = [document.id for document in self.documents]
-        labels = list(map(sorted, self._label_sets))
+        labels = ["\0".join(sorted(names)) for names in self._label_sets]
         digest.update(json.dumps([ids, labels, list(map(len, texts))]).encode())
         for text in texts:
             digest.update(_encoded(text))

@@ -130,5 +130,8 @@ def _collector_paused() -> Iterator[None]:
     try:
         yield
     finally:
+        if not gc.get_freeze_count():  # This makes them old at once, sparing two searches.
+            gc.freeze()
+            gc.unfreeze()
         if was_enabled:
             gc.enable()

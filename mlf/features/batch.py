@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
-from scipy.sparse import csr_matrix
+from scipy.sparse import csr_matrix, vstack
 
 from mlf.arrays import Arrays, Matrix, Sparse
 from mlf.corpus.document import Document
@@ -18,7 +18,8 @@ from mlf.parts import Part
 
 Content: TypeAlias = Literal["text", "word counts", "numeric features"]
 
-_CHARACTERS_PER_PIECE = {"words": 4_000_000, "mecab": 200_000}
+_CHARACTERS_PER_PIECE = {"words": 20_000_000, "mecab": 200_000}
+_ROWS_PER_PIECE = 20_000
 
 
 class Workers:
@@ -70,7 +71,8 @@ class Batch:
         size = sum(map(len, self.texts))
         step = max(1, len(self.texts) * _CHARACTERS_PER_PIECE[self.tokenizer.name] // (size + 1))
         pieces = [self.texts[start : start + step] for start in range(0, len(self.texts), step)]
-        return Tokens.joined(self.workers.map(self.tokenizer.tokenize, pieces))
+        threads = self.tokenizer.name == "words"  # MeCab holds the GIL.
+        return Tokens.joined(self.workers.map(self.tokenizer.tokenize, pieces, threads=threads))
 
     @cached_property
     def numbers(self) -> list[tuple[Sparse, tuple[str, ...] | None]]:
@@ -86,6 +88,14 @@ class Batch:
     def prepare(self) -> object:
         """Work out now what all views need."""
         return self.numbers if self.content == "numeric features" else self.tokens
+
+    def by_rows(self, function: Callable[[Sparse], Sparse], matrix: Sparse) -> Sparse:
+        """Return `function(matrix)` where rows are independent, in threads if they are many."""
+        starts = range(0, matrix.shape[0], _ROWS_PER_PIECE)
+        if len(starts) < 2:
+            return function(matrix)
+        pieces = (matrix[start : start + _ROWS_PER_PIECE] for start in starts)
+        return vstack(self.workers.map(function, pieces, threads=True), "csr")
 
     def _word_counts(self, document: Document) -> Any:
         if document.counts is not None:

@@ -17,7 +17,7 @@ from mlf.arrays import Ints, Sparse
 from mlf.errors import DataError
 from mlf.features.batch import Batch, View
 from mlf.features.languages import UNSPACED
-from mlf.features.tokens import Tokens, look_up, numbered
+from mlf.features.tokens import Tokens, look_up, numbered, with_sorted_rows
 from mlf.features.weighting import Weighting
 
 _PREFIXES = (3, 4, 5)
@@ -35,14 +35,14 @@ class Subwords(View, kind="subwords"):
             raise DataError("there is nothing to learn from: every text is empty, or has no words")
         listed, owners = _pieces(batch.tokens.words)
         pieces = Tokens.of([listed])
-        counts = _piece_counts(batch.tokens, owners, pieces.ids, len(pieces.words))
+        counts = _piece_counts(batch, owners, pieces.ids, len(pieces.words))
         weighting = Weighting.tfidf(counts)
-        return cls(tuple(pieces.words), weighting), weighting.apply(counts)
+        return cls(tuple(pieces.words), weighting), batch.by_rows(weighting.apply, counts)
 
     def transform(self, batch: Batch) -> Sparse:
         listed, owners = _pieces(batch.tokens.words)
         columns = look_up(listed, self._columns)
-        counts = _piece_counts(batch.tokens, owners, columns, len(self.vocabulary))
+        counts = _piece_counts(batch, owners, columns, len(self.vocabulary))
         return self.weighting.apply(counts)
 
     def column_names(self) -> Sequence[str]:
@@ -71,8 +71,9 @@ def _split_unspaced(word: str) -> list[str]:
     return pairs + [rest for rest in runs[::2] if rest]
 
 
-def _piece_counts(tokens: Tokens, owners: Ints, columns: Ints, n_columns: int) -> Sparse:
+def _piece_counts(batch: Batch, owners: Ints, columns: Ints, n_columns: int) -> Sparse:
     """Multiply the counts of words (M, V) by each word's pieces (V, D)."""
     known = columns >= 0
     entries = np.ones(known.sum(), np.float32), (owners[known], columns[known])
-    return tokens.counts @ csr_matrix(entries, shape=(len(tokens.words), n_columns))
+    pieces = csr_matrix(entries, shape=(len(batch.tokens.words), n_columns))
+    return batch.by_rows(lambda counts: with_sorted_rows(counts @ pieces), batch.tokens.counts)

@@ -159,3 +159,16 @@ def test_memory_follows_the_non_zeros():
     texts = [" ".join(f"z{5 * n + k}".translate(spelt) for k in range(5)) for n in range(50_000)]
     _, matrix = fitted("terms", batch(texts), min_df=1, stop_words="none")
     assert (matrix.shape, matrix.nnz) == ((50_000, 250_000), 250_000)
+
+
+def test_a_large_corpus_that_is_worked_in_pieces_gives_the_same_matrix(monkeypatch):
+    _, whole = fit_view("subwords", batch(TEXTS), FeatureOptions(), ())
+    monkeypatch.setattr("mlf.features.batch._ROWS_PER_PIECE", 7)
+    monkeypatch.setattr("mlf.features.batch._CHARACTERS_PER_PIECE", {"words": 300})
+    _, pieces = fit_view("subwords", batch(TEXTS), FeatureOptions(), ())
+    np.testing.assert_array_equal(dense(pieces), dense(whole))
+
+
+def test_a_vowel_sign_is_no_mark():
+    view, _ = fit_view("opening", batch(["किताब कहाँ?"] * 2), FeatureOptions(), ())
+    assert view.marks == ("?",)
