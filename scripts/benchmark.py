@@ -39,9 +39,11 @@ def accuracy(bench: Bench, names: Sequence[str]) -> Rows:
 
 def scale(bench: Bench, names: Sequence[str]) -> Rows:
     files = bench.files("finna")
-    yield {"corpus": "finna", "tool": "mlf", "seed": 0, **bench.mlf(files)}
-    yield {"work": "finna on one core", **bench.mlf(files, "--jobs", 1)}
-    yield {"work": "a tenth of finna", **bench.mlf(bench.files("finna", 10))}
+    for seed in SEEDS:  # They take turns, since a shared machine's speed drifts.
+        flags = "--seed", seed
+        yield {"corpus": "finna", "tool": "mlf", "seed": seed, **bench.mlf(files, *flags)}
+        yield {"work": "finna on one core", **bench.mlf(files, *flags, "--jobs", 1)}
+        yield {"work": "a tenth of finna", **bench.mlf(bench.files("finna", 10), *flags)}
     for tool in ("napkinxc", "libmultilabel-1vsrest"):
         yield {"corpus": "finna", "tool": tool, **bench.peer(tool, files)}
 

@@ -25,7 +25,7 @@ ByCorpus = Mapping[str, Mapping[str, Figures]]
 
 def write_summary(results: Mapping[str, Any], folder: Path) -> str:
     by_corpus = _by_corpus(results["rows"])
-    works = {row["work"]: row for row in results["rows"] if "work" in row}
+    works = _means(results["rows"], "work")
     ratios = Table(
         ["Work", "Measured", "Ratio"], list(_ratios(by_corpus, works)), title="Speed and size"
     )
@@ -40,21 +40,23 @@ def write_summary(results: Mapping[str, Any], folder: Path) -> str:
 
 
 def _by_corpus(rows: list[dict[str, Any]]) -> ByCorpus:
-    """Average each tool's numbers over its seeds."""
-    runs: Any = defaultdict(lambda: defaultdict(list))
+    names = dict.fromkeys(row["corpus"] for row in rows if "corpus" in row)
+    return {name: _means([r for r in rows if r.get("corpus") == name], "tool") for name in names}
+
+
+def _means(rows: list[dict[str, Any]], by: str) -> dict[str, Figures]:
+    """Average the numbers of the rows that agree on the key `by`."""
+    groups = defaultdict(list)
     for row in rows:
-        if "corpus" in row:
-            runs[row["corpus"]][row["tool"]].append(row)
+        if by in row:
+            groups[row[by]].append(row)
     return {
-        corpus: {
-            tool: {
-                key: fmean(run[key] for run in own)
-                for key, value in own[0].items()
-                if isinstance(value, int | float)
-            }
-            for tool, own in tools.items()
+        name: {
+            key: fmean(row[key] for row in own)
+            for key, value in own[0].items()
+            if isinstance(value, int | float)
         }
-        for corpus, tools in runs.items()
+        for name, own in groups.items()
     }
 
 
@@ -114,7 +116,7 @@ def _ratios(by_corpus: ByCorpus, works: Mapping[str, Any]) -> Iterator[list[Cell
         yield row(
             "reproduce-table2 / LibMultiLabel's thresholding on reuters", table["seconds"], peer
         )
-        yield ["reproduce-table2: peak memory", f"{table['peak_mb']} MB", None]
+        yield ["reproduce-table2: peak memory", f"{table['peak_mb']:.0f} MB", None]
     if finna := by_corpus.get("finna"):
         ours, tenth = finna["mlf"], works["a tenth of finna"]
         for tool in (ONE_VS_REST, "napkinxc"):
@@ -124,7 +126,7 @@ def _ratios(by_corpus: ByCorpus, works: Mapping[str, Any]) -> Iterator[list[Cell
         yield row("finna: one core / all", works["finna on one core"]["seconds"], ours["seconds"])
     for key, work in (
         ("predict one", "predict one document: mlf / a saved scikit-learn pipeline"),
-        ("predict many", "predict {documents:,} documents: mlf / that pipeline"),
+        ("predict many", "predict {documents:,.0f} documents: mlf / that pipeline"),
         ("help", "mlf --help / import click"),
     ):
         if key in works:
