@@ -152,7 +152,7 @@ def _plot(by_corpus: ByCorpus, path: Path) -> None:
                 legend[TOOLS[tool]] = axes.scatter(figures["seconds"], f1, **style)
         axes.margins(0.15)
         axes.grid(alpha=0.3)
-        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
         axes.xaxis.set_major_formatter("{x:g}")
         axes.xaxis.set_minor_formatter(NullFormatter())
     figure.supxlabel("Seconds from files to predictions")
