@@ -1,0 +1,43 @@
+"""The manual keeps up with the code."""
+
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+from mlf.experiment.recipe import METHODS
+from mlf.learners.table import LEARNERS
+from tests.support import call_json
+
+ROOT = Path(__file__).parents[1]
+PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("results/**/*.md")])
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_the_reference_is_what_its_script_writes():
+    for path, text in runpy.run_path(ROOT / "scripts/reference.py")["pages"]().items():
+        assert path.read_text("utf-8") == text, "run scripts/reference.py"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_somewhere(page):
+    for link, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / link if link else page
+        assert target.exists(), link
+        assert not anchor or anchor in anchors(target), f"{link}#{anchor}"
+
+
+def test_the_example_of_a_new_learner_works(news_files, monkeypatch):
+    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/architecture.md").read_text(), re.S)
+    exec(code, defined := {"__name__": "builtins"})
+    for table in (LEARNERS, METHODS):
+        monkeypatch.setitem(table, "centroid", defined["Centroid"])
+    train, test = news_files
+    found = call_json("train", train, "--test", test, "--set", "method=centroid", "--jobs", 1)
+    assert found["micro_recall"] > 0.8
+    assert found["micro_precision"] > 0.25
