@@ -49,10 +49,11 @@ class Site:
         self.run, self.done = folder / "run", folder / "done"
         self.settings, self.runs, self.summaries = [], [], []
         for n in (0, 1):
-            pairs = [(text, [f"{label} {n}" for label in labels]) for text, labels in news(40, n)]
-            file = write_jsonl(folder / f"{n}.jsonl", pairs)
-            self.settings.append((file, "--test", file, "--seed", n, "--folds", 2, "--jobs", 1))
-            self.runs.append(mlf.train(file, test=file, seed=n, folds=2, jobs=1))
+            pairs = [(text, [f"{label} {n}" for label in labels]) for text, labels in news(60, n)]
+            file = write_jsonl(folder / f"{n}.jsonl", pairs[:40])
+            test = write_jsonl(folder / f"{n}-test.jsonl", pairs[40:])
+            self.settings.append((file, "--test", test, "--seed", n, "--folds", 2, "--jobs", 1))
+            self.runs.append(mlf.train(file, test=test, seed=n, folds=2, jobs=1))
             mlf.save(self.runs[n], self.run)
             self.summaries.append(read_run(self.run, summary))
         mlf.save(self.runs[0], self.run)
