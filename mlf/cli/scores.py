@@ -64,7 +64,7 @@ def print_evaluation(
     title = f"Scores in percent on {size} test documents"
     if evaluation.split == "out-of-fold":
         title = f"Out-of-fold scores in percent on {size} training documents (no test split)"
-        notes = [*notes, "Features and tuned options have seen them; mlf compare holds them out."]
+        notes = [*notes, "Features and tuning saw these documents; mlf compare holds them out."]
     notes = list(notes)
     if unseen:
         notes.append(f"{len(unseen)} label(s) never seen in training count as missed.")
