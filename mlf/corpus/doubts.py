@@ -23,7 +23,7 @@ def warn_of_doubts(train: Corpus, test: Corpus | None, options: ReadOptions) -> 
     kinds = [_twin_labels(names), _missing_values(names), _constant_labels(train)]
     if all(len(document.labels or ()) < 2 for document in train.documents):
         kinds += [_unsplit_labels(train, options), _row_per_label(train)]
-    if test:
+    if test and not options.split_column:  # That way of splitting warns of any repeat.
         kinds.append(_leak(train, test))
     for doubts in kinds:
         if doubt := next(doubts, None):

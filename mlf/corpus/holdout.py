@@ -1,5 +1,7 @@
 """The three ways to hold test documents out of one corpus. Each returns a mask over it."""
 
+import logging
+
 import numpy as np
 
 from mlf.arrays import Bools
@@ -7,6 +9,8 @@ from mlf.corpus.corpus import Corpus
 from mlf.corpus.folds import stratify
 from mlf.corpus.moments import moments
 from mlf.errors import DataError
+
+logger = logging.getLogger(__name__)
 
 _LATEST_SHARE = 0.2
 _TRAINING = ("train", "training", "dev", "development", "val", "valid", "validation")
@@ -19,10 +23,7 @@ def stratified(corpus: Corpus, share: float, seed: int) -> Bools:
 
 
 def by_column(corpus: Corpus, column: str) -> Bools:
-    """Follow a column of "train" and "test". Validation rows are trained on.
-
-    The split may be a published one, so it stands even where it parts repeats.
-    """
+    """Follow a column of "train" and "test". Validation rows are trained on."""
     in_test = np.zeros(len(corpus), dtype=bool)
     for row, (cell, origin) in enumerate(_cells(corpus, column)):
         if cell.casefold() not in _IS_TEST:
@@ -30,6 +31,10 @@ def by_column(corpus: Corpus, column: str) -> Bools:
         in_test[row] = _IS_TEST[cell.casefold()]
     if in_test.all() or not in_test.any():
         raise DataError(f"no row's {column!r} is {'train' if in_test.all() else 'test'}")
+    # The user's split may be a published one, so it stands.
+    groups = corpus.groups()
+    if repeats := int(np.isin(groups[in_test], groups[~in_test]).sum()):
+        logger.warning("%d test documents repeat the text or id of a training document", repeats)
     return in_test
 
 

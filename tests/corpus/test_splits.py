@@ -42,7 +42,8 @@ def test_a_split_column(split_on, caplog):
         split_on(["train", "tset"], split_column="when")
     assert not caplog.messages
     split_on(["train", "test"], ["Same", "Same"], split_column="when")
-    assert "1 of the 1 test documents" in caplog.text
+    assert "1 test documents repeat" in caplog.text
+    assert len(caplog.messages) == 1
 
 
 @pytest.mark.parametrize(
