@@ -62,10 +62,10 @@ def print_evaluation(
         **about,
     }
     title = f"Scores in percent on {size} test documents"
+    notes = list(notes)
     if evaluation.split == "out-of-fold":
         title = f"Out-of-fold scores in percent on {size} training documents (no test split)"
-        notes = [*notes, "Features and tuning saw these documents; mlf compare holds them out."]
-    notes = list(notes)
+        notes.append("Features and tuning saw these documents; mlf compare holds them out.")
     if unseen:
         notes.append(f"{len(unseen)} label(s) never seen in training count as missed.")
     n_absent = int((evaluation.truth.getnnz(axis=0) == 0).sum())

@@ -71,6 +71,10 @@ class Corpus:
         """Hash each document's content. ASCII case, spacing and punctuation do not count."""
         return self._fingerprints
 
+    def count_among(self, fingerprints: NDArray[np.uint64]) -> int:
+        """Count the documents whose content has one of these fingerprints."""
+        return int(np.isin(self._fingerprints, fingerprints).sum())
+
     @cached_property
     def digest(self) -> str:
         """A hash of the ids, the content and the labels, in order."""

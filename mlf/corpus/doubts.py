@@ -4,8 +4,6 @@ import logging
 import unicodedata
 from collections.abc import Iterator
 
-import numpy as np
-
 from mlf.corpus.corpus import Corpus
 from mlf.corpus.labels import MISSING
 from mlf.corpus.options import ReadOptions
@@ -78,7 +76,7 @@ def _row_per_label(train: Corpus) -> Iterator[str]:
 
 
 def _leak(train: Corpus, test: Corpus) -> Iterator[str]:
-    seen = int(np.isin(test.fingerprints(), train.fingerprints()).sum())
+    seen = test.count_among(train.fingerprints())
     if seen > _TELLING_SHARE * len(test):
         yield (
             f"{seen} of the {len(test)} test documents are also training documents, "

@@ -52,7 +52,7 @@ def corpus_statistics(train: Corpus, test: Corpus | None = None) -> Statistics:
         documents_without_labels=label_sets.count(frozenset()),
         empty_documents=sum(map(_is_empty, documents)),
         repeated_documents=sum(len(side) - len(np.unique(side.groups())) for side in (train, test)),
-        documents_in_both_splits=int(np.isin(test.fingerprints(), train.fingerprints()).sum()),
+        documents_in_both_splits=test.count_among(train.fingerprints()),
         labels_only_in_test=tuple(sorted(set(test.label_names) - set(train.label_names))),
         label_counts=dict(sorted(counts.items(), key=lambda item: (-item[1], item[0]))),
     )

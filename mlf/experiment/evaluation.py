@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
-import numpy as np
 from scipy.sparse import csr_matrix
 
 from mlf.arrays import Floats, Ints, Sparse, Target
@@ -111,7 +110,7 @@ def evaluate_model(
 
 
 def count_trained_on(model: Model, corpus: Corpus) -> int:
-    return int(np.isin(corpus.fingerprints(), model.fingerprints).sum())
+    return corpus.count_among(model.fingerprints)
 
 
 def evaluate_predictions(truth: Corpus, predictions: Corpus) -> Evaluation:

@@ -8,7 +8,7 @@ from typing import Any
 
 from mlf.combine.mc import Mc
 from mlf.corpus import Corpus, corpus_statistics
-from mlf.errors import ConfigError, DataError
+from mlf.errors import DataError
 from mlf.execution import Executor
 from mlf.experiment.config_files import load_config
 from mlf.experiment.evaluation import evaluate_model
@@ -84,15 +84,7 @@ def reproduce(
 def _prepare(corpus: str, source: str, executor: Executor, seed: int) -> _Prepared:
     path = shipped_folder("configs") / f"{corpus}.yaml"
     config = load_config(path, {"train": [source], "seed": seed})
-    try:
-        train, test, reading = read_data(config)
-    except ConfigError as error:
-        if "--jpat-labels" not in str(error):
-            raise
-        # That flag is train's; here a corpus is one path.
-        raise ConfigError(
-            f"{source} has no table of F-terms; put one in it, as f-terms.tsv"
-        ) from None
+    train, test, reading = read_data(config)
     if test is None:
         raise DataError(f"{source} holds no test documents; {corpus} needs both of its splits")
     bench = Workbench(

@@ -25,7 +25,7 @@ from mlf.metrics.mistakes import Mistake, confident_mistakes, confusions, precis
 from mlf.model.classifier import USUAL_WIDTH
 from mlf.report import plots
 from mlf.report.escape import escape_terminal
-from mlf.report.scores import ceiling_note
+from mlf.report.scores import absent_labels_note, ceiling_note
 from mlf.report.tables import Percent
 
 if TYPE_CHECKING:
@@ -112,7 +112,7 @@ def _notes(run: "Run") -> Iterator[str]:
     if unseen := len(evaluation.unseen_labels):
         yield f"Labels never seen in training count as missed: {unseen}."
     if absent := int((evaluation.truth.getnnz(axis=0) == 0).sum()):
-        yield f"Labels on no test document count as 0 in the macro averages: {absent}."
+        yield absent_labels_note(absent, len(evaluation.labels))
     if (ceiling := float((evaluation.truth.getnnz(axis=1) > 0).mean())) < 1:
         yield ceiling_note(ceiling)
 

@@ -38,7 +38,10 @@ def read(file: File, reading: Reading) -> Iterator[Document]:
         except OSError as error:
             raise unreadable(options.jpat_labels, error) from None
     if reading.f_terms is None and reading.needs_labels:
-        raise ConfigError(f"{file.name}: give the table of ids and F-terms with --jpat-labels")
+        raise ConfigError(
+            f"{file.name}: has no table of ids and F-terms; name a folder that holds the patents "
+            "and an f-terms.tsv or, where the command has it, give --jpat-labels"
+        )
     theme = _plain(options.jpat_theme or "")
     for origin, patent in _patents(file, reading):
         year, number = _identify(patent, file, origin)
