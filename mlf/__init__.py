@@ -10,17 +10,17 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from mlf.api import evaluate, load, read, save, train
-    from mlf.corpus import Corpus, Document
-    from mlf.experiment.evaluation import Evaluation
-    from mlf.experiment.run import Run
+    from mlf.data import Corpus, Document
+    from mlf.evaluation.evaluation import Evaluation
+    from mlf.evaluation.run import Run
     from mlf.model.model import Model, Prediction
 
 _HOMES = {
     **dict.fromkeys(("read", "train", "evaluate", "save", "load"), "mlf.api"),
-    **dict.fromkeys(("Corpus", "Document"), "mlf.corpus"),
+    **dict.fromkeys(("Corpus", "Document"), "mlf.readers"),
     **dict.fromkeys(("Model", "Prediction"), "mlf.model.model"),
-    "Evaluation": "mlf.experiment.evaluation",
-    "Run": "mlf.experiment.run",
+    "Evaluation": "mlf.evaluation.evaluation",
+    "Run": "mlf.evaluation.run",
 }
 __all__ = [
     "Corpus",

@@ -9,19 +9,20 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from mlf.arrays import Target
-from mlf.corpus import Corpus, Document, ReadOptions, Splits, read_corpus
-from mlf.corpus.labels import LabelShaper
-from mlf.corpus.splits import own_side
+from mlf.data import Corpus, Document
 from mlf.errors import ConfigError, DataError
 from mlf.model.model import Model
 from mlf.model.storage import load_model
+from mlf.readers import ReadOptions, Splits, read_corpus
+from mlf.readers.labels import LabelShaper
+from mlf.readers.splits import own_side
 from mlf.runs import RunWriter, read_run
 
 if TYPE_CHECKING:
+    from mlf.config.config import Config
+    from mlf.evaluation.evaluation import Evaluation
+    from mlf.evaluation.run import Run
     from mlf.execution import Progress
-    from mlf.experiment.config import Config
-    from mlf.experiment.evaluation import Evaluation
-    from mlf.experiment.run import Run
 
 PathName: TypeAlias = str | os.PathLike[str]
 Files: TypeAlias = PathName | Sequence[PathName]
@@ -30,7 +31,7 @@ Data: TypeAlias = Files | Corpus | Iterable[Document] | Iterable[tuple[str, Iter
 
 def read(files: Files, **options: Any) -> Corpus:
     """Read labelled documents. The options are the config's keys for reading."""
-    from mlf.experiment.validation import validated
+    from mlf.config.validation import validated
 
     sources = _files_or_corpus(files)
     if isinstance(sources, Corpus):
@@ -58,10 +59,10 @@ def train(
     and override those of the file `config`. `cache` reuses work on disk, as the command does.
     `progress`, and a `Config` for `config`, serve the commands and are not public.
     """
+    from mlf.config.config import Config
+    from mlf.config.files import load_config
+    from mlf.evaluation.run import train_run
     from mlf.execution import Cache, Executor
-    from mlf.experiment.config import Config
-    from mlf.experiment.config_files import load_config
-    from mlf.experiment.run import train_run
 
     named = {"train": data, "test": test}
     sides = {key: _files_or_corpus(side) for key, side in named.items() if side is not None}
@@ -79,7 +80,7 @@ def train(
 
 def evaluate(model: Model, data: Data, *, target: Target | None = None) -> "Evaluation":
     """Score a model on labelled documents. Files are shaped as its training files were."""
-    from mlf.experiment.evaluation import evaluate_model, read_test_side
+    from mlf.evaluation.evaluation import evaluate_model, read_test_side
 
     if not isinstance(model, Model):
         raise ConfigError(
@@ -93,7 +94,7 @@ def evaluate(model: Model, data: Data, *, target: Target | None = None) -> "Eval
 
 def save(run: "Run", path: PathName, *, wait: bool = False) -> None:
     """Write a run's folder, replacing an earlier run atomically."""
-    from mlf.experiment.run import Run, write_run
+    from mlf.evaluation.run import Run, write_run
 
     if not isinstance(run, Run):
         raise ConfigError(f"save takes the run that train returned, not a {type(run).__name__}")
@@ -143,8 +144,8 @@ def _as_json(labels: Any) -> Any:
 
 def _splits(config: "Config", train: Corpus | None = None, test: Corpus | None = None) -> Splits:
     """Fill in from the config's files the side that is not in memory."""
-    from mlf.experiment.evaluation import read_test_side
-    from mlf.experiment.run import read_data
+    from mlf.evaluation.evaluation import read_test_side
+    from mlf.evaluation.run import read_data
 
     reading = config.reading
     if train is None:

@@ -28,3 +28,11 @@ Target: TypeAlias = Literal["balanced", "micro", "macro", "labeling"]
 
 def dense(matrix: Matrix) -> NDArray[Any]:
     return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+
+
+def look_up_pairs(matrix: Sparse, columns: Ints) -> NDArray[Any]:
+    """Return matrix[i, columns[i, c]], (M, C)."""
+    if not matrix.nnz or not columns.size:
+        return np.zeros(columns.shape, matrix.dtype)
+    rows = np.repeat(np.arange(len(columns), dtype=np.int32), columns.shape[1])
+    return np.asarray(matrix[rows, columns.ravel()]).reshape(columns.shape)

@@ -16,14 +16,14 @@ from typing import Any, NamedTuple
 import corpora
 import numpy as np
 
-from mlf.corpus import Corpus, Document
+from mlf.config.config import Config
+from mlf.data import Corpus, Document
+from mlf.evaluation.evaluation import evaluate_model
+from mlf.evaluation.run import read_data
 from mlf.execution import Executor
-from mlf.experiment.config import Config
-from mlf.experiment.evaluation import evaluate_model
-from mlf.experiment.run import read_data
-from mlf.experiment.workbench import Workbench
 from mlf.metrics import AVERAGES
 from mlf.report.tables import Cell, Percent, Table, render
+from mlf.training.workbench import Workbench
 
 _TRAINING_SHARE = 0.72
 _MOST_HELD_OUT = 6000

@@ -5,10 +5,10 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from mlf.corpus import ReadOptions, read_corpus
-from mlf.corpus.formats.reuters_counts import pack
 from mlf.errors import MlfError
 from mlf.features.tokens import words
+from mlf.readers import ReadOptions, read_corpus
+from mlf.readers.formats.reuters_counts import pack
 from mlf.shipped import shipped_folder
 
 

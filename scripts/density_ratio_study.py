@@ -17,12 +17,12 @@ from typing import Any
 import corpora
 from density_ratio_figures import STEPS, draw
 
+from mlf.evaluation.scoring import Scoring
 from mlf.execution import Executor
-from mlf.experiment.comparison import Entry, Outcome, run_comparison
-from mlf.experiment.entries import make_entries, parse_methods
-from mlf.experiment.scoring import Scoring
-from mlf.experiment.verdicts import verdicts
 from mlf.metrics import parse_metrics
+from mlf.studies.comparison import Entry, Outcome, run_comparison
+from mlf.studies.grid import make_entries, parse_methods
+from mlf.studies.significance import summarize
 
 CORPORA = ("emotions", "scene", "yeast", "medical", "bibtex", "reuters", "goemotions")
 RIVALS = ("lrm-l:class_weight=balanced,name=class-weighted", "thresholded", "lrm-f", "mc")
@@ -89,7 +89,7 @@ def _run(entries: Sequence[Entry], folds: int | None = None) -> list[Outcome]:
 
 def _judged(outcomes: Sequence[Outcome]) -> Records:
     """Return the records of `mlf compare`, with what each fit chose."""
-    records = verdicts(outcomes, SCORING, "lrm-l")
+    records = summarize(outcomes, SCORING, "lrm-l")
     for record, outcome in zip(records, outcomes, strict=True):
         learners = [findings["learners"][0] for findings in outcome.findings]
         record["chosen"] = [{key: x[key] for key in ("alpha", "C") if key in x} for x in learners]

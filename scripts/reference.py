@@ -15,8 +15,8 @@ from typing import Any, Literal
 import click
 
 from mlf.cli import COMMANDS, mlf
-from mlf.experiment.config import GROUPS, KEYS
-from mlf.experiment.recipe import METHODS
+from mlf.config.config import GROUPS, KEYS
+from mlf.config.recipe import METHODS
 from mlf.report.escape import escape_markdown
 
 DOCS = Path(__file__).parents[1] / "docs"

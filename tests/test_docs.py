@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from mlf.experiment.recipe import METHODS
+from mlf.config.recipe import METHODS
 from mlf.learners.table import LEARNERS
 from tests.support import call_json
 

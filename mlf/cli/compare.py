@@ -7,17 +7,17 @@ import click
 from mlf.cli import flags
 from mlf.cli.output import print_result
 from mlf.cli.scores import scoring_flags
-from mlf.corpus import ReadOptions
+from mlf.config.config import RunOptions
+from mlf.config.files import parse_assignments
 from mlf.errors import ConfigError
-from mlf.experiment.comparison import run_comparison
-from mlf.experiment.config import RunOptions
-from mlf.experiment.config_files import parse_assignments
-from mlf.experiment.entries import USUAL_METHODS, find_baseline, make_entries, parse_methods
-from mlf.experiment.scoring import Scoring
-from mlf.experiment.verdicts import verdicts
+from mlf.evaluation.scoring import Scoring
 from mlf.features.options import FeatureOptions
 from mlf.metrics import parse_metrics
+from mlf.readers import ReadOptions
 from mlf.report.comparison import flat_table, scores_table, tests_table
+from mlf.studies.comparison import run_comparison
+from mlf.studies.grid import USUAL_METHODS, find_baseline, make_entries, parse_methods
+from mlf.studies.significance import summarize
 
 
 @click.command()
@@ -108,7 +108,7 @@ def compare(
         outcomes = run_comparison(
             entries, executor, scoring, seeds=seeds, cross_validate=cross_validate
         )
-    records = verdicts(outcomes, scoring, baseline)
+    records = summarize(outcomes, scoring, baseline)
     for record in records:
         record["split"] = "dev" if dev else record["split"]
         record["seconds"] = None if cache else record["seconds"]

@@ -13,19 +13,20 @@ from mlf.arrays import Target
 from mlf.cli import flags
 from mlf.cli.bars import check_bars, fail_under_flag
 from mlf.cli.scores import print_evaluation, scoring_flags
-from mlf.corpus import Corpus, ReadOptions, read_corpus
+from mlf.data import Corpus
 from mlf.errors import ConfigError
-from mlf.experiment.evaluation import (
+from mlf.evaluation.evaluation import (
     Evaluation,
     count_trained_on,
     evaluate_predictions,
     read_test_side,
 )
-from mlf.experiment.retest import read_own_test, why_unreadable
-from mlf.experiment.run import Run, read_run_folder
-from mlf.experiment.scoring import Scoring
+from mlf.evaluation.retest import read_own_test, why_unreadable
+from mlf.evaluation.run import Run, read_run_folder
+from mlf.evaluation.scoring import Scoring
 from mlf.metrics import bootstrap_intervals, parse_metrics, per_label
 from mlf.model.classifier import USUAL_WIDTH
+from mlf.readers import ReadOptions, read_corpus
 from mlf.runs import newest_run, read_run
 
 log = logging.getLogger(__name__)

@@ -13,12 +13,13 @@ from mlf.arrays import Target
 from mlf.cli import flags
 from mlf.cli.output import print_result
 from mlf.cli.predict import check_decision, decision_flags
-from mlf.corpus import Document, ReadOptions, read_documents
+from mlf.data import Document
 from mlf.errors import ConfigError, DataError, suggestion
-from mlf.model.contributions import Reasons, explain_document
-from mlf.model.evidence import evidence_of, why_approximate
-from mlf.model.label_terms import TermFinder
+from mlf.explain.contributions import Reasons, explain_document
+from mlf.explain.evidence import evidence_of, why_approximate
+from mlf.explain.label_terms import TermFinder
 from mlf.model.model import Model
+from mlf.readers import ReadOptions, read_documents
 from mlf.report import explanations
 from mlf.report.tables import Table
 

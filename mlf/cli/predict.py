@@ -14,9 +14,10 @@ import click
 from mlf import api
 from mlf.arrays import Target
 from mlf.cli import flags
-from mlf.corpus import Document, ReadOptions, read_documents
+from mlf.data import Document
 from mlf.errors import ConfigError, DataError
 from mlf.model.model import Model
+from mlf.readers import ReadOptions, read_documents
 from mlf.report.records import Records
 from mlf.runs import atomic_file
 

@@ -5,9 +5,9 @@ from pathlib import Path
 import click
 
 from mlf.cli import flags
+from mlf.config.files import dump_config
 from mlf.errors import RunError
-from mlf.experiment.config_files import dump_config
-from mlf.experiment.run import read_run_folder
+from mlf.evaluation.run import read_run_folder
 from mlf.report.page import render_report
 from mlf.runs import atomic_file, read_run
 

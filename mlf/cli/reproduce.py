@@ -8,11 +8,11 @@ import click
 
 from mlf.cli import flags
 from mlf.cli.output import print_result, result_text
+from mlf.config.config import RunOptions
 from mlf.errors import ConfigError
-from mlf.experiment.config import RunOptions
-from mlf.experiment.reproduction import reproduce
 from mlf.report.reproduction import reproduced_tables
 from mlf.runs import atomic_file
+from mlf.studies.reproduction import reproduce
 
 log = logging.getLogger(__name__)
 

@@ -7,8 +7,8 @@ import click
 
 from mlf.cli import flags
 from mlf.cli.output import print_result
-from mlf.experiment.evaluation import Evaluation
-from mlf.experiment.scoring import Scoring
+from mlf.evaluation.evaluation import Evaluation
+from mlf.evaluation.scoring import Scoring
 from mlf.metrics import NINE, Interval, LabelFigures
 from mlf.metrics.further import NAMES
 from mlf.report.scores import (

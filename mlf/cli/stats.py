@@ -10,14 +10,15 @@ import click
 
 from mlf.cli import flags
 from mlf.cli.output import print_result
-from mlf.corpus import Corpus, Document, ReadOptions, corpus_statistics, read_splits
+from mlf.config.config import RunOptions
+from mlf.config.files import load_config, parse_assignments
+from mlf.data import Corpus, Document, corpus_statistics
 from mlf.errors import ConfigError, DataError
-from mlf.experiment.config import RunOptions
-from mlf.experiment.config_files import load_config, parse_assignments
 from mlf.features.batch import Batch
 from mlf.features.languages import Tokenizer, warn_of_unspaced_text
 from mlf.features.options import FeatureOptions
 from mlf.features.terms import Terms
+from mlf.readers import ReadOptions, read_splits
 from mlf.report.tables import Cell, Table
 
 log = logging.getLogger(__name__)

@@ -10,11 +10,11 @@ from mlf import api
 from mlf.cli import flags
 from mlf.cli.bars import check_bars, fail_under_flag
 from mlf.cli.scores import print_evaluation
-from mlf.corpus import ReadOptions
-from mlf.experiment.config import RunOptions
-from mlf.experiment.config_files import load_config, parse_assignments
-from mlf.experiment.run import write_run
+from mlf.config.config import RunOptions
+from mlf.config.files import load_config, parse_assignments
+from mlf.evaluation.run import write_run
 from mlf.features.options import FeatureOptions
+from mlf.readers import ReadOptions
 from mlf.runs import RunWriter
 
 log = logging.getLogger(__name__)

@@ -13,15 +13,15 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from mlf.arrays import Floats, Ints, Matrix, Sparse, Target
-from mlf.corpus import assign_folds
+from mlf.config.config import RunOptions
+from mlf.config.recipe import Recipe, parse_method
+from mlf.config.validation import validated
+from mlf.data import assign_folds
 from mlf.errors import DataError
 from mlf.estimators.foreign import ForeignTrainer
 from mlf.execution import Executor, Shared
-from mlf.experiment.config import RunOptions
-from mlf.experiment.fitting import fit_classifier
-from mlf.experiment.recipe import Recipe, parse_method
-from mlf.experiment.validation import validated
 from mlf.learners.base import Learner
+from mlf.training.fitting import fit_classifier
 
 # The parameters that are not options of the method.
 _GENERAL = ("target", "folds", "random_state", "n_jobs", "estimators")

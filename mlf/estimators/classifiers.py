@@ -10,15 +10,15 @@ from mlf.arrays import Floats, Matrix, Target
 from mlf.combine.mc import Mc
 from mlf.combine.rules import RuleName
 from mlf.combine.stack import Stack
+from mlf.config.recipe import parse_learners
 from mlf.errors import ConfigError
 from mlf.estimators.base import MlfClassifier
 from mlf.estimators.foreign import Foreign
-from mlf.experiment.findings import report_rounds
-from mlf.experiment.recipe import parse_learners
 from mlf.features.batch import MatrixBatch
 from mlf.features.numeric import Numeric
 from mlf.learners.base import Learner
 from mlf.learners.density_ratio import DensityRatio
+from mlf.training.convergence import report_rounds
 
 
 class StackClassifier(MlfClassifier):

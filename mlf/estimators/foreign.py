@@ -10,10 +10,10 @@ from sklearn.base import clone
 from sklearn.utils.parallel import Parallel, delayed
 
 from mlf.arrays import Floats, Ints, Matrix, Target
-from mlf.experiment.trainer import Trainer
 from mlf.learners.base import AnyLearner, Learner
 from mlf.learners.data import Sample
 from mlf.model.scorers import CERTAIN, Scorer
+from mlf.training.trainer import Trainer
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -41,5 +41,5 @@ def _digest_of_files(*suffixes: str) -> str:
     files: list[Path] = []
     for child in Path(mlf.__file__).parent.iterdir():
         if child.name not in _NO_BEARING_ON_RESULTS:
-            files += child.iterdir() if child.is_dir() else [child]
+            files += child.rglob("*") if child.is_dir() else [child]
     return digest_of([file.read_bytes() for file in sorted(files) if file.name.endswith(suffixes)])

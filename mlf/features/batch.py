@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse import csr_matrix, vstack
 
 from mlf.arrays import Arrays, Matrix, Sparse
-from mlf.corpus.document import Document
+from mlf.data.document import Document
 from mlf.errors import DataError
 from mlf.features.languages import Tokenizer
 from mlf.features.tokens import Tokens

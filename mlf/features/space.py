@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from mlf.arrays import Matrix
-from mlf.corpus.document import Document
+from mlf.data.document import Document
 from mlf.errors import ConfigError, DataError
 from mlf.features.batch import IN_TURN, Batch, Content, View, Workers
 from mlf.features.encoder import Encoder

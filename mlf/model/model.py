@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlf.arrays import Matrix, Target
-from mlf.corpus.document import Document
-from mlf.corpus.options import ReadOptions
+from mlf.data.document import Document
 from mlf.errors import ConfigError
 from mlf.features.batch import IN_TURN, Workers
 from mlf.features.space import FeatureSpace
 from mlf.model.candidates import Candidates
 from mlf.model.classifier import USUAL_WIDTH, Classifier
 from mlf.parts import Part, require
+from mlf.readers.options import ReadOptions
 
 _BATCH_SIZE = 4000
 
@@ -123,7 +123,7 @@ class Model(Part, kind="model"):
         return predictions
 
     def as_documents(self, items: Iterable[str | Document]) -> Iterator[Document]:
-        from mlf.corpus.markup import strip_markup
+        from mlf.readers.markup import strip_markup
 
         shaped = strip_markup if self.reading.get("strip_markup") else str
         for position, item in enumerate(items, start=1):

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 from typing import Any
 
-from mlf.model.contributions import Reasons
-from mlf.model.label_terms import LabelTerms
+from mlf.explain.contributions import Reasons
+from mlf.explain.label_terms import LabelTerms
 from mlf.report.tables import Cell, Number, Table
 
 _DIGITS = 3

@@ -29,8 +29,8 @@ from mlf.report.scores import absent_labels_note, ceiling_note
 from mlf.report.tables import Percent
 
 if TYPE_CHECKING:
-    from mlf.experiment.evaluation import Evaluation
-    from mlf.experiment.run import Run
+    from mlf.evaluation.evaluation import Evaluation
+    from mlf.evaluation.run import Run
 
 MOST_LABEL_ROWS = 5000
 

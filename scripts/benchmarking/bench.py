@@ -12,9 +12,9 @@ import corpora
 
 import mlf
 from benchmarking.process import measure
-from mlf.corpus import Corpus
-from mlf.experiment.config import Config
-from mlf.experiment.run import read_data, read_run_folder
+from mlf.config.config import Config
+from mlf.data import Corpus
+from mlf.evaluation.run import read_data, read_run_folder
 from mlf.metrics import AVERAGES, nine_metrics, ranked_hits, reliability
 from mlf.runs import read_run
 

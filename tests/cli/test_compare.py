@@ -4,9 +4,9 @@ from statistics import mean, stdev
 
 import pytest
 
-from mlf.experiment.entries import parse_methods
 from mlf.learners.lrm_l import LrmL
 from mlf.metrics import NINE
+from mlf.studies.grid import parse_methods
 from tests.support import call, call_json, news, write_jsonl
 
 pytestmark = pytest.mark.usefixtures("news_files")

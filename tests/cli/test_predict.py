@@ -240,4 +240,4 @@ def test_nothing_of_training_is_imported():
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "scipy.sparse" in imported
     heavy = {"pydantic", "sklearn", "yaml", "nltk", "rich", "jinja2", "liblinear", "joblib"}
-    assert not imported & {*heavy, "mlf.experiment", "mlf.learners", "scipy.linalg"}
+    assert not imported & {*heavy, "mlf.training", "mlf.learners", "scipy.linalg"}

@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from mlf.cli import mlf
-from tests.corpus import writers
+from tests.readers import writers
 
 TRAIN = """id,story,tags,desk
 1,Oil is up,oil,a

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from mlf.execution import Cache
-from mlf.experiment import trainer, workbench
 from mlf.runs import read_run
+from mlf.training import trainer, workbench
 from tests.processes import Forked, status_and_errors
 from tests.support import call
 

@@ -5,7 +5,7 @@ import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from mlf.arrays import dense
-from mlf.corpus import Document, FeatureRow
+from mlf.data import Document, FeatureRow
 from mlf.errors import ConfigError, DataError
 from mlf.features.batch import Batch
 from mlf.features.languages import Tokenizer

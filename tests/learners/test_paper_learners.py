@@ -6,10 +6,10 @@ from scipy.sparse import csr_matrix
 
 import mlf
 from mlf.execution import Executor, Shared
-from mlf.experiment.trainer import Trainer
 from mlf.learners.table import LEARNERS
 from mlf.metrics import nine_metrics
 from mlf.parts import from_arrays, to_arrays
+from mlf.training.trainer import Trainer
 from tests.support import linear_problem, news
 
 FEATURES, TRUTH = linear_problem(n_documents=300, n_features=20)

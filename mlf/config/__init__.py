@@ -1,0 +1,1 @@
+"""Settings from a file, flags or keywords, validated before any work."""

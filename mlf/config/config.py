@@ -1,0 +1,124 @@
+"""A config: flat settings from a file, flags or keywords, all validated before any work."""
+
+import dataclasses
+import os
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from annotated_types import Ge, Le, Lt
+
+from mlf.arrays import Target
+from mlf.config.recipe import METHODS, Recipe, parse_learners, parse_method
+from mlf.config.validation import Options, field_names, known_key, validated
+from mlf.errors import ConfigError
+from mlf.features.options import FeatureOptions
+from mlf.options import option
+from mlf.readers import ReadOptions
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions:
+    train: tuple[str, ...] = option((), "The training files or folders.", path=True)
+    test: tuple[str, ...] = option((), "A test file or folder.", metavar="FILE", path=True)
+    method: str = option("stack", f"One of {', '.join(METHODS)}.", metavar="NAME")
+    target: Target = option("balanced", "The F1 to maximise; balanced is the mean of the three.")
+    folds: Annotated[int, Ge(2), Le(50)] = option(
+        5, "Folds for out-of-fold scores and for tuning.", metavar="N"
+    )
+    seed: Annotated[int, Ge(0), Lt(2**31)] = option(0, "Seeds all that is random.", metavar="N")
+
+
+GROUPS = (RunOptions, FeatureOptions, ReadOptions)
+KEYS = (*(name for group in GROUPS for name in field_names(group)), "options", "learners")
+# These change no result, so a config does not hold them.
+_FLAGS_ONLY = ("out", "jobs", "quiet", "wait", "scheduler", "no_cache", "fail_under")
+_PATH_KEYS = {
+    field.name: field.metadata.get("not_paths", ())
+    for group in GROUPS
+    for field in dataclasses.fields(group)
+    if field.metadata.get("path")
+}
+
+
+@dataclass(frozen=True)
+class Config:
+    run: RunOptions
+    recipe: Recipe
+    features: FeatureOptions
+    reading: ReadOptions
+
+    @classmethod
+    def from_settings(cls, settings: Mapping[str, Any]) -> "Config":
+        given = with_known_keys(settings)
+
+        def group(kind: type[Options]) -> Options:
+            return validated(kind, {key: given[key] for key in field_names(kind) if key in given})
+
+        run = group(RunOptions)
+        method = parse_method(run.method, given.get("options"))
+        recipe = Recipe(method, run.target, parse_learners(given.get("learners")))
+        return cls(run, recipe, group(FeatureOptions), group(ReadOptions))
+
+    def settings(self) -> dict[str, Any]:
+        """Return every key, with absolute paths. `from_settings` reads it back."""
+        settings = asdict(self.run) | self.recipe.settings()
+        return anchored(settings | asdict(self.features) | asdict(self.reading), Path.cwd())
+
+
+def with_known_keys(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Spell each key as it is declared, or refuse it."""
+    spelt: dict[str, Any] = {}
+    method_options = {name for kind in METHODS.values() for name in field_names(kind)} - set(KEYS)
+    for given, value in settings.items():
+        if given in method_options:
+            raise ConfigError(
+                f"{given} is an option of a method: put it under options, as in options.{given}"
+            )
+        if str(given).replace("-", "_") in _FLAGS_ONLY:
+            raise ConfigError(f"{given} is no config key; give it as --{given.replace('_', '-')}")
+        if (key := known_key(given, KEYS)) in spelt:
+            raise ConfigError(f"the key {key} is given twice")
+        spelt[key] = value
+    return spelt
+
+
+def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Lay `changes` over `base`, dropping what they make void.
+
+    Another method takes none of the old one's options, and other training files take no old
+    test files.
+    """
+    base, changes = with_known_keys(base), with_known_keys(changes)
+    void: list[str] = []
+    if str(changes.get("method", "")).casefold() not in (
+        "",
+        str(base.get("method", "stack")).casefold(),
+    ):
+        void += ["options", "learners"]
+    if changes.keys() & {"train", "test_size", "split_by", "split_column"}:
+        void.append("test")
+    kept = {key: value for key, value in base.items() if key not in void}
+    old, new = kept.get("options"), changes.get("options")
+    if isinstance(old, Mapping) and isinstance(new, Mapping):
+        changes["options"] = {**old, **new}
+    return kept | changes
+
+
+def anchored(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """Make the paths among `settings` absolute, taking them from `folder`."""
+
+    def anchor(key: str, value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return [anchor(key, item) for item in value]
+        if not isinstance(value, str) or value in ("", "-", *_PATH_KEYS.get(key, ())):
+            return value
+        if value.startswith("builtin:") or (key == "encoder" and not (folder / value).is_dir()):
+            return value
+        return os.path.normpath(folder.absolute() / os.path.expanduser(value))  # noqa: PTH111
+
+    return {
+        key: anchor(key, value) if key in _PATH_KEYS or key == "encoder" else value
+        for key, value in settings.items()
+    }

@@ -1,0 +1,67 @@
+"""What to fit: a method with its options, its base learners, and a target."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from mlf.arrays import Target
+from mlf.combine.base import Combination
+from mlf.combine.table import COMBINATIONS
+from mlf.config.validation import validated
+from mlf.errors import ConfigError, suggestion
+from mlf.learners.base import Learner
+from mlf.learners.table import LEARNERS
+
+METHODS: Mapping[str, type[Combination] | type[Learner]] = {**COMBINATIONS, **LEARNERS}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    method: Combination | Learner
+    target: Target = "balanced"
+    # A combination's base learners. Empty means its own choice.
+    learners: tuple[Learner, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.learners and isinstance(self.method, Learner):
+            raise ConfigError(
+                f"learners is for the methods {', '.join(COMBINATIONS)}, not for {self.method.name}"
+            )
+
+    def settings(self) -> dict[str, Any]:
+        """Return the recipe's keys of a config."""
+        return {
+            "method": self.method.name,
+            "target": self.target,
+            "options": asdict(self.method),
+            "learners": [{"method": learner.name, **asdict(learner)} for learner in self.learners],
+        }
+
+
+def parse_method(name: object, options: object, table: Mapping[str, Any] = METHODS) -> Any:
+    """Build the method of this name in `table`, with these options."""
+    wanted = str(name).strip().replace("_", "-").casefold()
+    if wanted not in table:
+        raise ConfigError(
+            f"method must be one of {', '.join(table)}, not {name!r}{suggestion(wanted, table)}"
+        )
+    if not isinstance(options or {}, Mapping):
+        raise ConfigError(f"options must be a mapping such as {{C: 10}}, not {options!r}")
+    return validated(table[wanted], options if isinstance(options, Mapping) else {}, wanted)
+
+
+def parse_learners(entries: object) -> tuple[Learner, ...]:
+    """Each entry is a learner's name, or a mapping of `method` and that learner's options."""
+    if isinstance(entries, str):
+        entries = entries.replace(",", " ").split()
+    learners = []
+    for entry in entries if isinstance(entries, list | tuple) else [entries] if entries else []:
+        options = dict(entry) if isinstance(entry, Mapping) else {"method": entry}
+        key = next((key for key in options if str(key).strip().casefold() == "method"), None)
+        if key is None:
+            raise ConfigError(
+                "each of learners is a name, or a mapping such as {method: svm, C: 10}; "
+                f"not {entry!r}"
+            )
+        learners.append(parse_method(options.pop(key), options, LEARNERS))
+    return tuple(learners)

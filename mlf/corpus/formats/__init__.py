@@ -1,1 +1,0 @@
-"""One reader a file. `mlf.corpus.read` lists them, and `mlf.corpus.detect` tells them apart."""

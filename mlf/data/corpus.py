@@ -1,0 +1,153 @@
+"""Documents in memory, and the arrays that learning needs from them."""
+
+import hashlib
+import json
+import string
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mlf.arrays import Ints, Sparse
+from mlf.data.document import Document
+
+if TYPE_CHECKING:
+    from mlf.data.truth import Truth
+
+_LOWER_CASE = bytes(range(256)).lower()
+_BETWEEN_WORDS = (string.whitespace + string.punctuation).encode()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout:
+    """How a file was understood. Columns are named, or numbered where there is no header."""
+
+    format: str
+    header: bool = True
+    columns: int = 0
+    text: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()
+    # Whether each label column is a 0/1 column.
+    flags: bool = False
+    id: tuple[str, ...] = ()
+    ignored: tuple[str, ...] = ()
+
+
+class Corpus:
+    """M documents, which must not change once they are here."""
+
+    def __init__(self, documents: Iterable[Document], *, layouts: Sequence[Layout] = ()) -> None:
+        self.documents: list[Document] = list(documents)
+        self.layouts = tuple(layouts)
+
+    def __len__(self) -> int:
+        return len(self.documents)
+
+    @cached_property
+    def label_names(self) -> tuple[str, ...]:
+        """The labels on at least one document, sorted."""
+        return tuple(sorted(set(chain.from_iterable(self._label_sets))))
+
+    def label_matrix(self, names: Sequence[str]) -> Sparse:
+        """Return the boolean M × len(names) matrix. Labels outside `names` are left out."""
+        return _matrix(self._label_sets, names)
+
+    def truth(self, names: Sequence[str]) -> "Truth":
+        """Return what is known of these labels."""
+        from mlf.data.truth import Truth
+
+        is_open = [d.labels is None or d.rejected is not None for d in self.documents]
+        listed = [
+            (*(d.labels or ()), *(d.rejected or ())) if has_gaps else d.unknown
+            for d, has_gaps in zip(self.documents, is_open, strict=True)
+        ]
+        return Truth(self.label_matrix(names), _matrix(listed, names), np.array(is_open, bool))
+
+    def groups(self) -> Ints:
+        """Number the documents from 0 so that those with the same content or id share a number."""
+        _, first, inverse = np.unique(self._fingerprints, return_index=True, return_inverse=True)
+        # A forest in which every document leads to the first one of its group.
+        parent = first[inverse].tolist()
+
+        def root(row: int) -> int:
+            while parent[row] != row:
+                parent[row] = parent[parent[row]]
+                row = parent[row]
+            return row
+
+        first_with_id: dict[str, int] = {}
+        for row, document in enumerate(self.documents):
+            if not document.numbered:
+                earlier = first_with_id.setdefault(str(document.id), row)
+                if earlier != row:
+                    low, high = sorted((root(earlier), root(row)))
+                    parent[high] = low
+        roots = np.array([root(row) for row in range(len(self))], dtype=np.intp)
+        return np.unique(roots, return_inverse=True)[1]
+
+    def fingerprints(self) -> NDArray[np.uint64]:
+        """Hash each document's content. ASCII case, spacing and punctuation do not count."""
+        return self._fingerprints
+
+    def count_among(self, fingerprints: NDArray[np.uint64]) -> int:
+        """Count the documents whose content has one of these fingerprints."""
+        return int(np.isin(self._fingerprints, fingerprints).sum())
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of the ids, the content and the labels, in order."""
+        digest = hashlib.sha256(self._fingerprints.tobytes())
+        texts = [document.text or "" for document in self.documents]
+        ids = [document.id for document in self.documents]
+        labels = ["\0".join(sorted(names)) for names in self._label_sets]
+        digest.update(json.dumps([ids, labels, list(map(len, texts))]).encode())
+        for row, d in enumerate(self.documents):
+            if d.fields or d.is_partly_known:
+                digest.update(json.dumps([row, d.fields, d.unknown, d.rejected]).encode())
+        for text in texts:
+            digest.update(_encoded(text))
+        return digest.hexdigest()
+
+    def subset(self, rows: Iterable[int] | Ints) -> "Corpus":
+        """Return the documents at `rows`, in that order."""
+        return Corpus((self.documents[row] for row in rows), layouts=self.layouts)
+
+    @cached_property
+    def _label_sets(self) -> list[tuple[str, ...]]:
+        return [document.labels or () for document in self.documents]
+
+    @cached_property
+    def _fingerprints(self) -> NDArray[np.uint64]:
+        hashes = (hashlib.blake2b(_content(d), digest_size=8).digest() for d in self.documents)
+        return np.frombuffer(b"".join(hashes), dtype="<u8")
+
+
+def _matrix(label_sets: Sequence[Sequence[str]], names: Sequence[str]) -> Sparse:
+    from scipy.sparse import csr_matrix
+
+    column_of = {name: column for column, name in enumerate(names)}
+    labels = chain.from_iterable(label_sets)
+    columns = np.array([column_of.get(label, -1) for label in labels], dtype=np.int32)
+    rows = np.repeat(np.arange(len(label_sets)), list(map(len, label_sets)))
+    listed = columns >= 0
+    entries = np.ones(listed.sum(), dtype=bool), (rows[listed], columns[listed])
+    return csr_matrix(entries, shape=(len(label_sets), len(names)))
+
+
+def _content(document: Document) -> bytes:
+    if document.features is not None:
+        columns = np.asarray(document.features.columns, dtype="<i4")
+        return columns.tobytes() + np.asarray(document.features.values, dtype="<f8").tobytes()
+    if document.counts is not None:
+        words = sorted(document.counts)
+        counts = np.fromiter(map(document.counts.__getitem__, words), "<i4", len(words))
+        return _encoded(" ".join(words)) + counts.tobytes()
+    return _encoded(document.text or "").translate(_LOWER_CASE, _BETWEEN_WORDS)
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode("utf-8", "surrogatepass")

@@ -1,0 +1,50 @@
+"""One document, as every reader yields it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+Side: TypeAlias = Literal["train", "test"]
+
+
+class FeatureRow(NamedTuple):
+    """A document's numeric features: zero-based columns, ascending. NaN is a missing value."""
+
+    columns: Sequence[int]
+    values: Sequence[float]
+    # One tuple shared by all rows of a file, where the format names its columns.
+    names: tuple[str, ...] | None = None
+
+
+@dataclass(slots=True)
+class Document:
+    """An id, a label set, and exactly one of `text`, `counts` and `features`."""
+
+    # As typed in the file; where there is none, the document's position counted from 1.
+    id: str | int
+    # None where the labels are unknown, which differs from a document that has none.
+    labels: tuple[str, ...] | None = None
+    text: str | None = None
+    # Word counts without word order.
+    counts: Mapping[str, int] | None = None
+    features: FeatureRow | None = None
+    # Further columns that the caller asked to keep.
+    kept: Mapping[str, Any] | None = None
+    # "file:line", for messages.
+    origin: str = ""
+    # Where the corpus holds its own split, the side that it puts this document on.
+    side: Side | None = None
+    # Whether `id` is only a position, which says nothing about which document this is.
+    numbered: bool = False
+    # The part of `text` that is its title, with which it begins.
+    title: str = ""
+    # Categories and numbers beside the content, by name. A blank one is left out.
+    fields: Mapping[str, str | float] | None = None
+    # A label outside `labels` is no, unless it is `unknown`. Where `rejected` is given instead,
+    # those alone are no, and every other label is unknown.
+    unknown: tuple[str, ...] = ()
+    rejected: tuple[str, ...] | None = None
+
+    @property
+    def is_partly_known(self) -> bool:
+        return self.labels is None or self.rejected is not None or bool(self.unknown)

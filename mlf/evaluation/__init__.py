@@ -1,0 +1,1 @@
+"""A model's predictions beside the truth, and a run that holds both."""

@@ -1,0 +1,45 @@
+"""Finding a saved run's test documents again."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from mlf.data import Corpus
+from mlf.errors import DataError
+from mlf.evaluation.evaluation import read_test_side
+from mlf.evaluation.run import Run, read_data
+
+
+def _sources(run: Run) -> tuple[str, ...]:
+    """Without test files, the test side was split off the training files."""
+    return run.config.run.test or run.config.run.train
+
+
+def why_unreadable(run: Run) -> str | None:
+    """Say why the run's test documents cannot be read again, or return None."""
+    sources = _sources(run)
+    if not sources:
+        return "the run's test documents were given in Python, not as files"
+    for source in sources:
+        path = Path(source)
+        if source == "-" or source.startswith(("/dev/fd/", "/dev/stdin")) or path.is_fifo():
+            return "the run's test documents came from standard input or a pipe"
+        if not source.startswith("builtin:") and not path.exists():
+            return f"{source}, which held the run's test documents, is gone"
+    return None
+
+
+def read_own_test(run: Run) -> Corpus:
+    """Read the very documents that the run was tested on, or refuse."""
+    if run.config.run.test:
+        # The model's options hold the renamed and the dropped labels, so no other file is needed.
+        given = asdict(run.config.reading)
+        del given["label_names"], given["min_label_count"]
+        test = read_test_side(run.config.run.test, replace(run.model.read_options, **given))
+    else:
+        test = read_data(run.config).test or Corpus([])
+    if test.digest != run.record["test"]["sha256"]:
+        raise DataError(
+            f"{', '.join(_sources(run))}: the test documents are not those that this run was "
+            "tested on; to score a file as it is now, name it with --data"
+        )
+    return test

@@ -1,0 +1,1 @@
+"""The terms behind a label, and behind one decision."""

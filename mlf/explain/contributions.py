@@ -1,0 +1,136 @@
+"""Why one document got its labels: each label's score, shared out among the document's terms."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_matrix, diags, vstack
+
+from mlf.arrays import Sparse, Target
+from mlf.data.document import Document
+from mlf.explain.evidence import Evidence, evidence_of, slopes_of, values_of
+from mlf.features.batch import Batch, WordBatch
+from mlf.model.bases import score_rows
+from mlf.model.model import Model
+from mlf.model.rules import Threshold
+
+Decision = Literal["predicted", "near miss", "not predicted", "not shortlisted"]
+
+_MOST_NEAR_MISSES = 3
+# A near miss has this share of the probability that it needed; or its score has come this share
+# of the way from its baseline to its threshold.
+_NEAR_PROBABILITY = 0.2
+_NEAR_WAY = 0.5
+
+
+class Reasons(NamedTuple):
+    """`baseline` + Σ `terms` + `not_in_terms` is the score or, of a probability, its log-odds."""
+
+    label: str
+    decision: Decision
+    score: float
+    threshold: float
+    baseline: float
+    terms: Mapping[str, float]
+    not_in_terms: float
+    # Of the sum of the sizes of what each kind of evidence adds.
+    share_not_in_terms: float
+
+
+def explain_document(
+    model: Model,
+    document: Document,
+    *,
+    label: int | None = None,
+    target: Target | None = None,
+    threshold: float | None = None,
+) -> list[Reasons]:
+    """Explain one label; or those predicted, and then the near misses or else the next best."""
+    explainer = _Explainer(model, document)
+    combiner = model.classifier.combiner
+    rule = model.classifier.rule(target) if threshold is None else Threshold(threshold)
+
+    def ranked(least_width: int) -> dict[int, tuple[float, float]]:
+        labels, scores = combiner.combine(explainer.scored, least_width)
+        figures = zip(scores[0].tolist(), rule.thresholds(labels, scores)[0].tolist(), strict=True)
+        return dict(zip(labels[0].tolist(), figures, strict=True))
+
+    candidates = ranked(1)
+    if label in candidates:
+        return [explainer.reasons(label, *candidates[label])]
+    if label is not None:
+        reasons = explainer.reasons(label, *ranked(len(model.labels))[label])
+        return [reasons._replace(decision="not shortlisted")]
+    chosen = [k for k, (score, needed) in candidates.items() if score >= needed]
+    next_best = [k for k in candidates if k not in chosen][:_MOST_NEAR_MISSES]
+    given, missed = (
+        [explainer.reasons(k, *candidates[k]) for k in ks] for ks in (chosen, next_best)
+    )
+    return given + ([each for each in missed if each.decision == "near miss"] or missed[:1])
+
+
+class _Explainer:
+    def __init__(self, model: Model, document: Document) -> None:
+        views = model.space.transform([document])
+        self.scored = score_rows(model.classifier.bases, views, slice(0, 1))
+        self._model = model
+        self._evidence = evidence_of(model)
+        batch = Batch([document], model.space.tokenizer)
+        # By their place in the evidence, those kinds that can be put in terms.
+        linear = {n: each for n, each in enumerate(self._evidence) if each.weights is not None}
+        self._rows = {n: each.features(batch).astype(np.float64) for n, each in linear.items()}
+        self._terms = {n: _terms(each, batch, self._rows[n]) for n, each in linear.items()}
+
+    def reasons(self, label: int, score: float, threshold: float) -> Reasons:
+        lines = [each.line(label, self._rows.get(n)) for n, each in enumerate(self._evidence)]
+        baselines, combiner = np.array([line[0] for line in lines]), self._model.classifier.combiner
+        baseline, slopes = slopes_of(combiner, self.scored, label, baselines)
+        terms: defaultdict[str, float] = defaultdict(float)
+        for n, (names, parts) in self._terms.items():
+            amounts = slopes[n] * (parts @ lines[n][1]).toarray().ravel()
+            for name, amount in zip(names, amounts.tolist(), strict=True):
+                terms[name] += amount
+        added = slopes * (values_of(self.scored, label)[: len(slopes)] - baselines)
+        hidden = np.delete(added, list(self._terms))
+
+        decision: Decision = "not predicted"
+        if score >= threshold:
+            decision = "predicted"
+        elif combiner.gives_probabilities:
+            decision = "near miss" if score >= _NEAR_PROBABILITY * threshold else decision
+        elif threshold - score <= (1 - _NEAR_WAY) * abs(threshold - baseline):
+            decision = "near miss"
+        return Reasons(
+            self._model.labels[label],
+            decision,
+            score,
+            threshold,
+            baseline,
+            {term: amount for term, amount in terms.items() if amount},
+            float(hidden.sum()),
+            float(np.abs(hidden).sum() / (np.abs(added).sum() or 1)),
+        )
+
+
+def _terms(evidence: Evidence, batch: Batch, row: Sparse) -> tuple[Sequence[str], Sparse]:
+    """Return a document's T terms, and their parts (T, D) of its row of features.
+
+    A feature such as a prefix or a stem goes to the words that switch it on, by how often they
+    occur. One that no single word does, such as a pair of words or a measurement, is a term itself.
+    """
+    words: Sequence[str] = ()
+    shares = csr_matrix((0, row.shape[1]))
+    if batch.content != "numeric features" and batch.tokens.words:
+        words = batch.tokens.words
+        switched_on = evidence.features(WordBatch(words)) != 0
+        shares = diags(batch.tokens.counts.toarray()[0].astype(np.float64)) @ switched_on
+    totals = np.asarray(shares.sum(axis=0)).ravel()
+    unclaimed = row.indices[totals[row.indices] == 0]
+    own = csr_matrix(
+        (np.ones(len(unclaimed)), unclaimed, np.arange(len(unclaimed) + 1)),
+        shape=(len(unclaimed), row.shape[1]),
+    )
+    per_share = row.toarray()[0] / np.where(totals > 0, totals, 1)
+    names = [*words, *(evidence.column_names[column] for column in unclaimed.tolist())]
+    return names, vstack([shares, own], format="csr") @ diags(per_share)

@@ -1,0 +1,1 @@
+"""Streams, folders and archives, held to the limits."""

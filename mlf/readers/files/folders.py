@@ -1,0 +1,123 @@
+"""Folders, zip files and tar files behind one face. No member is ever written to disk."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from mlf.errors import DataError
+from mlf.readers.files.streams import Budget, File, damage, unreadable
+
+
+class Folder:
+    """`members` are relative paths with forward slashes, in the order in which to read them."""
+
+    def __init__(
+        self,
+        name: str,
+        list_members: Callable[[], list[str]],
+        open_member: Callable[[str], Any],
+        budget: Budget,
+        *,
+        packed: bool,
+    ) -> None:
+        self.name = name
+        self._list_members = list_members
+        self._open_member = open_member
+        self._budget = budget
+        self._packed = packed
+
+    @cached_property
+    def members(self) -> list[str]:
+        return self._list_members()
+
+    @contextmanager
+    def open(self, member: str) -> Iterator[File]:
+        name = f"{self.name.rstrip('/')}/{member}"
+        try:
+            stream = self._open_member(member)
+        except damage() as error:
+            raise unreadable(name, error) from None
+        with stream:
+            yield File(name, stream, self._budget, folder=self, member=member, packed=self._packed)
+
+
+def on_disk(path: Path, budget: Budget, *, deep: bool = True) -> Folder:
+    """Return a real folder; without `deep`, only the files directly in it."""
+
+    def refuse(error: OSError) -> None:
+        if deep:
+            raise unreadable(error.filename, error)
+
+    def list_members() -> list[str]:
+        members, seen = [], set()
+        for parent, folders, files in os.walk(path, onerror=refuse, followlinks=True):
+            if (real := Path(parent).resolve()) in seen:  # a link back to a folder above
+                folders.clear()
+                continue
+            seen.add(real)
+            folders[:] = sorted(name for name in folders if deep and _is_visible(name))
+            inside = Path(parent).relative_to(path)
+            members += [(inside / name).as_posix() for name in files if _is_visible(name)]
+        return sorted(members, key=natural_order)
+
+    return Folder(
+        str(path), list_members, lambda member: (path / member).open("rb"), budget, packed=False
+    )
+
+
+def is_archive(file: File) -> bool:
+    return is_zip(file) or file.head[257:263] in (b"ustar\x00", b"ustar ")
+
+
+def is_zip(file: File) -> bool:
+    return file.head.startswith((b"PK\x03\x04", b"PK\x05\x06"))
+
+
+def open_archive(file: File, content: Any) -> Folder:
+    """Return a zip or tar file as a folder. `content` is a seekable stream of its bytes."""
+    import tarfile
+    import zipfile
+
+    open_member: Callable[[str], Any]
+    try:
+        if is_zip(file):
+            zipped = zipfile.ZipFile(content)
+            file.budget.check(file.name, sum(entry.file_size for entry in zipped.infolist()))
+            names = [entry.filename for entry in zipped.infolist() if entry.filename[-1:] != "/"]
+            names.sort(key=natural_order)
+            open_member = zipped.open
+        else:
+            tar = tarfile.open(fileobj=content)  # noqa: SIM115 (the caller closes `content`)
+            entries = {}
+            for entry in tar:
+                file.budget.check(file.name, entry.offset_data + entry.size)
+                if entry.isfile():
+                    entries[entry.name.removeprefix("./")] = entry
+            # Kept in the archive's order, since going back means unpacking from the start.
+            names = list(entries)
+
+            def open_member(member: str) -> Any:
+                return tar.extractfile(entries[member])
+
+    except DataError:
+        raise
+    except damage() as error:
+        raise unreadable(file.name, error) from None
+    visible = [name for name in names if all(map(_is_visible, name.split("/")))]
+    return Folder(file.name, lambda: visible, open_member, file.budget, packed=True)
+
+
+def natural_order(name: str) -> list[str]:
+    """Return a sort key that puts "2.txt" before "10.txt"."""
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
+
+
+def _is_visible(name: str) -> bool:
+    """Leave out what file managers and Office keep beside a user's files."""
+    if name in (".", ".."):
+        return True
+    return not name.startswith((".", "~$")) and name not in ("__MACOSX", "Thumbs.db", "desktop.ini")

@@ -1,0 +1,138 @@
+"""An ARFF file's attributes, and which of them are labels by Mulan's or MEKA's convention."""
+
+import re
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+from typing import NamedTuple
+from xml.parsers import expat
+
+from mlf.errors import DataError
+from mlf.readers.columns import Columns
+from mlf.readers.files.streams import File, plain_name
+
+QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_ATTRIBUTE = re.compile(rf"@attribute\s+({QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)
+_CELL = re.compile(rf"((?:{QUOTED}|[^,%])*+)(,|%.*|$)")
+_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
+_KINDS = dict.fromkeys(("numeric", "real", "integer"), "numeric")
+_KINDS |= dict.fromkeys(("string", "date"), "string")
+_MOST_LABEL_LISTS_TRIED = 8
+
+
+class Attribute(NamedTuple):
+    name: str
+    # "numeric", "nominal" or "string"
+    kind: str
+    values: tuple[str, ...] = ()
+
+
+def read_header(name: str, lines: Iterator[tuple[int, str]]) -> tuple[str, list[Attribute]]:
+    """Return the relation's name and the attributes, leaving `lines` after @data."""
+    relation = ""
+    attributes: list[Attribute] = []
+    for number, line in lines:
+        line = line.strip()
+        if not line or line.startswith("%"):
+            continue
+        if line.lower().startswith("@data") and attributes:
+            return relation, attributes
+        if line.lower().startswith("@relation"):
+            relation = line[len("@relation") :]
+        elif attribute := _attribute(line):
+            attributes.append(attribute)
+        else:
+            raise DataError(
+                f"{name}:{number}: {line[:60]!r} is no numeric, nominal, string or date attribute"
+            )
+    raise DataError(f"{name}: has no @data line")
+
+
+def split_cells(line: str) -> list[str]:
+    """Split at the commas outside quotes, and drop a comment. The cells keep their quotes."""
+    if "'" not in line and '"' not in line:
+        return line.partition("%")[0].split(",")
+    cells = []
+    for match in _CELL.finditer(line):
+        cells.append(match[1])
+        if match[2] != ",":
+            break
+    return cells
+
+
+def unquoted(cell: str) -> str:
+    cell = cell.strip()
+    if len(cell) > 1 and cell[0] == cell[-1] and cell[0] in "'\"":
+        return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), cell[1:-1])
+    return cell
+
+
+def meka_labels(relation: str, columns: Columns) -> list[int]:
+    """Follow "-C 6" (the first six attributes) or "-C -6" (the last six)."""
+    match = re.search(r"-[Cc]\s+(-?[0-9]{1,9})", relation)
+    count, everything = int(match[1]) if match else 0, list(range(len(columns.names)))
+    if abs(count) >= len(everything):
+        raise DataError(f"{columns.origin}: says -C {count}, but has {len(everything)} attributes")
+    return everything[:count] if count >= 0 else everything[count:]
+
+
+def mulan_labels(file: File, columns: Columns, *, required: bool) -> list[int]:
+    """Find the XML label list beside a file: yeast.xml for yeast-train.arff, or one that fits."""
+    if file.folder is None:
+        return []
+    here = PurePosixPath(file.member).parent
+    stem = PurePosixPath(plain_name(file.member)).stem.casefold()
+    stems = {
+        member: path.stem.casefold()
+        for member in file.folder.members
+        if member.lower().endswith(".xml") and (path := PurePosixPath(member)).parent == here
+    }
+    own = [m for m in stems if re.match(rf"{re.escape(stems[m])}(?![^\W\d_])", stem)]
+    own.sort(key=len, reverse=True)
+    for member in own[:1] or list(stems)[:_MOST_LABEL_LISTS_TRIED]:
+        try:
+            with file.folder.open(member) as listing:
+                names = _label_list(listing)
+        except DataError:
+            if own:
+                raise
+            continue
+        labels = columns.recall(names, partly=True)
+        if names and (len(labels) == len(names) or (own and not required)):
+            return labels
+        if own:
+            missing = [name for name in names if not columns.recall([name])]
+            cause = f"lists {missing[0]!r}, which {file.name} lacks" if names else "lists no labels"
+            raise DataError(f"{listing.name}: {cause}")
+    return []
+
+
+def _attribute(line: str) -> Attribute | None:
+    if not (match := _ATTRIBUTE.fullmatch(line)):
+        return None
+    name, kind = unquoted(match[1]), match[2]
+    if kind.startswith("{") and "}" in kind:
+        values = split_cells(kind[1 : kind.rindex("}")])
+        return Attribute(name, "nominal", tuple(dict.fromkeys(map(unquoted, values))))
+    known = _KINDS.get(re.split(r"[\s%]", kind)[0].lower())
+    return Attribute(name, known) if known else None
+
+
+def _label_list(file: File) -> list[str]:
+    names = []
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        if tag.rpartition(":")[2] == "label" and "name" in attributes:
+            names.append(attributes["name"])
+
+    def refuse_entity(*_: object) -> None:
+        raise ValueError("it declares entities, which mlf does not expand")
+
+    parser = expat.ParserCreate()
+    parser.StartElementHandler = start
+    parser.EntityDeclHandler = refuse_entity
+    content = file.in_memory().getvalue()
+    try:
+        parser.Parse(content.lstrip(), True)
+    except (expat.ExpatError, LookupError, ValueError) as error:
+        raise DataError(f"{file.name}: is not a label list ({error})") from None
+    return names

@@ -1,0 +1,46 @@
+"""The file of `--label-names`."""
+
+import csv
+import json
+from pathlib import Path
+
+from mlf.errors import DataError
+from mlf.readers.files.streams import Budget, File, unreadable
+from mlf.readers.options import ReadOptions
+
+
+def read_label_names(path: str, options: ReadOptions) -> dict[str, str]:
+    """Map codes to names. A plain list, in lines or in JSON, names the labels 0, 1, ..."""
+    try:
+        with Path(path).open("rb") as stream:
+            file = File(path, stream, Budget(options))
+            text = file.text().rstrip()
+    except OSError as error:
+        raise unreadable(path, error) from None
+    if not text:
+        raise DataError(f"{path}: holds no label names")
+    try:
+        names = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        if file.suffix == ".json":
+            raise DataError(f"{path}: is not JSON ({error})") from None
+        names = None
+    if not isinstance(names, dict | list):
+        names = _from_lines(text.split("\n"))
+    pairs = names.items() if isinstance(names, dict) else enumerate(names)
+    return {str(code): str(name).strip() for code, name in pairs if str(name).strip()}
+
+
+def _from_lines(lines: list[str]) -> dict[str, str] | list[str]:
+    filled = [line for line in lines if line.strip(" \t,;")]
+    for delimiter in "\t;,":
+        if all(delimiter in line for line in filled):
+            rows = [next(csv.reader([line], delimiter=delimiter)) for line in filled]
+            # "Smith, J." on every line is a list of names, since a program writes no space there.
+            if all(len(row) > 1 for row in rows) and not _are_names(rows, delimiter):
+                return {row[0].strip(): row[1] for row in rows}
+    return lines
+
+
+def _are_names(rows: list[list[str]], delimiter: str) -> bool:
+    return delimiter == "," and all(row[0].isalpha() and row[1].startswith(" ") for row in rows)

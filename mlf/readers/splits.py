@@ -1,0 +1,124 @@
+"""Sources to a training and a test corpus, and the options that read more files alike."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from mlf.arrays import Bools
+from mlf.data import holdout
+from mlf.data.corpus import Corpus
+from mlf.data.document import Side
+from mlf.errors import ConfigError, DataError
+from mlf.readers.context import ReadContext
+from mlf.readers.loader import check_alike, read_labelled
+from mlf.readers.options import ReadOptions, TrainedOptions
+from mlf.readers.sanity_checks import warn_of_likely_misreads
+
+logger = logging.getLogger(__name__)
+
+# Options about the training files alone, which would make other files fail.
+_NOT_REUSED = (
+    *("input_format", "encoding", "header", "sheet"),
+    *("text_column", "label_column", "id_column", "ignore_column"),
+    *("label_names", "min_label_count", "test_size", "split_column", "split_by", "jpat_labels"),
+)
+
+
+class Splits(NamedTuple):
+    """`options` are self-contained: save them, and read later files with them."""
+
+    train: Corpus
+    test: Corpus | None
+    options: ReadOptions
+
+
+def read_splits(
+    train: Sequence[str], test: Sequence[str], options: ReadOptions, *, seed: int
+) -> Splits:
+    """Read and split. The test side is `test`, or what the options hold out, or the corpus's own.
+
+    The test documents of a corpus that holds its own split are never trained on.
+    """
+    column = options.split_column or options.split_by
+    if test and (column or options.test_size):
+        raise ConfigError("give either --test, or --test-size, --split-by or --split-column")
+    context = ReadContext(options, "learn", keep=[column] if column else [])
+    whole = read_labelled(train, context)
+    training, testing = own_side(whole, "train"), None
+    if list(test) == list(train) and training is not whole:
+        testing = own_side(whole, "test")
+    elif test:
+        testing = own_side(read_labelled(test, ReadContext(options, "learn")), "test")
+    elif options.split_column:
+        training, testing = _divide(whole, holdout.by_column(whole, options.split_column))
+    elif options.split_by:
+        held = holdout.latest(training, options.split_by, options.test_size)
+        training, testing = _divide(training, held)
+    elif options.test_size:
+        training, testing = _divide(training, holdout.stratified(training, options.test_size, seed))
+    elif training is not whole:
+        testing = own_side(whole, "test")
+
+    if testing:
+        check_alike(training.documents[0], testing.documents[0])
+    warn_of_likely_misreads(training, testing, options)
+    dropped = _rare_labels(training, testing, options.min_label_count)
+    if dropped:
+        training = _without_labels(training, dropped)
+        testing = testing and _without_labels(testing, dropped)
+    return Splits(training, testing, _for_reuse(context, dropped))
+
+
+def own_side(corpus: Corpus, side: Side) -> Corpus:
+    """Return one side of a corpus that holds both, and any other corpus as it is."""
+    in_test = np.array([document.side == "test" for document in corpus.documents])
+    if in_test.all() or not in_test.any():
+        return corpus
+    return corpus.subset(np.flatnonzero(in_test == (side == "test")).tolist())
+
+
+def _divide(corpus: Corpus, in_test: Bools) -> tuple[Corpus, Corpus]:
+    return corpus.subset(np.flatnonzero(~in_test)), corpus.subset(np.flatnonzero(in_test))
+
+
+def _rare_labels(train: Corpus, test: Corpus | None, least: int) -> frozenset[str]:
+    if least <= 1:
+        return frozenset()
+    counts = Counter(chain.from_iterable(document.labels or () for document in train.documents))
+    if max(counts.values(), default=0) < least:
+        raise DataError(f"no label is on {least} training documents; lower --min-label-count")
+    names = chain(counts, test.label_names if test else ())
+    rare = frozenset(name for name in names if counts[name] < least)
+    logger.info("Dropped %d labels that fewer than %d training documents have", len(rare), least)
+    return rare
+
+
+def _without_labels(corpus: Corpus, dropped: frozenset[str]) -> Corpus:
+    documents = (
+        replace(document, labels=tuple(x for x in document.labels or () if x not in dropped))
+        for document in corpus.documents
+    )
+    return Corpus(documents, layouts=corpus.layouts)
+
+
+def _for_reuse(context: ReadContext, dropped: frozenset[str]) -> TrainedOptions:
+    options, layout = context.options, context.layouts[0]
+    kept = {name: value for name, value in asdict(options).items() if name not in _NOT_REUSED}
+    return replace(
+        TrainedOptions(**kept),
+        trained_format=layout.format,
+        trained_header=layout.header,
+        trained_columns=layout.columns,
+        trained_text=layout.text,
+        trained_labels=layout.labels,
+        trained_flags=layout.flags,
+        trained_id=layout.id,
+        trained_ignored=layout.ignored,
+        renamed_labels=tuple(context.labels.names.items()),
+        dropped_labels=tuple(sorted(dropped.union(context.trained.dropped_labels))),
+    )

@@ -1,0 +1,1 @@
+"""What CSV, TSV and xlsx share: cells, the header, and the columns' roles."""

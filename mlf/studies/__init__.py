@@ -1,0 +1,1 @@
+"""Many trainings at once: comparisons, and the paper's tables."""

@@ -1,0 +1,152 @@
+"""Several methods on the same documents, folds and features."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from importlib import import_module
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mlf.arrays import Ints
+from mlf.config.config import Config
+from mlf.data import Corpus, assign_folds
+from mlf.evaluation.evaluation import Evaluation
+from mlf.evaluation.run import read_data
+from mlf.evaluation.scoring import Scoring
+from mlf.execution import Executor
+from mlf.features.options import FeatureOptions
+from mlf.model.candidates import Candidates
+from mlf.training.memoization import Memo
+from mlf.training.workbench import Workbench
+
+log = logging.getLogger(__name__)
+
+# Learners import these on first use, which would count among the seconds of the first row.
+_SOLVER_LIBRARIES = ("liblinear.liblinear", "scipy.optimize", "scipy.special", "sklearn.svm")
+
+
+class Entry(NamedTuple):
+    """One row of a comparison. Entries of one corpus read the same files in the same way."""
+
+    corpus: str
+    method: str
+    config: Config
+
+
+@dataclass
+class Outcome:
+    """An entry's results. The first two lists have an item for each seed."""
+
+    entry: Entry
+    evaluations: list[Evaluation] = field(default_factory=list)
+    figures: list[dict[str, float]] = field(default_factory=list)
+    # For each fit, one a seed and fold: what tuning chose, and the seconds as if it ran alone.
+    findings: list[Mapping[str, Any]] = field(default_factory=list)
+    seconds: list[float] = field(default_factory=list)
+
+
+class _Answer(NamedTuple):
+    found: Candidates
+    are_probabilities: bool
+
+
+def run_comparison(
+    entries: Sequence[Entry],
+    executor: Executor,
+    scoring: Scoring,
+    *,
+    seeds: int = 1,
+    cross_validate: int | None = None,
+    clock: Callable[[], float] = time.perf_counter,
+) -> list[Outcome]:
+    """Score on each corpus's test side; or, without one, by nested cross-validation.
+
+    `cross_validate` asks for that many folds of the training side even where there is a test side.
+    A corpus's first entry gives the folds and the first seed for all.
+    """
+    by_corpus: dict[str, list[Outcome]] = {}
+    for entry in entries:
+        by_corpus.setdefault(entry.corpus, []).append(Outcome(entry))
+    # Read first, so that a wrong file is found before hours of work.
+    data = {name: read_data(own[0].entry.config) for name, own in by_corpus.items()}
+    for library in _SOLVER_LIBRARIES:
+        import_module(library)
+    for name, outcomes in by_corpus.items():
+        (train, test, _), run = data.pop(name), outcomes[0].entry.config.run
+        for seed in range(run.seed, run.seed + seeds):
+            trial = _Trial(outcomes, train, executor, scoring, run.folds, seed, clock)
+            if test is None or cross_validate:
+                trial.cross_validate(cross_validate or run.folds)
+            else:
+                trial.test(test)
+    return [outcome for outcomes in by_corpus.values() for outcome in outcomes]
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """Every method of one corpus, with one seed."""
+
+    outcomes: Sequence[Outcome]
+    train: Corpus
+    executor: Executor
+    scoring: Scoring
+    n_folds: int
+    seed: int
+    clock: Callable[[], float]
+
+    def test(self, test: Corpus) -> None:
+        for outcome, answer in zip(self.outcomes, self._answers(self.train, test), strict=True):
+            evaluation = Evaluation.of(answer.found, self.train.label_names, test)
+            self._record(outcome, evaluation, answer.are_probabilities)
+
+    def cross_validate(self, n_folds: int) -> None:
+        """Features and tuning are redone without each fold, and the predictions are pooled."""
+        train, labels = self.train, self.train.label_names
+        folds = assign_folds(train.label_matrix(labels), train.groups(), n_folds, self.seed)
+        by_fold = []
+        for fold in range(n_folds):
+            rest, held_out = (
+                train.subset(np.flatnonzero(x)) for x in (folds != fold, folds == fold)
+            )
+            by_fold.append(list(self._answers(rest, held_out, f", fold {fold + 1} of {n_folds}")))
+        order: Ints = np.argsort(np.argsort(folds, kind="stable"))
+        for outcome, answers in zip(self.outcomes, zip(*by_fold, strict=True), strict=True):
+            found = Candidates.joined([answer.found for answer in answers]).take(order)
+            evaluation = Evaluation.of(found, labels, train, "out-of-fold")
+            self._record(outcome, evaluation, answers[0].are_probabilities)
+
+    def _answers(self, train: Corpus, test: Corpus, where: str = "") -> Iterator[_Answer]:
+        """Yield each method's decisions, with labels numbered as on the whole training side."""
+        number = {label: n for n, label in enumerate(self.train.label_names)}
+        renumbered = np.array([number[label] for label in train.label_names], np.int32)
+        benches: dict[FeatureOptions, Workbench] = {}
+        for outcome in self.outcomes:
+            corpus, method, config = outcome.entry
+            log.info("%s on %s, seed %d%s", method, corpus, self.seed, where)
+            if config.features not in benches:
+                benches[config.features] = Workbench(
+                    train, config.features, self.executor, n_folds=self.n_folds, seed=self.seed
+                )
+                benches[config.features].trainer.memo = Memo(self.clock)
+            bench = benches[config.features]
+            bench.prepare(config.recipe)
+            trained, seconds = bench.trainer.memo.timed(partial(bench.fit, config.recipe))
+            outcome.findings.append(trained.findings)
+            outcome.seconds.append(seconds)
+            model = trained.model
+            found = model.decide(test.documents, width=self.scoring.width, workers=bench.workers)
+            yield _Answer(
+                Candidates(renumbered[found.labels], found.scores, found.thresholds),
+                model.classifier.combiner.gives_probabilities,
+            )
+
+    def _record(self, outcome: Outcome, evaluation: Evaluation, probabilities: bool) -> None:
+        labels = self.train.label_names
+        counts = dict(zip(labels, self.train.label_matrix(labels).getnnz(axis=0), strict=True))
+        outcome.evaluations.append(evaluation)
+        outcome.figures.append(
+            self.scoring.figures(evaluation, counts, probabilities=probabilities)
+        )

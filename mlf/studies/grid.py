@@ -1,0 +1,105 @@
+"""What `mlf compare` is asked for, as rows: each method on each config's corpus."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, get_args
+
+from mlf.arrays import Target
+from mlf.config.files import load_config, parse_assignments
+from mlf.errors import ConfigError, suggestion
+from mlf.studies.comparison import Entry
+
+USUAL_METHODS = ("lrm-l", "svm", "mc", "stack")
+
+_AIMED = re.compile(rf"(.+)-({'|'.join(get_args(Target))})", re.IGNORECASE)
+_COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^\[{]*[\]}])(?=[^,=]*=)")
+
+
+class Method(NamedTuple):
+    """A row's name, and the config keys that it sets."""
+
+    name: str
+    settings: Mapping[str, Any]
+
+
+def parse_methods(texts: Sequence[str]) -> list[Method]:
+    """Read NAME[-TARGET][:KEY=VALUE,...]. Plain names may share a text, with commas between."""
+    specs = (
+        spec.strip() for text in texts for spec in ([text] if ":" in text else text.split(","))
+    )
+    return [_method(spec) for spec in dict.fromkeys(specs)]
+
+
+def make_entries(
+    configs: Sequence[str], methods: Sequence[Method], changes: Mapping[str, Any]
+) -> list[Entry]:
+    """`changes` lie over every config. Without `methods`, each config runs its own."""
+    if not methods and not configs and "method" not in changes:
+        methods = parse_methods(USUAL_METHODS)
+    corpora: dict[object, str] = {}
+    rows = []
+    files: Sequence[str | None] = configs or (None,)
+    for file in dict.fromkeys(files):
+        for method in methods or [Method("", {})]:
+            config = load_config(file, _laid_over(changes, method.settings))
+            if not config.run.train:
+                raise ConfigError("name the training data, as in: mlf compare FILE --method svm")
+            settings = config.settings()
+            data = (*settings["train"], None, *settings["test"], config.reading)
+            if data not in corpora:
+                name = _corpus_name(settings["train"][0])
+                corpora[data] = f"{name} ({file})" if name in corpora.values() else name
+            rows.append((Entry(corpora[data], method.name or config.run.method, config), file))
+    uses = Counter(entry[:2] for entry, _ in rows)
+    entries = [
+        entry._replace(method=f"{entry.method} ({file})") if uses[entry[:2]] > 1 and file else entry
+        for entry, file in rows
+    ]
+    for (_, name), count in Counter(entry[:2] for entry in entries).items():
+        if count > 1:
+            raise ConfigError(f"two methods have the name {name!r}")
+    return entries
+
+
+def find_baseline(given: str, entries: Sequence[Entry]) -> str:
+    names = list(dict.fromkeys(entry.method for entry in entries))
+    for name in names:
+        if name.casefold() == given.strip().casefold():
+            return name
+    hint = suggestion(given, names) or f"; they are {', '.join(names)}"
+    raise ConfigError(f"--baseline {given} is not among the compared methods{hint}")
+
+
+def _method(spec: str) -> Method:
+    name, _, rest = spec.partition(":")
+    settings: dict[str, Any] = {"method": name.strip()}
+    if aimed := _AIMED.fullmatch(name.strip()):
+        settings = {"method": aimed[1], "target": aimed[2]}
+    assignments = _COMMA_OUTSIDE_BRACKETS.split(rest) if rest.strip() else []
+    if not all("=" in assignment for assignment in assignments):
+        raise ConfigError(f"--method takes options as in lrm-l:C=10,target=macro, not {spec!r}")
+    shown, options = spec, {}
+    for key, value in parse_assignments(assignments).items():
+        if key.casefold() == "name":
+            shown = str(value).strip()
+        elif key.casefold() in ("target", "learners"):
+            settings[key.casefold()] = value
+        else:
+            options[key] = value
+    return Method(shown, settings | ({"options": options} if options else {}))
+
+
+def _laid_over(changes: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
+    settings = {**changes, **own}
+    if isinstance(changes.get("options"), Mapping):
+        settings["options"] = {**changes["options"], **own.get("options", {})}
+    return settings
+
+
+def _corpus_name(source: str) -> str:
+    """builtin:reuters is reuters; scene-train.arff and scene/train.jsonl.xz are scene."""
+    path = Path(source.removeprefix("builtin:"))
+    stem = re.sub(r"(^|[-_ ])train(ing)?$", "", path.name.partition(".")[0], flags=re.IGNORECASE)
+    return "stdin" if source == "-" else stem or path.parent.name or source

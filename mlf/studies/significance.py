@@ -1,0 +1,83 @@
+"""A comparison's outcomes as JSON records, with intervals and tests against a baseline."""
+
+from collections.abc import Sequence
+from statistics import fmean, stdev
+from typing import Any
+
+from mlf.arrays import Sparse
+from mlf.evaluation.scoring import Scoring
+from mlf.metrics import F1_KEYS, bootstrap_intervals, holm, paired_test
+from mlf.studies.comparison import Outcome
+
+_LEAST_SHUFFLES = 10_000
+# The least p-value is 1 / shuffles, and Holm's method multiplies it by the number of tests.
+_SHUFFLES_PER_TEST = 100
+
+
+def summarize(
+    outcomes: Sequence[Outcome], scoring: Scoring, baseline: str | None = None
+) -> list[dict[str, Any]]:
+    """Test each method's three F1s against those of `baseline`, or of its corpus's first method.
+
+    The p-values of all corpora and methods are adjusted together.
+    """
+    baselines: dict[str, Outcome] = {}
+    for outcome in outcomes:
+        if baseline in (None, outcome.entry.method):
+            baselines.setdefault(outcome.entry.corpus, outcome)
+    records = [_record(outcome, scoring) for outcome in outcomes]
+    pairs = [
+        (record, outcome, other)
+        for record, outcome in zip(records, outcomes, strict=True)
+        if (other := baselines.get(outcome.entry.corpus, outcome)) is not outcome
+    ]
+    shuffles = max(_LEAST_SHUFFLES, _SHUFFLES_PER_TEST * len(pairs) * len(F1_KEYS))
+    p_values = []
+    for _, outcome, other in pairs:
+        found = paired_test(
+            outcome.evaluations[0].truth,
+            _predictions(outcome),
+            _predictions(other),
+            shuffles=shuffles,
+            zero_division=scoring.zero_division,
+        )
+        p_values += [found[key] for key in F1_KEYS]
+    adjusted = iter(holm(p_values))
+    for record, _, other in pairs:
+        record["baseline"] = other.entry.method
+        record["gains"] = {key: record[key] - fmean(_values(other, key)) for key in F1_KEYS}
+        record["p_values"] = {key: next(adjusted) for key in F1_KEYS}
+    return records
+
+
+def _record(outcome: Outcome, scoring: Scoring) -> dict[str, Any]:
+    first, seeds = outcome.evaluations[0], len(outcome.evaluations)
+    keys = [key for key in outcome.figures[0] if all(key in each for each in outcome.figures)]
+    return {
+        "corpus": outcome.entry.corpus,
+        "method": outcome.entry.method,
+        **{key: fmean(_values(outcome, key)) for key in keys},
+        "target": outcome.entry.config.recipe.target,
+        "split": first.split,
+        "documents": len(first.ids),
+        "unseen_labels": len(first.unseen_labels),
+        "zero_division": scoring.zero_division,
+        "labeling_f1_ceiling": scoring.labeling_ceiling(first),
+        "seeds": seeds,
+        "seconds": round(fmean(outcome.seconds), 3),
+        "std": {key: stdev(_values(outcome, key)) for key in keys} if seeds > 1 else None,
+        "intervals": bootstrap_intervals(
+            first.truth, *_predictions(outcome), zero_division=scoring.zero_division
+        ),
+        "baseline": None,
+        "gains": None,
+        "p_values": None,
+    }
+
+
+def _values(outcome: Outcome, key: str) -> list[float]:
+    return [figures[key] for figures in outcome.figures]
+
+
+def _predictions(outcome: Outcome) -> list[Sparse]:
+    return [evaluation.predicted for evaluation in outcome.evaluations]
