@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     **dict.fromkeys(("read", "train", "evaluate", "save", "load"), "mlf.api"),
-    **dict.fromkeys(("Corpus", "Document"), "mlf.readers"),
+    **dict.fromkeys(("Corpus", "Document"), "mlf.data"),
     **dict.fromkeys(("Model", "Prediction"), "mlf.model.model"),
     "Evaluation": "mlf.evaluation.evaluation",
     "Run": "mlf.evaluation.run",

@@ -61,8 +61,8 @@ def train(
     """
     from mlf.config.config import Config
     from mlf.config.files import load_config
-    from mlf.evaluation.run import train_run
     from mlf.execution import Cache, Executor
+    from mlf.training.train import train_run
 
     named = {"train": data, "test": test}
     sides = {key: _files_or_corpus(side) for key, side in named.items() if side is not None}
@@ -145,13 +145,12 @@ def _as_json(labels: Any) -> Any:
 def _splits(config: "Config", train: Corpus | None = None, test: Corpus | None = None) -> Splits:
     """Fill in from the config's files the side that is not in memory."""
     from mlf.evaluation.evaluation import read_test_side
-    from mlf.evaluation.run import read_data
 
-    reading = config.reading
+    reading = config.read_options
     if train is None:
         if reading.test_size or reading.split_by or reading.split_column:
             raise ConfigError("give either test, or test_size, split_by or split_column")
-        splits = read_data(config)
+        splits = config.read_splits()
         return splits._replace(test=test and own_side(test, "test"))
     if replace(reading, input_format="auto") != ReadOptions():
         raise ConfigError(

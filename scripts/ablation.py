@@ -18,12 +18,14 @@ import numpy as np
 
 from mlf.config.config import Config
 from mlf.data import Corpus, Document
+from mlf.data.label_space import LabelSpace
 from mlf.evaluation.evaluation import evaluate_model
-from mlf.evaluation.run import read_data
 from mlf.execution import Executor
 from mlf.metrics import AVERAGES
 from mlf.report.tables import Cell, Percent, Table, render
-from mlf.training.workbench import Workbench
+from mlf.training.cross_validation import CrossValidation
+from mlf.training.train import assemble_model, fit_classifier
+from mlf.training.training_set import prepare
 
 _TRAINING_SHARE = 0.72
 _MOST_HELD_OUT = 6000
@@ -110,14 +112,17 @@ def measure(
 ) -> Iterator[dict[str, Any]]:
     for case in cases:
         config = Config.from_settings(corpora.settings(case.corpus, data) | {"test": []})
-        whole = read_data(config).train
+        whole = config.read_splits().train
         for seed in range(seeds):
             train, held_out = split(case, whole, seed)
-            bench = Workbench(train, config.features, executor, seed=seed)
-            for name, settings in variants.items():
-                model = bench.fit(Config.from_settings(settings).recipe).model
+            recipes = [Config.from_settings(settings).recipe for settings in variants.values()]
+            labels = LabelSpace(train.label_names)
+            prepared = prepare(train, labels, recipes, config.features, executor, seed=seed)
+            folds = CrossValidation(prepared, executor, seed)
+            for name, recipe in zip(variants, recipes, strict=True):
+                model = assemble_model(recipe, fit_classifier(recipe, folds), prepared, train)
                 for target in ("balanced", *AVERAGES) if name == "default" else ("balanced",):
-                    metrics = evaluate_model(model, held_out, target, bench.workers).metrics
+                    metrics = evaluate_model(model, held_out, target).metrics
                     f1s = {average: round(metrics[f"{average}_f1"], 5) for average in AVERAGES}
                     yield {
                         "case": str(case),

@@ -50,11 +50,11 @@ def alphas(data: Corpora) -> Records:
     records = []
     for name, settings in data.items():
         (plain,) = _run(_entries({name: settings}, ["lrm-l"]))
-        fixed = f"density-ratio:C={plain.findings[0]['learners'][0]['C']}"
+        fixed = f"density-ratio:C={plain.diagnostics[0]['learners'][0]['C']}"
         methods = [f"{fixed},alpha={alpha}" for alpha in ALPHAS]
         methods += [f"{fixed},alpha={CONVERGENCE_ALPHA},step={step}" for step in STEPS if step]
         for outcome in _run(_entries({name: settings}, methods)):
-            (learner,) = outcome.findings[0]["learners"]
+            (learner,) = outcome.diagnostics[0]["learners"]
             rounds, settled = (learner["by_label"][key] for key in ("rounds", "settled"))
             settled_after = [n for n, done in zip(rounds, settled, strict=True) if done]
             records.append(
@@ -91,7 +91,7 @@ def _judged(outcomes: Sequence[Outcome]) -> Records:
     """Return the records of `mlf compare`, with what each fit chose."""
     records = summarize(outcomes, SCORING, "lrm-l")
     for record, outcome in zip(records, outcomes, strict=True):
-        learners = [findings["learners"][0] for findings in outcome.findings]
+        learners = [found["learners"][0] for found in outcome.diagnostics]
         record["chosen"] = [{key: x[key] for key in ("alpha", "C") if key in x} for x in learners]
     return records
 

@@ -4,6 +4,7 @@ import logging
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
@@ -17,15 +18,14 @@ from mlf.data import Corpus
 from mlf.errors import ConfigError
 from mlf.evaluation.evaluation import (
     Evaluation,
-    count_trained_on,
     evaluate_predictions,
     read_test_side,
 )
-from mlf.evaluation.retest import read_own_test, why_unreadable
+from mlf.evaluation.retest import read_own_test, redecided, why_unreadable
 from mlf.evaluation.run import Run, read_run_folder
 from mlf.evaluation.scoring import Scoring
 from mlf.metrics import bootstrap_intervals, parse_metrics, per_label
-from mlf.model.classifier import USUAL_WIDTH
+from mlf.model.decisions import USUAL_WIDTH
 from mlf.readers import ReadOptions, read_corpus
 from mlf.runs import newest_run, read_run
 
@@ -93,7 +93,7 @@ def evaluate(
             flag = next(iter(reading)).replace("_", "-")
             raise ConfigError(f"--{flag} describes the files of --data or --truth; give one")
         path = Path(paths[0]) if paths else _guess_run()
-        run = read_run(path, read_run_folder)
+        run = read_run(path, partial(read_run_folder, with_held_out=bool(target)))
         evaluation = _test(run, (*data, *paths[1:]), reading, target, scoring)
         figures = scoring.figures(
             evaluation,
@@ -143,7 +143,8 @@ def _test(
         corpus = read_test_side(data, replace(model.read_options, **reading))
         _warn_if_trained_on(run, corpus)
     elif run.evaluation.split == "out-of-fold":
-        return _stored(run, "the run has no test split", target, scoring)
+        stored = _stored(run, "the run has no test split", None, scoring)
+        return stored if target in (None, model.target) else redecided(run, target)
     elif reason := why_unreadable(run):
         evaluation = _stored(run, reason, target, scoring)
         log.warning("%s, so these are its stored scores; --data FILE predicts again", reason)
@@ -165,7 +166,7 @@ def _stored(run: Run, reason: str, target: Target | None, scoring: Scoring) -> E
 
 
 def _warn_if_trained_on(run: Run, corpus: Corpus) -> None:
-    if seen := count_trained_on(run.model, corpus):
+    if seen := corpus.count_among(run.model.fingerprints):
         log.warning(
             "the model trained on %d of these %d documents, which flatters its scores",
             *(seen, len(corpus)),

@@ -63,7 +63,7 @@ def stats(config: str | None, assignments: tuple[str, ...], format: str, **setti
     run = resolved.run
     if not run.train:
         raise ConfigError("name the files to describe, as in: mlf stats tickets.csv")
-    train, test, _ = read_splits(run.train, run.test, resolved.reading, seed=run.seed)
+    train, test, _ = read_splits(run.train, run.test, resolved.read_options, seed=run.seed)
     layouts = dict.fromkeys((*train.layouts, *(test.layouts if test else ())))
     found = {
         **asdict(corpus_statistics(train, test)),

@@ -1,1 +1,1 @@
-"""Out-of-fold scores to a combiner and its decision rules. `table` lists the ways."""
+"""The held-out score table to a combiner. `methods` lists the ways."""

@@ -1,47 +1,29 @@
 """The interface of a method that is built on base learners."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple
 
-from numpy.typing import NDArray
+import numpy as np
 
-from mlf.arrays import Ints, Sparse, Target
-from mlf.model.bases import Scored
-from mlf.model.candidates import Candidates
-from mlf.model.combiners import Combiner
-from mlf.model.rules import Rule
+from mlf.arrays import Target
+from mlf.data.held_out import HeldOut
+from mlf.data.truth import Truth
+from mlf.model.combiners import Combiner, WeightedSum
+from mlf.model.decisions import USUAL_WIDTH, Decisions
+from mlf.model.rules import Rule, Threshold
 
-
-class HeldOut(Protocol):
-    """The M training documents, each scored by base models that did not see it."""
-
-    @property
-    def truth(self) -> Sparse:
-        """(M, K), boolean."""
-
-    @property
-    def folds(self) -> Ints: ...
-
-    @property
-    def n_folds(self) -> int: ...
-
-    @property
-    def names(self) -> Sparse | None:
-        """(M, K): the `names` view, if the method asked for it."""
-
-    def map(self, function: Callable[[int, Scored], Sequence[NDArray[Any]]]) -> list[NDArray[Any]]:
-        """Call `function(fold, chunk)` in threads, and join its arrays in the documents' order."""
+_MOST_CELLS = 10_000_000
 
 
 class Combined(NamedTuple):
     combiner: Combiner
     rules: Mapping[str, Rule]
-    # Decisions on the training documents. Called only where there is no test split.
-    out_of_fold: Callable[[], Candidates]
+    # On every pair of the held-out table.
+    decisions: Decisions | None
     # What was chosen or found, for the run's record: JSON values.
-    findings: Mapping[str, Any]
+    diagnostics: Mapping[str, Any]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,9 +32,9 @@ class Combination(ABC):
 
     name: ClassVar[str]
 
-    @abstractmethod
     def default_learners(self, views: Collection[str]) -> Sequence[Mapping[str, Any]]:
         """Return entries as in a config's `learners`, given the views that the documents have."""
+        return [{"method": "lrm-l"}]
 
     def reads_names(self) -> bool:
         return False
@@ -61,5 +43,27 @@ class Combination(ABC):
         """Return what the base learners' open options are tuned for."""
         return target
 
+    def width(self, truth: Truth) -> int:
+        """Return how many of each document's best labels the held-out table keeps."""
+        return max(2 * USUAL_WIDTH, _MOST_CELLS // truth.shape[0])
+
+    def without_table(self, target: Target) -> Combined | None:
+        """Return the result if it takes no fitting, which spares the learners their folds."""
+        return None
+
     @abstractmethod
-    def fit(self, held_out: HeldOut, target: Target, seed: int) -> Combined: ...
+    def fit(self, held_out: HeldOut, target: Target, seed: int, *, cross_fit: bool) -> Combined:
+        """With `cross_fit`, decide on each fold by a combiner and rule that have not seen it."""
+
+
+class Alone(Combination):
+    """One learner, whose scores predict from 0 up."""
+
+    def without_table(self, target: Target) -> Combined:
+        return Combined(WeightedSum(0, (1,)), {target: Threshold(0.0)}, None, {})
+
+    def fit(self, held_out: HeldOut, target: Target, seed: int, *, cross_fit: bool) -> Combined:
+        combined = self.without_table(target)
+        labels, scores = combined.combiner.combine(held_out.table)
+        decisions = Decisions(labels, scores, np.zeros(scores.shape))
+        return combined._replace(decisions=decisions)

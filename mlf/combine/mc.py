@@ -6,17 +6,14 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 from annotated_types import Ge, Gt
-from numpy.typing import NDArray
 
-from mlf.arrays import Floats, Ints, Sparse, Target
-from mlf.combine.base import Combination, Combined, HeldOut
+from mlf.arrays import Floats, Ints, Target
+from mlf.combine.base import Combination, Combined
+from mlf.data.held_out import HeldOut
+from mlf.data.truth import Truth
 from mlf.metrics.smooth import Cells, soft_step
-from mlf.model.bases import Scored, chunks
-from mlf.model.candidates import Candidates
-from mlf.model.classifier import USUAL_WIDTH
 from mlf.model.combiners import WeightedSum, best_first
 from mlf.model.rules import Threshold
-from mlf.native.scoring import best_columns
 from mlf.options import option
 
 SIGMAS = tuple(10.0**power for power in range(-3, 6))
@@ -65,21 +62,27 @@ class Mc(Combination):
         """As in the paper, the targets differ in the weights alone."""
         return "micro"
 
-    def fit(self, held_out: HeldOut, target: Target, seed: int) -> Combined:
-        data = _gather(held_out, self.candidates or _usual_width(held_out.truth))
-        folds, sigmas = held_out.folds, SIGMAS if self.sigma0 is None else (self.sigma0,)
-        # (folds, sigmas, J + 1): the weights that are fitted without each fold.
-        paths = np.array(
-            [
-                self._path(data.take(np.flatnonzero(folds != fold)), target, sigmas)
-                for fold in range(held_out.n_folds)
-            ]
+    def width(self, truth: Truth) -> int:
+        n_documents, n_labels = truth.shape
+        if n_labels <= _MOST_LABELS_IN_FULL and n_documents * n_labels <= _MOST_CELLS_IN_FULL:
+            return self.candidates or n_labels
+        return self.candidates or int(30 + 3 * np.percentile(np.diff(truth.yes.indptr), 99))
+
+    def fit(self, held_out: HeldOut, target: Target, seed: int, *, cross_fit: bool) -> Combined:
+        table, truth = held_out.table, held_out.truth.yes
+        is_full = table.labels.shape[1] == truth.shape[1]
+        if is_full:  # In the labels' order, sums need no look-up.
+            table = table.at(table.labels.argsort(axis=1))
+        data = BaseScores(
+            np.stack(table.base_scores), Cells(truth, None if is_full else table.labels)
         )
+        splits, sigmas = held_out.splits(), SIGMAS if self.sigma0 is None else (self.sigma0,)
+        # (folds, sigmas, J + 1): the weights that are fitted without each fold.
+        paths = np.array([self._path(data.take(rest), target, sigmas) for rest, _ in splits])
 
         def held_out_scores(choice: int) -> Floats:
             scores = np.empty(data.scores.shape[1:], np.float32)
-            for fold, path in enumerate(paths):
-                rows = np.flatnonzero(folds == fold)
+            for (_, rows), path in zip(splits, paths, strict=True):
                 scores[rows] = data.take(rows).combined(path[choice])
             return scores
 
@@ -89,7 +92,7 @@ class Mc(Combination):
         ]
         best = int(np.argmax(f1s))
         weights = self._path(data, target, sigmas[: best + 1])[-1].tolist()
-        findings = {
+        diagnostics = {
             "sigma0": sigmas[best],
             "weights": weights,
             "candidates": data.scores.shape[2],
@@ -98,8 +101,8 @@ class Mc(Combination):
         return Combined(
             WeightedSum(weights[0], tuple(weights[1:])),
             {target: Threshold(0.0)},
-            lambda: _ranked(data.cells, held_out_scores(best)),
-            findings,
+            Threshold(0.0).decide(*best_first(table.labels, held_out_scores(best))),
+            diagnostics,
         )
 
     def objective(
@@ -148,34 +151,3 @@ def _prior(n_weights: int, sigma0: float) -> tuple[Floats, Floats]:
     """Return the weights' means and deviations."""
     ones = np.ones(n_weights - 1)
     return np.append(0.0, ones), np.append(sigma0, ones)
-
-
-def _usual_width(truth: Sparse) -> int:
-    n_documents, n_labels = truth.shape
-    if n_labels <= _MOST_LABELS_IN_FULL and n_documents * n_labels <= _MOST_CELLS_IN_FULL:
-        return int(n_labels)
-    return int(30 + 3 * np.percentile(np.diff(truth.indptr), 99))
-
-
-def _gather(held_out: HeldOut, width: int) -> BaseScores:
-    """Keep each document's `width` best labels by the sum of the base scores."""
-    if width >= held_out.truth.shape[1]:
-        scores = held_out.map(lambda fold, scored: scored.scores)
-        return BaseScores(np.stack(scores), Cells(held_out.truth))
-
-    def shortlist(fold: int, scored: Scored) -> list[NDArray[Any]]:
-        labels = best_columns(np.sum(scored.scores, axis=0), width)
-        return [labels, *(np.take_along_axis(base, labels, 1) for base in scored.scores)]
-
-    labels, *scores = held_out.map(shortlist)
-    return BaseScores(np.stack(scores), Cells(held_out.truth, labels))
-
-
-def _ranked(cells: Cells, scores: Floats) -> Candidates:
-    every_label = np.broadcast_to(np.arange(scores.shape[1]), scores.shape)
-    labels = every_label if cells.labels is None else cells.labels
-    pieces = []
-    for rows in chunks(*scores.shape):
-        best, ranked = best_first(labels[rows], scores[rows])
-        pieces.append(Candidates(best, ranked, np.zeros(ranked.shape)).trimmed(USUAL_WIDTH))
-    return Candidates.joined(pieces)

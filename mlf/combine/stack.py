@@ -2,19 +2,20 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from annotated_types import Ge, Le
 
-from mlf.arrays import Bools, Floats, Ints, Sparse, Target
-from mlf.combine.base import Combination, Combined, HeldOut
+from mlf.arrays import Floats, Ints, Target
+from mlf.combine.base import Combination, Combined
 from mlf.combine.network import fit_network
-from mlf.combine.rules import Calibrated, RuleName, fit_rules
+from mlf.data.held_out import HeldOut
+from mlf.data.truth import Truth
+from mlf.decide.rules import Calibrated, RuleName, fit_rules
 from mlf.model.bases import chunks
-from mlf.model.candidates import Candidates
 from mlf.model.combiners import best_first
-from mlf.model.rules import Rule
+from mlf.model.decisions import Decisions
 from mlf.model.stacked import LabelFacts, Stacked, sigmoid
 from mlf.options import option
 
@@ -28,6 +29,8 @@ _USUAL_LEARNERS: Sequence[Mapping[str, Any]] = (
     {"method": "selective-svm", "view": "scaled", "prior": "correlation"},
     {"method": "kernel-ridge", "view": "scaled"},
 )
+# Columns that are 1 where the text names the label. The network also sees how telling that was.
+_MATCH_COLUMNS = ("name",)
 _OFFSET_PRECISION = 10.0  # of the Gaussian prior on each label's offset
 
 
@@ -50,84 +53,105 @@ class Stack(Combination):
     def reads_names(self) -> bool:
         return self.names
 
-    def fit(self, held_out: HeldOut, target: Target, seed: int) -> Combined:
-        truth, folds = held_out.truth, held_out.folds
-        width = min(truth.shape[1], self.candidates or _usual_width(truth))
+    def width(self, truth: Truth) -> int:
+        per_document = np.diff(truth.yes.indptr)
+        usual = max(12 + 3 * per_document.mean(), 1.5 * np.percentile(per_document, 99))
+        return self.candidates or int(usual)
+
+    def fit(self, held_out: HeldOut, target: Target, seed: int, *, cross_fit: bool) -> Combined:
+        labels, truth = held_out.table.labels, held_out.truth
         # A fold's inputs rest on the other folds alone, as a new document's rest on all.
         facts = _label_facts(held_out)
-        labels, inputs = held_out.map(lambda fold, scored: facts[fold].shortlist(scored, width))
-        combiner, rules = self._fit(labels, inputs, truth, facts[-1], seed)
+        names, inputs = _network_inputs(held_out, facts)
 
-        def out_of_fold() -> Candidates:
-            """Refit the combiner and rule without each fold, or the figures would flatter them."""
-            pieces = []
-            for fold in range(held_out.n_folds):
-                rest, own = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-                combiner, rules = self._fit(
-                    labels[rest], inputs[rest], truth[rest], facts[fold], seed
-                )
-                logits = _logits(combiner, inputs[own])
-                found = best_first(labels[own], combiner.probabilities(labels[own], logits))
-                pieces.append(Candidates(*found, rules[target].thresholds(*found)))
-            return Candidates.joined(pieces).take(np.argsort(np.argsort(folds, kind="stable")))
+        def fitted(rows: Ints | slice, facts: LabelFacts) -> tuple[Stacked, Calibrated]:
+            own = _Pairs(labels[rows], inputs[rows], truth.take(rows))
+            return _fit_combiner(own, facts, names, self.hidden, seed)
 
-        reach = _are_true(labels, truth).sum() / max(1, truth.nnz)
-        findings = {"candidates": width, "true_labels_among_candidates": round(float(reach), 4)}
-        return Combined(combiner, rules, out_of_fold, findings)
+        combiner, calibrated = fitted(slice(None), facts[-1])
+        rules = fit_rules(self.rule, calibrated)
+        if cross_fit:
+            pieces, splits = [], held_out.splits()
+            for fold, (rest, own) in enumerate(splits):
+                unseen, calibrated = fitted(rest, facts[fold])
+                logits = _logits(unseen, inputs[own])
+                ranked = best_first(labels[own], unseen.probabilities(labels[own], logits))
+                pieces.append(fit_rules(self.rule, calibrated)[target].decide(*ranked))
+            decisions = Decisions.assembled(pieces, [own for _, own in splits])
+        else:
+            decisions = rules[target].decide(calibrated.labels, calibrated.probabilities)
 
-    def _fit(
-        self, labels: Ints, inputs: Floats, truth: Sparse, facts: LabelFacts, seed: int
-    ) -> tuple[Stacked, dict[str, Rule]]:
-        """Fit on candidates (M, C) and their inputs (M, C, I)."""
-        are_true, n_labels = _are_true(labels, truth), truth.shape[1]
-        network = fit_network(
-            inputs.reshape(-1, inputs.shape[2]), are_true.ravel(), self.hidden, seed
-        )
-        combiner = Stacked(labels.shape[1], facts, network, np.zeros(n_labels))
-        logits = _logits(combiner, inputs)
-
-        # One Newton step from 0: Σ(y − p) / (Σp(1 − p) + the prior's precision).
-        p = sigmoid(logits)
-        excess = np.bincount(labels.ravel(), (are_true - p).ravel(), n_labels)
-        curvature = np.bincount(labels.ravel(), (p * (1 - p)).ravel(), n_labels)
-        combiner.offsets[:] = excess / (curvature + _OFFSET_PRECISION)
-
-        found = best_first(labels, combiner.probabilities(labels, logits))
-        return combiner, fit_rules(self.rule, Calibrated(*found, truth))
+        reach = truth.are_true(labels).sum() / max(1, truth.yes.nnz)
+        found = {"candidates": labels.shape[1], "true_labels_among_candidates": round(reach, 4)}
+        return Combined(combiner, rules, decisions, found)
 
 
-def _usual_width(truth: Sparse) -> int:
-    per_document = np.diff(truth.indptr)
-    return int(max(12 + 3 * per_document.mean(), 1.5 * np.percentile(per_document, 99)))
+class _Pairs(NamedTuple):
+    """Candidates (M, C), the network's inputs for them (M, C, I), and the truth."""
+
+    labels: Ints
+    inputs: Floats
+    truth: Truth
+
+
+def _fit_combiner(
+    pairs: _Pairs, facts: LabelFacts, names: tuple[str, ...], n_hidden: int, seed: int
+) -> tuple[Stacked, Calibrated]:
+    labels, inputs, truth = pairs
+    are_true, n_labels = truth.are_true(labels), truth.shape[1]
+    network = fit_network(inputs.reshape(-1, len(names)), are_true.ravel(), n_hidden, seed)
+    combiner = Stacked(labels.shape[1], facts, network, np.zeros(n_labels), names)
+    logits = _logits(combiner, inputs)
+
+    # One Newton step from 0: Σ(y − p) / (Σp(1 − p) + the prior's precision).
+    p = sigmoid(logits)
+    excess = np.bincount(labels.ravel(), (are_true - p).ravel(), n_labels)
+    curvature = np.bincount(labels.ravel(), (p * (1 - p)).ravel(), n_labels)
+    combiner.offsets[:] = excess / (curvature + _OFFSET_PRECISION)
+    return combiner, Calibrated(*best_first(labels, combiner.probabilities(labels, logits)), truth)
 
 
 def _label_facts(held_out: HeldOut) -> list[LabelFacts]:
     """Return the facts without each fold, and then those of all documents."""
-    folds, n_fits, n_labels = held_out.folds, held_out.n_folds + 1, held_out.truth.shape[1]
+    table, truth, folds = held_out.table, held_out.truth, held_out.folds
+    n_fits, n_labels = folds.max() + 2, truth.shape[1]
 
-    def totals(matrix: Sparse) -> Floats:
-        rows, columns = matrix.nonzero()
-        in_fold = np.bincount(folds[rows] * n_labels + columns, minlength=n_fits * n_labels)
+    def totals(rows: Ints, labels: Ints) -> Floats:
+        """Count these pairs for each label: (fits, K)."""
+        in_fold = np.bincount(folds[rows] * n_labels + labels, minlength=n_fits * n_labels)
         in_fold = in_fold.reshape(n_fits, n_labels)
         return (in_fold.sum(axis=0) - in_fold).astype(np.float32)
 
     sizes = (len(folds) - np.bincount(folds, minlength=n_fits)).tolist()
-    counts = totals(held_out.truth)
-    if held_out.names is None:
-        return [LabelFacts(sizes[n], counts[n], None, None) for n in range(n_fits)]
-    named = held_out.names > 0.99
-    both = totals(named.multiply(held_out.truth)) + 0.5
-    precisions, recalls = both / (totals(named) + 1), both / (counts + 1)
-    return list(map(LabelFacts, sizes, counts, precisions, recalls))
+    counts, are_true = totals(*truth.yes.nonzero()), truth.are_true(table.labels)
+    precisions, recalls = {}, {}
+    for name in [name for name in _MATCH_COLUMNS if name in table.columns]:
+        matched = table.columns[name] > 0.99
+        hits, tries = (
+            totals(x.nonzero()[0], table.labels[x]) for x in (matched & are_true, matched)
+        )
+        precisions[name], recalls[name] = (hits + 0.5) / (tries + 1), (hits + 0.5) / (counts + 1)
+
+    def of_fit(n: int, rates: Mapping[str, Floats]) -> dict[str, Floats]:
+        return {name: values[n] for name, values in rates.items()}
+
+    return [
+        LabelFacts(sizes[n], counts[n], of_fit(n, precisions), of_fit(n, recalls))
+        for n in range(n_fits)
+    ]
 
 
-def _are_true(labels: Ints, truth: Sparse) -> Bools:
-    """Look candidates (M, C) up in the truth (M, K)."""
-    rows, columns = truth.nonzero()
-    pairs, places = np.nonzero(labels[rows] == columns[:, None])
-    are_true = np.zeros(labels.shape, bool)
-    are_true[rows[pairs], places] = True
-    return are_true
+def _network_inputs(
+    held_out: HeldOut, facts: Sequence[LabelFacts]
+) -> tuple[tuple[str, ...], Floats]:
+    """Return the names of the I columns, and their values (M, C, I)."""
+    table, width = held_out.table, held_out.table.labels.shape[1]
+    names = tuple(facts[0].with_context(table.take(slice(1)), width).columns)
+    inputs = np.empty((*table.labels.shape, len(names)), np.float32)
+    for fold, (_, own) in enumerate(held_out.splits()):
+        for rows in (own[chunk] for chunk in chunks(len(own), width)):
+            inputs[rows] = facts[fold].with_context(table.take(rows), width).stacked(names)
+    return names, inputs
 
 
 def _logits(combiner: Stacked, inputs: Floats) -> Floats:

@@ -1,20 +1,19 @@
 """A base learner with a threshold for each label, tuned on out-of-fold scores."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from annotated_types import Ge
 from numpy.typing import NDArray
 
 from mlf.arrays import Floats, Ints, Sparse, Target
-from mlf.combine.base import Combination, Combined, HeldOut
+from mlf.combine.base import Combination, Combined
+from mlf.data.held_out import HeldOut
 from mlf.metrics import nine_metrics, ranked_hits, target_score
-from mlf.model.bases import Scored
-from mlf.model.candidates import Candidates
-from mlf.model.classifier import USUAL_WIDTH
 from mlf.model.combiners import WeightedSum
+from mlf.model.decisions import Decisions
 from mlf.model.rules import Threshold
 from mlf.model.scorers import CERTAIN
 from mlf.options import option
@@ -24,7 +23,6 @@ _SHRINKAGES = (1000.0, 100.0, 30.0, 10.0, 3.0, 0.0)
 _PREDICTED_PER_TRUE = np.geomspace(0.5, 3, 19)
 # A label whose best F1 is lower would get it by being predicted nearly everywhere.
 _LEAST_F1 = 0.1
-_MOST_CELLS = 10_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +37,7 @@ class _Scores:
         return _Scores(self.labels[rows], self.scores[rows], self.truth[rows])
 
     def score(self, thresholds: Floats, target: Target) -> float:
-        predicted = Candidates(self.labels, self.scores, thresholds).predicted(self.truth.shape[1])
+        predicted = Decisions(self.labels, self.scores, thresholds).predicted(self.truth.shape[1])
         return target_score(nine_metrics(self.truth, predicted), target)
 
 
@@ -57,27 +55,15 @@ class Thresholded(Combination):
         None, "A label with this many documents keeps half its own threshold; tuned by default."
     )
 
-    def default_learners(self, views: Collection[str]) -> Sequence[Mapping[str, Any]]:
-        return [{"method": "lrm-l"}]
-
-    def fit(self, held_out: HeldOut, target: Target, seed: int) -> Combined:
-        n_bases = int(held_out.map(lambda _, x: [np.full(len(x.lengths), len(x.scores))])[0][0])
+    def fit(self, held_out: HeldOut, target: Target, seed: int, *, cross_fit: bool) -> Combined:
+        n_bases = len(held_out.table.base_scores)
         combiner = WeightedSum(0.0, (1 / n_bases,) * n_bases)
-        width = max(2 * USUAL_WIDTH, _MOST_CELLS // len(held_out.folds))
-
-        def best(fold: int, scored: Scored) -> list[NDArray[Any]]:
-            labels, scores = combiner.combine(scored, width)
-            return [labels[:, :width].astype(np.int32), scores[:, :width]]
-
-        labels, scores = held_out.map(best)
-        data, folds = _Scores(labels, scores, held_out.truth), held_out.folds
+        labels, scores = combiner.combine(held_out.table)
+        data, folds = _Scores(labels, scores, held_out.truth.yes), held_out.folds
         shrinkages = _SHRINKAGES if self.shrinkage is None else (self.shrinkage,)
         # (folds, shrinkages, K): the thresholds that are tuned without each fold.
         tuned = np.array(
-            [
-                _thresholds(data.take(np.flatnonzero(folds != fold)), target, shrinkages)
-                for fold in range(held_out.n_folds)
-            ]
+            [_thresholds(data.take(rest), target, shrinkages) for rest, _ in held_out.splits()]
         )
 
         def unseen(choice: int) -> Floats:
@@ -87,7 +73,7 @@ class Thresholded(Combination):
         return Combined(
             combiner,
             {target: Threshold(_thresholds(data, target, shrinkages)[choice])},
-            lambda: Candidates(labels, scores, unseen(choice)).trimmed(USUAL_WIDTH),
+            Decisions(labels, scores, unseen(choice)),
             {"shrinkage": shrinkages[choice]},
         )
 

@@ -15,7 +15,7 @@ from mlf.config.validation import Options, field_names, known_key, validated
 from mlf.errors import ConfigError
 from mlf.features.options import FeatureOptions
 from mlf.options import option
-from mlf.readers import ReadOptions
+from mlf.readers import ReadOptions, Splits, read_splits
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,7 +47,7 @@ class Config:
     run: RunOptions
     recipe: Recipe
     features: FeatureOptions
-    reading: ReadOptions
+    read_options: ReadOptions
 
     @classmethod
     def from_settings(cls, settings: Mapping[str, Any]) -> "Config":
@@ -61,10 +61,21 @@ class Config:
         recipe = Recipe(method, run.target, parse_learners(given.get("learners")))
         return cls(run, recipe, group(FeatureOptions), group(ReadOptions))
 
+    def read_splits(self) -> Splits:
+        run = self.run
+        if not run.train:
+            raise ConfigError(
+                "name the training data, as in: mlf train FILE, or the config key train"
+            )
+        for source in run.train:
+            if source.lower().endswith((".yaml", ".yml")):
+                raise ConfigError(f"{source} is named as data; give a config as --config {source}")
+        return read_splits(run.train, run.test, self.read_options, seed=run.seed)
+
     def settings(self) -> dict[str, Any]:
         """Return every key, with absolute paths. `from_settings` reads it back."""
         settings = asdict(self.run) | self.recipe.settings()
-        return anchored(settings | asdict(self.features) | asdict(self.reading), Path.cwd())
+        return anchored(settings | asdict(self.features) | asdict(self.read_options), Path.cwd())
 
 
 def with_known_keys(settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,14 +1,15 @@
 """What to fit: a method with its options, its base learners, and a target."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from mlf.arrays import Target
-from mlf.combine.base import Combination
-from mlf.combine.table import COMBINATIONS
+from mlf.combine.base import Alone, Combination
+from mlf.combine.methods import COMBINATIONS
 from mlf.config.validation import validated
 from mlf.errors import ConfigError, suggestion
+from mlf.features.views import VIEWS
 from mlf.learners.base import Learner
 from mlf.learners.table import LEARNERS
 
@@ -27,6 +28,23 @@ class Recipe:
             raise ConfigError(
                 f"learners is for the methods {', '.join(COMBINATIONS)}, not for {self.method.name}"
             )
+
+    @property
+    def combination(self) -> Combination:
+        return Alone() if isinstance(self.method, Learner) else self.method
+
+    def base_learners(self, views: Collection[str]) -> tuple[Learner, ...]:
+        """Return the learners to fit, for documents that have these views."""
+        if isinstance(self.method, Learner):
+            return (self.method,)
+        return self.learners or parse_learners(self.method.default_learners(views))
+
+    def views(self, available: Collection[str]) -> tuple[str, ...]:
+        """Return the views that it reads, the learners' first."""
+        names = [learner.view for learner in self.base_learners(available)]
+        if self.combination.reads_names():
+            names += [name for name in available if VIEWS[name].reads_labels]
+        return tuple(dict.fromkeys(names))
 
     def settings(self) -> dict[str, Any]:
         """Return the recipe's keys of a config."""
@@ -47,7 +65,13 @@ def parse_method(name: object, options: object, table: Mapping[str, Any] = METHO
         )
     if not isinstance(options or {}, Mapping):
         raise ConfigError(f"options must be a mapping such as {{C: 10}}, not {options!r}")
-    return validated(table[wanted], options if isinstance(options, Mapping) else {}, wanted)
+    method = validated(table[wanted], options if isinstance(options, Mapping) else {}, wanted)
+    if not isinstance(method, Learner):
+        return method
+    views = [name for name, kind in VIEWS.items() if not kind.reads_labels]
+    if (view := method.view.strip().casefold()) not in views:
+        raise ConfigError(f"view of {wanted} must be one of {', '.join(views)}, not {view!r}")
+    return replace(method, view=view)
 
 
 def parse_learners(entries: object) -> tuple[Learner, ...]:

@@ -7,10 +7,11 @@ import numpy as np
 from scipy.sparse import csr_matrix, diags
 
 from mlf.arrays import Bools, Ints, Sparse, look_up_pairs
+from mlf.parts import Part
 
 
 @dataclass(frozen=True, eq=False)
-class Truth:
+class Truth(Part, kind="truth"):
     """A pair (i, k) is unknown where `open_rows[i]` differs from `exceptions[i, k]`.
 
     So a row lists either its few unknown labels or, if it is open, its few known ones.
@@ -47,7 +48,7 @@ class Truth:
     def n_unknown(self) -> int:
         return int(self.unknown_by_document.sum())
 
-    def take(self, rows: Ints) -> "Truth":
+    def take(self, rows: Ints | slice) -> "Truth":
         return Truth(self.yes[rows], self.exceptions[rows], self.open_rows[rows])
 
     def are_true(self, labels: Ints) -> Bools:

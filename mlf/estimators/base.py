@@ -17,11 +17,16 @@ from mlf.config.config import RunOptions
 from mlf.config.recipe import Recipe, parse_method
 from mlf.config.validation import validated
 from mlf.data import assign_folds
+from mlf.data.label_space import LabelSpace
+from mlf.data.truth import Truth
 from mlf.errors import DataError
-from mlf.estimators.foreign import ForeignTrainer
+from mlf.estimators.foreign import ForeignCrossValidation
 from mlf.execution import Executor, Shared
+from mlf.features.languages import Tokenizer
+from mlf.features.space import Features, FeatureSpace
 from mlf.learners.base import Learner
-from mlf.training.fitting import fit_classifier
+from mlf.training.train import fit_classifier
+from mlf.training.training_set import TrainingSet
 
 # The parameters that are not options of the method.
 _GENERAL = ("target", "folds", "random_state", "n_jobs", "estimators")
@@ -62,12 +67,14 @@ class MlfClassifier(ClassifierMixin, BaseEstimator, ABC):
             raise DataError("there is nothing to learn from: all rows of X are equal")
         folds = assign_folds(truth, groups, min(run.folds, int(groups.max()) + 1), seed)
         # With no cache and one matrix, any name will do for a digest.
-        matrix = Shared(self._fit_view(X), "X")
+        matrices = {self._view: Shared(self._fit_view(X), "X")}
+        labels = LabelSpace(tuple(map(str, self.classes_)))
+        space = FeatureSpace("numeric features", Tokenizer("words"), {})
+        data = TrainingSet(labels, Truth.complete(truth), folds, space, matrices)
         with Executor(jobs=effective_n_jobs(self.n_jobs)) as executor:
-            trainer = ForeignTrainer(lambda view: matrix, truth, folds, seed, executor)
-            fitted = fit_classifier(recipe, trainer, [self._view])
+            fitted = fit_classifier(recipe, ForeignCrossValidation(data, executor, seed))
         self._classifier = fitted.classifier
-        self._keep(fitted.findings)
+        self._keep(fitted.diagnostics)
         return self
 
     def predict(self, X: Any) -> Any:
@@ -98,13 +105,13 @@ class MlfClassifier(ClassifierMixin, BaseEstimator, ABC):
         return X
 
     @abstractmethod
-    def _keep(self, findings: Mapping[str, Any]) -> None:
+    def _keep(self, diagnostics: Mapping[str, Any]) -> None:
         """Set the public attributes that tell what was fitted."""
 
-    def _views(self, X: Any) -> dict[str, Matrix]:
+    def _views(self, X: Any) -> Features:
         check_is_fitted(self)
         X = validate_data(self, X, accept_sparse="csr", dtype=self._dtype, reset=False)
-        return {self._view: self._transform(_canonical(X))}
+        return Features({}, {self._view: self._transform(_canonical(X))})
 
     def _scores(self, X: Any) -> Floats:
         """Return every label's score, (M, K)."""

@@ -8,9 +8,9 @@ import numpy as np
 
 from mlf.arrays import Floats, Matrix, Target
 from mlf.combine.mc import Mc
-from mlf.combine.rules import RuleName
 from mlf.combine.stack import Stack
 from mlf.config.recipe import parse_learners
+from mlf.decide.rules import RuleName
 from mlf.errors import ConfigError
 from mlf.estimators.base import MlfClassifier
 from mlf.estimators.foreign import Foreign
@@ -18,13 +18,43 @@ from mlf.features.batch import MatrixBatch
 from mlf.features.numeric import Numeric
 from mlf.learners.base import Learner
 from mlf.learners.density_ratio import DensityRatio
-from mlf.training.convergence import report_rounds
 
 
 class StackClassifier(MlfClassifier):
     """The default method, on one matrix, which it scales as it does numeric features in a file.
 
     `predict` chooses labels for the best expected `target` F1, not by a probability of ½.
+
+    Parameters
+    ----------
+    target : {"balanced", "micro", "macro", "labeling"}, default="balanced"
+        The F1 to maximise; "balanced" is the mean of the three.
+    rule : {"expected-f1", "threshold"}, default="expected-f1"
+        How probabilities become label sets.
+    hidden : int, default=32
+        The combiner's hidden units; with 0 it is a logistic regression.
+    candidates : int, default=None
+        Labels shortlisted for each document. None derives it from `y`.
+    folds : int, default=5
+        Folds for held-out scores and for tuning.
+    random_state : int, RandomState instance or None, default=0
+        Seeds the folds and the solvers.
+    n_jobs : int, default=None
+        Cores to use; -1 is all. It changes no result.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_labels,)
+        The columns of `y`, or its classes.
+    candidates_ : int
+        The length of the shortlist.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_multilabel_classification
+    >>> X, Y = make_multilabel_classification(random_state=0)
+    >>> StackClassifier().fit(X, Y).predict(X[:2]).shape
+    (2, 5)
     """
 
     _method = Stack.name
@@ -62,8 +92,8 @@ class StackClassifier(MlfClassifier):
     def _transform(self, X: Matrix) -> Matrix:
         return self._scaling.transform(MatrixBatch(X))
 
-    def _keep(self, findings: Mapping[str, Any]) -> None:
-        self.candidates_ = findings["candidates"]
+    def _keep(self, diagnostics: Mapping[str, Any]) -> None:
+        self.candidates_ = diagnostics["candidates"]
 
 
 class _SignClassifier(MlfClassifier):
@@ -77,9 +107,39 @@ class _SignClassifier(MlfClassifier):
 class CombinationClassifier(_SignClassifier):
     """MC: a weighted sum of base models' scores, with weights that maximise a smooth F1.
 
-    `estimators` are (name, model) pairs. A model is a scikit-learn classifier, cloned for each
-    label, or an entry of a config's `learners`, such as "svm". The default is LRM-L and an SVM.
-    After `fit`, `weights_` has a weight for each model, and `intercept_` their bias.
+    Parameters
+    ----------
+    estimators : list of (str, model) pairs, default=None
+        A model is a scikit-learn classifier, cloned for each label, or an entry of a config's
+        `learners`, such as "svm". None is LRM-L and an SVM.
+    target : {"balanced", "micro", "macro", "labeling"}, default="balanced"
+        The F1 to maximise; "balanced" is the mean of the three.
+    gamma : float, default=10.0
+        How sharply the smooth F1 follows the score.
+    sigma0 : float, default=None
+        The deviation of the intercept's prior. None cross-validates it.
+    folds : int, default=5
+        Folds for held-out scores and for tuning.
+    random_state : int, RandomState instance or None, default=0
+        Seeds the folds and the solvers.
+    n_jobs : int, default=None
+        Cores to use; -1 is all. It changes no result.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_labels,)
+        The columns of `y`, or its classes.
+    weights_ : ndarray of shape (n_estimators,)
+        The base models' weights, which all labels share.
+    intercept_, sigma0_ : float
+        The sum's bias, and the deviation of its prior.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_multilabel_classification
+    >>> X, Y = make_multilabel_classification(random_state=0)
+    >>> CombinationClassifier([("svm", "svm")]).fit(X, Y).predict(X[:2]).shape
+    (2, 5)
     """
 
     _method = Mc.name
@@ -139,15 +199,47 @@ class CombinationClassifier(_SignClassifier):
             for model in named.values()
         )
 
-    def _keep(self, findings: Mapping[str, Any]) -> None:
-        self.intercept_, self.weights_ = findings["weights"][0], np.array(findings["weights"][1:])
-        self.sigma0_ = findings["sigma0"]
+    def _keep(self, diagnostics: Mapping[str, Any]) -> None:
+        self.intercept_, self.weights_ = (
+            diagnostics["weights"][0],
+            np.array(diagnostics["weights"][1:]),
+        )
+        self.sigma0_ = diagnostics["sigma0"]
 
 
 class DensityRatioClassifier(_SignClassifier):
     """Logistic regression, reweighted by the relative density ratio of its output to the labels.
 
-    After `fit`, `alpha_` and `C_` are the values used, given or tuned.
+    Parameters
+    ----------
+    target : {"balanced", "micro", "macro", "labeling"}, default="balanced"
+        The F1 to maximise; "balanced" is the mean of the three.
+    alpha : float, list of float or "per-label", default=None
+        The ratio's mixing weight; 1 is plain logistic regression. None tunes one for all labels.
+    C : float, default=None
+        The weight of the loss. None tunes it.
+    max_rounds : int, default=20
+        The most rounds of reweighting.
+    folds : int, default=5
+        Folds for held-out scores and for tuning.
+    random_state : int, RandomState instance or None, default=0
+        Seeds the folds and the solvers.
+    n_jobs : int, default=None
+        Cores to use; -1 is all. It changes no result.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_labels,)
+        The columns of `y`, or its classes.
+    alpha_, C_ : float
+        The values used, given or tuned.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_multilabel_classification
+    >>> X, Y = make_multilabel_classification(random_state=0)
+    >>> DensityRatioClassifier(alpha=0.5, C=1).fit(X, Y).predict(X[:2]).shape
+    (2, 5)
     """
 
     _method = DensityRatio.name
@@ -171,7 +263,6 @@ class DensityRatioClassifier(_SignClassifier):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def _keep(self, findings: Mapping[str, Any]) -> None:
-        (learner,) = findings["learners"]
+    def _keep(self, diagnostics: Mapping[str, Any]) -> None:
+        (learner,) = diagnostics["learners"]
         self.alpha_, self.C_ = learner["alpha"], learner["C"]
-        report_rounds(findings, tuple(map(str, self.classes_)))

@@ -13,7 +13,7 @@ from mlf.arrays import Floats, Ints, Matrix, Target
 from mlf.learners.base import AnyLearner, Learner
 from mlf.learners.data import Sample
 from mlf.model.scorers import CERTAIN, Scorer
-from mlf.training.trainer import Trainer
+from mlf.training.cross_validation import CrossValidation
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,17 +55,16 @@ def _score(model: Any, features: Matrix) -> Floats:
     return 2.0 * model.predict(features) - 1
 
 
-class ForeignTrainer(Trainer):
+class ForeignCrossValidation(CrossValidation):
     """Fits foreign learners outside the units of work, whose results must be plain arrays."""
 
     def tuned(self, learner: AnyLearner, target: Target) -> AnyLearner:
         return learner if isinstance(learner, Foreign) else super().tuned(learner, target)
 
-    def fit_folds(self, learner: Learner) -> list[Scorer]:
+    def _fit(self, learner: Learner, groups: list[tuple[int, ...]]) -> list[Scorer]:
         if not isinstance(learner, Foreign):
-            return super().fit_folds(learner)
-        data, labels = self.dataset(learner.view).value, np.arange(self.truth.shape[1])
+            return super()._fit(learner, groups)
+        data, labels = self.data.dataset(learner.view).value, np.arange(len(self.data.labels))
         return Parallel(self.executor.jobs)(
-            delayed(learner.fit)(data.without(fold), labels, self.seed)
-            for fold in range(self.n_folds + 1)
+            delayed(learner.fit)(data.without(fold), labels, self.seed) for (fold,) in groups
         )

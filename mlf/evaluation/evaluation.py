@@ -15,7 +15,7 @@ from mlf.errors import DataError
 from mlf.features.batch import IN_TURN, Workers
 from mlf.metrics import nine_metrics
 from mlf.metrics.mistakes import confident_mistakes
-from mlf.model.candidates import Candidates
+from mlf.model.decisions import Decisions
 from mlf.model.model import Model
 from mlf.parts import Part, require
 from mlf.readers import ReadOptions, read_corpus
@@ -81,7 +81,7 @@ class Evaluation(Part, kind="evaluation"):
 
     @classmethod
     def of(
-        cls, found: Candidates, known: Sequence[str], corpus: Corpus, split: Split = "test"
+        cls, found: Decisions, known: Sequence[str], corpus: Corpus, split: Split = "test"
     ) -> "Evaluation":
         labels = (*known, *sorted(set(corpus.label_names) - set(known)))
         return cls(
@@ -108,10 +108,6 @@ def evaluate_model(
 ) -> Evaluation:
     found = model.decide(corpus.documents, target=target, workers=workers)
     return Evaluation.of(found, model.labels, corpus)
-
-
-def count_trained_on(model: Model, corpus: Corpus) -> int:
-    return corpus.count_among(model.fingerprints)
 
 
 def evaluate_predictions(truth: Corpus, predictions: Corpus) -> Evaluation:

@@ -1,12 +1,15 @@
-"""Finding a saved run's test documents again."""
+"""Scoring a saved run again: on its test documents, or from its held-out table."""
 
 from dataclasses import asdict, replace
 from pathlib import Path
 
+from mlf.arrays import Target
 from mlf.data import Corpus
-from mlf.errors import DataError
-from mlf.evaluation.evaluation import read_test_side
-from mlf.evaluation.run import Run, read_data
+from mlf.decide.rules import Calibrated, fit_rules
+from mlf.errors import ConfigError, DataError
+from mlf.evaluation.evaluation import Evaluation, read_test_side
+from mlf.evaluation.run import Run
+from mlf.model.decisions import Decisions
 
 
 def _sources(run: Run) -> tuple[str, ...]:
@@ -32,14 +35,30 @@ def read_own_test(run: Run) -> Corpus:
     """Read the very documents that the run was tested on, or refuse."""
     if run.config.run.test:
         # The model's options hold the renamed and the dropped labels, so no other file is needed.
-        given = asdict(run.config.reading)
+        given = asdict(run.config.read_options)
         del given["label_names"], given["min_label_count"]
         test = read_test_side(run.config.run.test, replace(run.model.read_options, **given))
     else:
-        test = read_data(run.config).test or Corpus([])
+        test = run.config.read_splits().test or Corpus([])
     if test.digest != run.record["test"]["sha256"]:
         raise DataError(
             f"{', '.join(_sources(run))}: the test documents are not those that this run was "
             "tested on; to score a file as it is now, name it with --data"
         )
     return test
+
+
+def redecided(run: Run, target: Target) -> Evaluation:
+    """Decide on the out-of-fold probabilities anew, by a rule that is fitted without each fold."""
+    if (held_out := run.held_out) is None:
+        raise ConfigError(
+            "--target needs the held-out score table, which this older run does not hold; "
+            "train it again, or give --data FILE"
+        )
+    labels, scores = held_out.table.labels, held_out.table.columns["score"].astype(float)
+    name, splits, pieces = run.config.recipe.settings()["options"]["rule"], held_out.splits(), []
+    for rest, own in splits:
+        rules = fit_rules(name, Calibrated(labels[rest], scores[rest], held_out.truth.take(rest)))
+        pieces.append(rules[target].decide(labels[own], scores[own]))
+    decisions = Decisions.assembled(pieces, [own for _, own in splits])
+    return replace(run.evaluation, predicted=decisions.predicted(len(run.evaluation.labels)))

@@ -7,7 +7,7 @@ import numpy as np
 
 from mlf.evaluation.evaluation import Evaluation
 from mlf.metrics import Metric, Ranking, further_metrics, nine_metrics
-from mlf.model.classifier import USUAL_WIDTH
+from mlf.model.decisions import USUAL_WIDTH
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """Runs units of work: in this process, on local workers or on Dask, through the cache."""
 
 from mlf.execution.cache import Cache
-from mlf.execution.cores import available_cores
 from mlf.execution.digest import digest_of
 from mlf.execution.executor import Executor
 from mlf.execution.work import Progress, Shared, WorkerError
@@ -12,6 +11,5 @@ __all__ = [
     "Progress",
     "Shared",
     "WorkerError",
-    "available_cores",
     "digest_of",
 ]

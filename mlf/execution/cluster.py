@@ -21,7 +21,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from mlf.errors import ConfigError, MissingExtraError
-from mlf.execution.cores import hold_one_thread_for_good
+from mlf.execution.threads import hold_one_thread_for_good
 from mlf.execution.version import source_version
 from mlf.execution.work import Finished, Shared, WorkerError
 

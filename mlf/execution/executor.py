@@ -8,13 +8,14 @@ from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
+from joblib import cpu_count
 
 from mlf.arrays import Arrays
 from mlf.errors import ConfigError
 from mlf.execution.cache import Cache
-from mlf.execution.cores import OneThread, available_cores
 from mlf.execution.digest import digest_of
 from mlf.execution.local import Processes, in_threads
+from mlf.execution.threads import OneThread
 from mlf.execution.work import Finished, Progress, Shared
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ class Executor:
     ) -> None:
         if jobs is not None and jobs < 1:
             raise ConfigError(f"jobs must be 1 or more, not {jobs}")
-        self.jobs = jobs or available_cores()
+        self.jobs = jobs or cpu_count()
         self._cache = cache
         self._scheduler = scheduler
         self._progress = progress

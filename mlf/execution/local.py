@@ -14,7 +14,7 @@ from concurrent.futures import (
 )
 from typing import Any
 
-from mlf.execution.cores import hold_one_thread_for_good
+from mlf.execution.threads import hold_one_thread_for_good
 from mlf.execution.work import Finished, Shared, WorkerError
 
 

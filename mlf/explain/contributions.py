@@ -11,7 +11,6 @@ from mlf.arrays import Sparse, Target
 from mlf.data.document import Document
 from mlf.explain.evidence import Evidence, evidence_of, slopes_of, values_of
 from mlf.features.batch import Batch, WordBatch
-from mlf.model.bases import score_rows
 from mlf.model.model import Model
 from mlf.model.rules import Threshold
 
@@ -52,7 +51,7 @@ def explain_document(
     rule = model.classifier.rule(target) if threshold is None else Threshold(threshold)
 
     def ranked(least_width: int) -> dict[int, tuple[float, float]]:
-        labels, scores = combiner.combine(explainer.scored, least_width)
+        labels, scores = combiner.combine(explainer.table, least_width)
         figures = zip(scores[0].tolist(), rule.thresholds(labels, scores)[0].tolist(), strict=True)
         return dict(zip(labels[0].tolist(), figures, strict=True))
 
@@ -72,8 +71,7 @@ def explain_document(
 
 class _Explainer:
     def __init__(self, model: Model, document: Document) -> None:
-        views = model.space.transform([document])
-        self.scored = score_rows(model.classifier.bases, views, slice(0, 1))
+        self.table = model.classifier.table(model.space.transform([document]))
         self._model = model
         self._evidence = evidence_of(model)
         batch = Batch([document], model.space.tokenizer)
@@ -85,13 +83,13 @@ class _Explainer:
     def reasons(self, label: int, score: float, threshold: float) -> Reasons:
         lines = [each.line(label, self._rows.get(n)) for n, each in enumerate(self._evidence)]
         baselines, combiner = np.array([line[0] for line in lines]), self._model.classifier.combiner
-        baseline, slopes = slopes_of(combiner, self.scored, label, baselines)
+        baseline, slopes = slopes_of(combiner, self.table, label, self._evidence, baselines)
         terms: defaultdict[str, float] = defaultdict(float)
         for n, (names, parts) in self._terms.items():
             amounts = slopes[n] * (parts @ lines[n][1]).toarray().ravel()
             for name, amount in zip(names, amounts.tolist(), strict=True):
                 terms[name] += amount
-        added = slopes * (values_of(self.scored, label)[: len(slopes)] - baselines)
+        added = slopes * (values_of(self.table, label, self._evidence) - baselines)
         hidden = np.delete(added, list(self._terms))
 
         decision: Decision = "not predicted"

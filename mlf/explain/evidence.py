@@ -19,11 +19,12 @@ import numpy as np
 from scipy.sparse import csc_matrix, csr_matrix
 
 from mlf.arrays import Floats, Sparse
+from mlf.data.score_table import ScoreTable, base_column
 from mlf.errors import MlfError
 from mlf.features.batch import Batch, View
 from mlf.features.encoder import Encoder
 from mlf.features.names import LabelNames
-from mlf.model.bases import NAMES_VIEW, Base, Scored
+from mlf.model.bases import Base
 from mlf.model.combiners import Combiner, WeightedSum
 from mlf.model.label_sets import LabelSets
 from mlf.model.model import Model
@@ -37,6 +38,8 @@ class Evidence:
 
     # For a person, such as "kernel-ridge on encoder".
     name: str
+    # The score table's column that holds its value.
+    column: str
     view: View
     baselines: Floats
     weights: Sparse | None
@@ -55,20 +58,6 @@ class Evidence:
 
 
 @dataclass(frozen=True, eq=False)
-class NameEvidence(Evidence):
-    """The share of a label's name in the text is linear in the pieces of the names."""
-
-    view: LabelNames
-
-    def features(self, batch: Batch) -> Sparse:
-        return self.view.pieces_in(batch)
-
-    @cached_property
-    def column_names(self) -> Sequence[str]:
-        return self.view.pieces
-
-
-@dataclass(frozen=True, eq=False)
 class SetEvidence(Evidence):
     """MML's score is the worth of the best set with the label, less that of the best without it.
 
@@ -79,7 +68,7 @@ class SetEvidence(Evidence):
     scorer: LabelSets
 
     @classmethod
-    def of(cls, name: str, view: View, scorer: LabelSets) -> "SetEvidence":
+    def of(cls, name: str, column: str, view: View, scorer: LabelSets) -> "SetEvidence":
         stacked = np.vstack([scorer.weights, scorer.biases])
         alone = stacked.reshape(len(stacked), len(scorer.fitted), scorer.sizes.shape[1])
         alone = alone @ scorer.sizes[:1].sum(axis=0)  # There is no size if no label varies.
@@ -88,7 +77,7 @@ class SetEvidence(Evidence):
         lines = np.zeros((len(stacked), len(scorer.always)), np.float32)
         lines[-1] = np.where(scorer.always, CERTAIN, -CERTAIN)
         lines[:, scorer.fitted] = alone
-        return cls(name, view, lines[-1], csc_matrix(lines[:-1]), scorer)
+        return cls(name, column, view, lines[-1], csc_matrix(lines[:-1]), scorer)
 
     def line(self, label: int, row: Sparse | None = None) -> tuple[float, Sparse | None]:
         scorer = self.scorer
@@ -116,12 +105,14 @@ class SetEvidence(Evidence):
 
 
 def evidence_of(model: Model) -> list[Evidence]:
-    """Return the bases' evidence in their order, and then the names' if the combiner reads it."""
-    evidence = [_of_base(base, model) for base in model.classifier.bases]
-    names = model.space.views.get(NAMES_VIEW)
-    if _reads_names(model.classifier.combiner) and isinstance(names, LabelNames):
+    """Return the bases' evidence in their order, and then the names' if the model has them."""
+    evidence = [
+        _of_base(base, base_column(n), model) for n, base in enumerate(model.classifier.bases)
+    ]
+    names = model.space.views.get("names")
+    if isinstance(names, LabelNames):
         zeros = np.zeros(len(model.labels))
-        evidence.append(NameEvidence("names", names, zeros, csc_matrix(names.shares)))
+        evidence.append(Evidence("names", "name", names, zeros, csc_matrix(names.shares)))
     return evidence
 
 
@@ -135,14 +126,18 @@ def why_approximate(model: Model, *, for_document: bool) -> str | None:
     return None
 
 
-def values_of(scored: Scored, label: int) -> Floats:
-    """Return a label's base scores for one document, and then its name's share if known."""
-    names = [] if scored.names is None else [scored.names[0, label]]
-    return np.array([*(scores[0, label] for scores in scored.scores), *names], np.float64)
+def values_of(table: ScoreTable, label: int, evidence: Sequence[Evidence]) -> Floats:
+    """Return (E,) for the one document of `table`."""
+    place = table.labels == label
+    return np.array([table.columns[each.column][place][0] for each in evidence], np.float64)
 
 
 def slopes_of(
-    combiner: Combiner, scored: Scored, label: int, baselines: Floats
+    combiner: Combiner,
+    table: ScoreTable,
+    label: int,
+    evidence: Sequence[Evidence],
+    baselines: Floats,
 ) -> tuple[float, Floats]:
     """Return the baseline score and the slopes (E,) for one document and label."""
     if isinstance(combiner, WeightedSum):
@@ -152,16 +147,17 @@ def slopes_of(
         raise MlfError(f"a model with a {combiner.kind} combiner cannot be explained")
 
     # An input of the network is affine in the evidence: `along` (E, I) holds its derivatives.
-    facts, n_bases = combiner.facts, len(scored.scores)
-    labels, inputs = facts.shortlist(scored, combiner.width, len(facts.counts) - combiner.width)
-    end = inputs[labels == label][0].astype(np.float64)
-    along = np.eye(len(baselines), len(end))
-    if len(baselines) > n_bases:
-        assert facts.name_precision is not None
-        assert facts.name_recall is not None
-        along[-1] = 0
-        along[-1, -3:] = 1, facts.name_precision[label], -facts.name_recall[label]
-    start = end - (values_of(scored, label)[: len(baselines)] - baselines) @ along
+    facts, place_of = combiner.facts, combiner.inputs.index
+    described = combiner.described(table, table.labels.shape[1])
+    own = described.at(np.nonzero(described.labels == label)[1][None])
+    end = own.stacked(combiner.inputs)[0, 0].astype(np.float64)
+    along = np.zeros((len(evidence), len(end)))
+    for row, column in zip(along, (each.column for each in evidence), strict=True):
+        row[place_of(column)] = 1
+        if column in facts.precisions:
+            row[place_of(f"{column}_present")] = facts.precisions[column][label]
+            row[place_of(f"{column}_absent")] = -facts.recalls[column][label]
+    start = end - (values_of(table, label, evidence) - baselines) @ along
     baseline = float(combiner.network.logits(start[None])[0] + combiner.offsets[label])
     # A label that was on every training document, or on none, owes nothing to the evidence.
     varies = 0 < facts.counts[label] < facts.n_documents
@@ -176,17 +172,13 @@ def _mean_gradient(network: Network, start: Floats, end: Floats) -> Floats:
     return network.hidden @ (active * network.output) + network.direct
 
 
-def _reads_names(combiner: Combiner) -> bool:
-    return isinstance(combiner, Stacked) and combiner.facts.name_precision is not None
-
-
-def _of_base(base: Base, model: Model) -> Evidence:
+def _of_base(base: Base, column: str, model: Model) -> Evidence:
     view, linear = model.space.views[base.view], base.scorer.linear_form()
     name = f"{base.learner} on {base.view}"
     if isinstance(base.scorer, LabelSets) and not isinstance(view, Encoder):
-        return SetEvidence.of(name, view, base.scorer)
+        return SetEvidence.of(name, column, view, base.scorer)
     has_biases = linear or (base.scorer if isinstance(base.scorer, KernelExpansion) else None)
     baselines = has_biases.biases if has_biases else np.zeros(len(model.labels))
     # An embedding's dimensions mean nothing to a person, however linear the learner is.
     weights = None if linear is None or isinstance(view, Encoder) else csc_matrix(linear.weights)
-    return Evidence(name, view, baselines, weights)
+    return Evidence(name, column, view, baselines, weights)

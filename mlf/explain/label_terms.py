@@ -8,11 +8,12 @@ import numpy as np
 from scipy.sparse import csr_matrix, hstack, vstack
 
 from mlf.arrays import Floats, Sparse
-from mlf.explain.evidence import Evidence, NameEvidence, evidence_of, slopes_of
+from mlf.data.score_table import ScoreTable
+from mlf.explain.evidence import Evidence, evidence_of, slopes_of
 from mlf.features.batch import WordBatch
+from mlf.features.names import LabelNames
 from mlf.features.subwords import Subwords
 from mlf.features.tokens import Tokens, numbered
-from mlf.model.bases import Scored
 from mlf.model.model import Model
 
 # A stack's slopes differ from one document to the next. They are taken for one that plainly has
@@ -39,7 +40,7 @@ class TermFinder:
         self._evidence = evidence_of(model)
         self._has_weights = np.array([each.weights is not None for each in self._evidence])
         linear = [each for each in self._evidence if each.weights is not None]
-        listed = (each.column_names for each in linear if not isinstance(each, NameEvidence))
+        listed = (each.column_names for each in linear if each.column != "name")
         names = dict.fromkeys(name for column_names in listed for name in column_names)
         is_text = model.space.content != "numeric features"
         self._terms = [name for name in names if not (is_text and _is_prefix(name))]
@@ -78,16 +79,16 @@ class TermFinder:
                 yield self._terms[term], float(totals[term])
 
     def _slopes(self, label: int) -> Floats:
-        classifier = self._model.classifier
-        baselines = np.array([each.baselines for each in self._evidence], np.float32)
-        scores = baselines[: len(classifier.bases), None].copy()
-        scores[:, 0, label] = _PLAIN_SCORE
-        names = None
-        if len(baselines) > len(scores):
-            names = csr_matrix(([_PLAIN_NAME_SHARE], ([0], [label])), shape=scores[0].shape)
+        evidence, n_labels = self._evidence, len(self._model.labels)
+        columns = {each.column: np.array([each.baselines], np.float32) for each in evidence}
+        for name, column in columns.items():
+            column[0, label] = _PLAIN_NAME_SHARE if name == "name" else _PLAIN_SCORE
         length = _PLAIN_LENGTH * (self._model.space.content != "numeric features")
-        scored = Scored(list(scores), np.array([length]), names)
-        return slopes_of(classifier.combiner, scored, label, baselines[:, label])[1]
+        table = ScoreTable(
+            np.arange(n_labels)[None], columns | {"log_length": np.log1p([[length]])}
+        )
+        baselines = np.array([each.baselines[label] for each in evidence])
+        return slopes_of(self._model.classifier.combiner, table, label, evidence, baselines)[1]
 
 
 def _is_prefix(name: str) -> bool:
@@ -96,7 +97,7 @@ def _is_prefix(name: str) -> bool:
 
 def _switched_on(evidence: Evidence, terms: Sequence[str]) -> Sparse:
     """Return (T, D): 1 where a term has a feature. Only a word has prefixes, not a pair of them."""
-    if not isinstance(evidence, NameEvidence) and not isinstance(evidence.view, Subwords):
+    if not isinstance(evidence.view, LabelNames | Subwords):
         return Tokens.of([term] for term in terms).counts_in(numbered(evidence.column_names))
     words = ["" if " " in term else term for term in terms]
     return evidence.features(WordBatch(words)).sign()

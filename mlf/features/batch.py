@@ -9,7 +9,8 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from scipy.sparse import csr_matrix, vstack
 
-from mlf.arrays import Arrays, Matrix, Sparse
+from mlf.arrays import Arrays, Floats, Matrix, Sparse
+from mlf.data.candidates import Candidates
 from mlf.data.document import Document
 from mlf.errors import DataError
 from mlf.features.languages import Tokenizer
@@ -133,6 +134,10 @@ class View(Part, ABC):
     @abstractmethod
     def column_names(self) -> Sequence[str]:
         """Name the D columns for a person."""
+
+    def columns_of(self, matrix: Matrix, candidates: Candidates) -> dict[str, Floats]:
+        """Return what a view that reads the labels adds to the score table."""
+        return {}
 
 
 def _stacked(rows: Sequence[Any]) -> Sparse:

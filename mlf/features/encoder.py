@@ -16,6 +16,7 @@ from mlf.errors import MlfError
 from mlf.features.batch import Batch, View
 from mlf.features.bert import Bert
 from mlf.features.encoder_files import folder_of, locate, weights_file
+from mlf.features.options import FeatureOptions
 
 _MEAN_TEXTS_PER_UNIT = 256
 _TOKENS_PER_CALL = 512
@@ -36,6 +37,11 @@ class Encoder(View, kind="encoder"):
         encoder = cls(*locate(name), max_tokens)
         embed(encoder, ["A text, to fail now if the encoder cannot run."])
         return encoder
+
+    @classmethod
+    def fit(cls, batch: Batch, options: FeatureOptions) -> tuple["Encoder", Floats]:
+        encoder = cls.named(str(options.encoder), options.encoder_tokens)
+        return encoder, encoder.transform(batch)
 
     def transform(self, batch: Batch) -> Floats:
         texts = [text[: self.max_tokens * _MOST_CHARACTERS_PER_TOKEN] for text in batch.texts]

@@ -1,4 +1,4 @@
-"""The `names` view: a column per label, saying what share of the label's name is in the text."""
+"""The `names` view: what share of a label's name is in the text."""
 
 import re
 from collections.abc import Sequence
@@ -7,10 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
-from mlf.arrays import Sparse
+from mlf.arrays import Floats, Sparse
+from mlf.data.candidates import Candidates
 from mlf.features.batch import Batch, View
 from mlf.features.tokens import Tokens, numbered
 from mlf.features.weighting import Weighting, document_frequencies
+from mlf.native.scoring import affine_product
 
 _INSIDE_CAMEL_CASE = re.compile("(?<=[a-z]{2})(?=[A-Z][a-z]{2})")
 _PREFIXES = (4, 5)
@@ -35,16 +37,17 @@ class LabelNames(View, kind="label-names"):
         rarity = np.log1p(present.shape[0] / (1 + document_frequencies(present)))
         shares = Weighting(False, rarity, "sum").apply((names.counts @ pieces.counts).sign())
         view = cls(tuple(labels), tuple(pieces.words), shares.T.tocsr())
-        return view, present @ view.shares
+        return view, present
 
     def transform(self, batch: Batch) -> Sparse:
-        return self.pieces_in(batch) @ self.shares
-
-    def pieces_in(self, batch: Batch) -> Sparse:
         return _present(batch.tokens, self._columns)
 
     def column_names(self) -> Sequence[str]:
-        return self.labels
+        return self.pieces
+
+    def columns_of(self, matrix: Sparse, candidates: Candidates) -> dict[str, Floats]:
+        shares = affine_product(matrix, self.shares, np.zeros(len(self.labels)))
+        return {"name": candidates.picked(shares)}
 
     @cached_property
     def _columns(self) -> dict[str, int]:

@@ -1,63 +1,42 @@
-"""The views by name, and all of a model's views together."""
+"""All of a model's views together, and the matrices that they make of some documents."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
-from mlf.arrays import Matrix
+import numpy as np
+
+from mlf.arrays import Floats, Ints, Matrix
+from mlf.data.candidates import Candidates
 from mlf.data.document import Document
-from mlf.errors import ConfigError, DataError
+from mlf.errors import DataError
 from mlf.features.batch import IN_TURN, Batch, Content, View, Workers
-from mlf.features.encoder import Encoder
 from mlf.features.languages import Tokenizer
-from mlf.features.names import LabelNames
-from mlf.features.numeric import Numeric
-from mlf.features.opening import Opening
-from mlf.features.options import FeatureOptions
-from mlf.features.subwords import Subwords
-from mlf.features.terms import Terms
+from mlf.features.views import VIEWS
 from mlf.parts import Part
 
-_VIEWS_OF: dict[Content, tuple[str, ...]] = {
-    "text": ("terms", "subwords", "names", "opening"),
-    "word counts": ("terms", "subwords", "names"),
-    "numeric features": ("terms", "scaled"),
-}
 
+@dataclass(frozen=True, eq=False)
+class Features:
+    """M documents in some views. The first matrix is the first base model's."""
 
-def available_views(content: Content, options: FeatureOptions) -> tuple[str, ...]:
-    if options.encoder is None:
-        return _VIEWS_OF[content]
-    if content != "text":
-        hint = "; for Reuters, train on NLTK's archive reuters.zip" * (content == "word counts")
-        raise ConfigError(
-            f"the encoder needs running text, and these documents are {content}{hint}"
-        )
-    return (*_VIEWS_OF[content], "encoder")
+    views: Mapping[str, View]
+    matrices: Mapping[str, Matrix]
 
+    def __len__(self) -> int:
+        return next(iter(self.matrices.values())).shape[0]
 
-def fit_view(
-    name: str, batch: Batch, options: FeatureOptions, labels: Sequence[str]
-) -> tuple[View, Matrix]:
-    """Return a view fitted on the training documents, and their matrix."""
-    available = available_views(batch.content, options)
-    if name not in available:
-        raise ConfigError(
-            f"there is no {name} view of {batch.content}; choose from {', '.join(available)}"
-            + ", or give --encoder" * (name == "encoder")
-        )
-    if batch.content == "numeric features":
-        return Numeric.fit(batch, options if name == "terms" else None)
-    match name:
-        case "terms":
-            return Terms.fit(batch, options)
-        case "subwords":
-            return Subwords.fit(batch)
-        case "opening":
-            return Opening.fit(batch)
-        case "names":
-            return LabelNames.fit(batch, labels)
-    encoder = Encoder.named(str(options.encoder), options.encoder_tokens)
-    return encoder, encoder.transform(batch)
+    def take(self, rows: Ints | slice) -> "Features":
+        return Features(self.views, {name: matrix[rows] for name, matrix in self.matrices.items()})
+
+    def columns(self, candidates: Candidates) -> dict[str, Floats]:
+        """Return the score table's columns that need no learner."""
+        first = next(iter(self.matrices.values()))
+        sizes = np.zeros(len(self)) if isinstance(first, np.ndarray) else np.diff(first.indptr)
+        columns = {"log_length": np.log1p(sizes)[:, None].astype(np.float32)}
+        for name in self.matrices:
+            if VIEWS[name].reads_labels:
+                columns |= self.views[name].columns_of(self.matrices[name], candidates)
+        return columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,19 +45,22 @@ class FeatureSpace(Part, kind="feature-space"):
     tokenizer: Tokenizer
     views: Mapping[str, View]
 
-    def transform(
-        self, documents: Sequence[Document], workers: Workers = IN_TURN
-    ) -> dict[str, Matrix]:
+    def only(self, names: Iterable[str]) -> "FeatureSpace":
+        return replace(self, views={name: self.views[name] for name in names})
+
+    def transform(self, documents: Sequence[Document], workers: Workers = IN_TURN) -> Features:
         batch = Batch(documents, self.tokenizer, workers)
         if not self._reads(batch.content):
             raise DataError(
                 f"{documents[0].origin or 'the input'}: holds {batch.content}, "
                 f"but the model is trained on {self.content}"
             )
-        return {name: view.transform(batch) for name, view in self.views.items()}
+        matrices = {name: view.transform(batch) for name, view in self.views.items()}
+        return Features(self.views, matrices)
 
     def _reads(self, content: Content) -> bool:
         if "numeric features" in (content, self.content):
             return content == self.content
         needs_order = any(getattr(view, "ngrams", 1) > 1 for view in self.views.values())
-        return content == "text" or (set(self.views) <= set(_VIEWS_OF[content]) and not needs_order)
+        all_read_it = all(content in VIEWS[name].contents for name in self.views)
+        return content == "text" or (all_read_it and not needs_order)

@@ -3,14 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Literal, Protocol, Self, TypeVar
+from typing import ClassVar, Protocol, Self, TypeVar
 
 from mlf.arrays import Ints, Sparse, Target
 from mlf.learners.data import Dataset, Sample
 from mlf.model.scorers import Scorer
 from mlf.options import option
 
-ViewName = Literal["terms", "subwords", "opening", "scaled", "encoder"]
 AnyLearner = TypeVar("AnyLearner", bound="Learner")
 
 
@@ -45,7 +44,7 @@ class Learner(ABC):
     # Whether it releases the GIL and has no global state. If not, it runs in processes.
     runs_in_threads: ClassVar[bool] = False
 
-    view: ViewName = option("terms", "The features to learn from.")
+    view: str = option("terms", "The features to learn from.")
 
     @abstractmethod
     def fit(self, sample: Sample, labels: Ints, seed: int) -> Scorer:

@@ -1,19 +1,21 @@
-"""A model's base scorers, and what they hand to its combiner."""
+"""A model's base scorers, and the score table that they fill."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
-from mlf.arrays import Floats, Ints, Matrix, Sparse
+from mlf.arrays import Floats
+from mlf.data.candidates import Candidates
+from mlf.data.score_table import ScoreTable, base_column
+from mlf.features.space import Features
 from mlf.model.scorers import Scorer
+from mlf.native.scoring import best_columns
 from mlf.parts import Part
-
-NAMES_VIEW = "names"
 
 _CELLS_PER_CHUNK = 1_000_000
 _MOST_ROWS_PER_CHUNK = 1000
+_NAME_BONUS = 0.3  # What a label's name in the text adds to its score for the shortlist.
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,28 +24,28 @@ class Base(Part, kind="base"):
     view: str
     scorer: Scorer
 
-
-class Scored(NamedTuple):
-    """A chunk of M documents."""
-
-    # J arrays (M, K).
-    scores: Sequence[Floats]
-    # (M,): each document's non-zero features in the first base's view; 0 if that is dense.
-    lengths: Ints
-    # (M, K): how much of each label's name is in the text, if the model has that view.
-    names: Sparse | None
+    def score(self, features: Features, candidates: Candidates) -> Floats:
+        return candidates.picked(self.scorer.score(features.matrices[self.view]))
 
 
-def chunks(n_rows: int, n_labels: int) -> Iterator[slice]:
-    """Divide documents so that no documents × labels array is ever large."""
-    step = max(16, min(_MOST_ROWS_PER_CHUNK, _CELLS_PER_CHUNK // n_labels))
+def chunks(n_rows: int, width: int) -> Iterator[slice]:
+    """Divide documents so that no array of `width` columns is ever large."""
+    step = max(16, min(_MOST_ROWS_PER_CHUNK, _CELLS_PER_CHUNK // width))
     return (slice(start, start + step) for start in range(0, n_rows, step))
 
 
-def score_rows(bases: Sequence[Base], views: Mapping[str, Matrix], rows: slice | Ints) -> Scored:
-    """Prediction and out-of-fold scoring both come through here, so they cannot drift apart."""
-    chunk = {name: matrix[rows] for name, matrix in views.items()}
-    first = chunk[bases[0].view]
-    lengths = np.zeros(len(first), int) if isinstance(first, np.ndarray) else np.diff(first.indptr)
-    scores = [base.scorer.score(chunk[base.view]) for base in bases]
-    return Scored(scores, lengths, chunk.get(NAMES_VIEW))
+def tabulate(features: Features, candidates: Candidates, scores: Sequence[Floats]) -> ScoreTable:
+    """Prediction and held-out scoring both come through here, so they cannot drift apart."""
+    labels = candidates.labels
+    if labels is None:
+        labels = np.broadcast_to(np.arange(scores[0].shape[1], dtype=np.int32), scores[0].shape)
+    bases = {base_column(n): column for n, column in enumerate(scores)}
+    return ScoreTable(labels, {**bases, **candidates.columns, **features.columns(candidates)})
+
+
+def shortlist(table: ScoreTable, width: int) -> ScoreTable:
+    """Keep each document's best candidates by their mean score, best first."""
+    merit = table.mean_score()
+    if "name" in table.columns:
+        merit += _NAME_BONUS * table.columns["name"]
+    return table.at(best_columns(merit, min(width, merit.shape[1])))

@@ -1,27 +1,35 @@
-"""Matrices to label sets: base scorers, a combiner, and a rule for each target."""
+"""Matrices to label sets: a retriever, base scorers, a combiner, and a rule for each target."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import get_args
+from typing import Any, get_args
 
-from mlf.arrays import Matrix, Target
+from mlf.arrays import Target
+from mlf.data.score_table import ScoreTable
 from mlf.errors import ConfigError
-from mlf.model.bases import Base, chunks, score_rows
-from mlf.model.candidates import Candidates
+from mlf.features.space import Features
+from mlf.model.bases import Base, chunks, tabulate
 from mlf.model.combiners import Combiner
+from mlf.model.decisions import USUAL_WIDTH, Decisions
 from mlf.model.rules import Rule, Threshold
 from mlf.parts import Part, require
-
-USUAL_WIDTH = 10
+from mlf.retrieve.base import EveryLabel, Retriever
 
 
 @dataclass(frozen=True, eq=False)
 class Classifier(Part, kind="classifier"):
+    version = 2
+
     n_labels: int
     bases: tuple[Base, ...]
     combiner: Combiner
     rules: Mapping[str, Rule]
     target: Target
+    retriever: Retriever
+
+    @classmethod
+    def migrate(cls, fields: dict[str, Any], version: int) -> dict[str, Any]:
+        return fields | {"retriever": EveryLabel()} if version < 2 else fields
 
     def __post_init__(self) -> None:
         require(self.bases and self.target in self.rules, "a scorer or a rule is missing")
@@ -37,19 +45,24 @@ class Classifier(Part, kind="classifier"):
             )
         return self.rules[target or self.target]
 
+    def table(self, features: Features, least_width: int = 0) -> ScoreTable:
+        """Retrieve and score a chunk of documents."""
+        candidates = self.retriever.candidates(features.matrices, least_width)
+        scores = [base.score(features, candidates) for base in self.bases]
+        return tabulate(features, candidates, scores)
+
     def decide(
         self,
-        views: Mapping[str, Matrix],
+        features: Features,
         *,
         target: Target | None = None,
         threshold: float | None = None,
         width: int = USUAL_WIDTH,
-    ) -> Candidates:
+    ) -> Decisions:
         """Return the chosen labels, and no fewer than each document's `width` best."""
         rule = self.rule(target) if threshold is None else Threshold(threshold)
         pieces = []
-        for rows in chunks(views[self.bases[0].view].shape[0], self.n_labels):
-            labels, combined = self.combiner.combine(score_rows(self.bases, views, rows), width)
-            found = Candidates(labels, combined, rule.thresholds(labels, combined))
-            pieces.append(found.trimmed(width))
-        return Candidates.joined(pieces)
+        for rows in chunks(len(features), self.n_labels):
+            ranked = self.combiner.combine(self.table(features.take(rows), width), width)
+            pieces.append(rule.decide(*ranked).trimmed(width))
+        return Decisions.joined(pieces)

@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from mlf.arrays import Floats, Ints
-from mlf.model.bases import Scored
+from mlf.data.score_table import ScoreTable
 from mlf.parts import Part, require
 
 
@@ -15,7 +15,7 @@ class Combiner(Part, ABC):
     gives_probabilities: ClassVar[bool] = False
 
     @abstractmethod
-    def combine(self, scored: Scored, least_width: int) -> tuple[Ints, Floats]:
+    def combine(self, table: ScoreTable, least_width: int = 0) -> tuple[Ints, Floats]:
         """Return labels and scores (M, C), best first, with C ≥ min(K, `least_width`)."""
 
 
@@ -29,11 +29,11 @@ class WeightedSum(Combiner, kind="weighted-sum"):
     def __post_init__(self) -> None:
         require(self.weights, "there are no weights")
 
-    def combine(self, scored: Scored, least_width: int) -> tuple[Ints, Floats]:
-        total: Floats = np.full(scored.scores[0].shape, float(self.bias))
-        for weight, base in zip(self.weights, scored.scores, strict=True):
+    def combine(self, table: ScoreTable, least_width: int = 0) -> tuple[Ints, Floats]:
+        total: Floats = np.full(table.labels.shape, float(self.bias))
+        for weight, base in zip(self.weights, table.base_scores, strict=True):
             total += weight * base.astype(np.float64)
-        return best_first(np.broadcast_to(np.arange(total.shape[1]), total.shape), total)
+        return best_first(table.labels, total)
 
 
 def best_first(labels: Ints, scores: Floats) -> tuple[Ints, Floats]:

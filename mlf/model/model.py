@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mlf.arrays import Matrix, Target
+from mlf.arrays import Target
 from mlf.data.document import Document
+from mlf.data.label_space import LabelSpace
 from mlf.errors import ConfigError
 from mlf.features.batch import IN_TURN, Workers
-from mlf.features.space import FeatureSpace
-from mlf.model.candidates import Candidates
-from mlf.model.classifier import USUAL_WIDTH, Classifier
+from mlf.features.space import Features, FeatureSpace
+from mlf.model.classifier import Classifier
+from mlf.model.decisions import USUAL_WIDTH, Decisions
 from mlf.parts import Part, require
 from mlf.readers.options import ReadOptions
 
@@ -33,14 +34,23 @@ class Prediction(NamedTuple):
 class Model(Part, kind="model"):
     """A trained model. Its public face is `labels`, `method`, `target` and `predict`."""
 
+    version = 2
+
     method: str
-    labels: tuple[str, ...]
+    label_space: LabelSpace
     space: FeatureSpace
     classifier: Classifier
     # `ReadOptions`, so that later files are shaped as the training files were.
-    reading: Mapping[str, Any]
+    read_settings: Mapping[str, Any]
     # Sorted hashes of the training documents, to notice an evaluation on them.
     fingerprints: NDArray[np.uint64]
+
+    @classmethod
+    def migrate(cls, fields: dict[str, Any], version: int) -> dict[str, Any]:
+        if version < 2:
+            fields["label_space"] = LabelSpace(fields.pop("labels"))
+            fields["read_settings"] = fields.pop("reading")
+        return fields
 
     def __post_init__(self) -> None:
         require(len(self.labels) == self.classifier.n_labels, "labels and scores do not match")
@@ -52,12 +62,16 @@ class Model(Part, kind="model"):
         return f"<mlf.Model: {self.method} for {self.target} F1, {len(self.labels)} labels>"
 
     @property
+    def labels(self) -> tuple[str, ...]:
+        return self.label_space.ids
+
+    @property
     def target(self) -> Target:
         return self.classifier.target
 
     @property
     def read_options(self) -> ReadOptions:
-        return ReadOptions.from_json(self.reading)
+        return ReadOptions.from_json(self.read_settings)
 
     def predict(
         self,
@@ -96,18 +110,18 @@ class Model(Part, kind="model"):
         threshold: float | None = None,
         width: int = USUAL_WIDTH,
         workers: Workers = IN_TURN,
-    ) -> Candidates:
-        def decide(views: Mapping[str, Matrix]) -> Candidates:
-            return self.classifier.decide(views, target=target, threshold=threshold, width=width)
+    ) -> Decisions:
+        def decide(features: Features) -> Decisions:
+            return self.classifier.decide(features, target=target, threshold=threshold, width=width)
 
         # One batch is scored while the next is tokenized.
         matrices = (self.space.transform(batch, workers) for batch in _batches(documents))
-        return Candidates.joined(workers.map(decide, matrices, threads=True))
+        return Decisions.joined(workers.map(decide, matrices, threads=True))
 
     def named(
         self,
         documents: Sequence[Document],
-        found: Candidates,
+        found: Decisions,
         top_k: int | None = None,
         *,
         ranked: bool = True,
@@ -125,7 +139,7 @@ class Model(Part, kind="model"):
     def as_documents(self, items: Iterable[str | Document]) -> Iterator[Document]:
         from mlf.readers.markup import strip_markup
 
-        shaped = strip_markup if self.reading.get("strip_markup") else str
+        shaped = strip_markup if self.read_settings.get("strip_markup") else str
         for position, item in enumerate(items, start=1):
             if not isinstance(item, str | Document):
                 raise ConfigError(f"item {position} is a {type(item).__name__}, not a text")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlf.arrays import Floats, Ints
+from mlf.model.decisions import Decisions
 from mlf.parts import Part
 
 
@@ -13,6 +14,9 @@ class Rule(Part, ABC):
     @abstractmethod
     def thresholds(self, labels: Ints, scores: Floats) -> Floats:
         """Return (M, C) for candidates that come best first."""
+
+    def decide(self, labels: Ints, scores: Floats) -> Decisions:
+        return Decisions(labels, scores, self.thresholds(labels, scores))
 
 
 @dataclass(frozen=True, eq=False)

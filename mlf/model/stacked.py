@@ -1,16 +1,16 @@
 """The stack's combiner: one small network, shared by all labels, that gives probabilities."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from mlf.arrays import Floats, Ints
-from mlf.model.bases import Scored
+from mlf.data.score_table import ScoreTable, base_column
+from mlf.model.bases import shortlist
 from mlf.model.combiners import Combiner, best_first
-from mlf.native.scoring import best_columns
 from mlf.parts import Part, require
-
-_NAME_BONUS = 0.3  # What a label's name in the text adds to its score for the shortlist.
 
 
 def sigmoid(x: Floats) -> Floats:
@@ -21,51 +21,43 @@ def sigmoid(x: Floats) -> Floats:
 class LabelFacts(Part, kind="label-facts"):
     """What the training documents say of each of K labels."""
 
+    version = 2
+
     n_documents: int
     counts: Floats
-    # P(label | its whole name is in the text) and the reverse, smoothed; None without names.
-    name_precision: Floats | None
-    name_recall: Floats | None
+    # For a column such as `name`: P(label | the column is 1) and the reverse, smoothed.
+    precisions: Mapping[str, Floats]
+    recalls: Mapping[str, Floats]
 
-    def shortlist(self, scored: Scored, width: int, extra: int = 0) -> tuple[Ints, Floats]:
-        """Return each document's best labels (M, C), and the network's inputs for them (M, C, I).
+    @classmethod
+    def migrate(cls, fields: dict[str, Any], version: int) -> dict[str, Any]:
+        for old in ("precision", "recall") if version < 2 else ():
+            values = fields.pop(f"name_{old}")
+            fields[f"{old}s"] = {} if values is None else {"name": values}
+        return fields
 
-        C is `width` + `extra`; the extra candidates change nothing for the others.
+    def with_context(self, table: ScoreTable, width: int) -> ScoreTable:
+        """Add columns on each candidate's label and rivals, to a table that is best first.
+
+        The rivals are the first `width`, so further candidates change nothing for the others.
         """
-        scores = scored.scores
-        names = None if scored.names is None else scored.names.tocoo()
-        mean = sum(scores[1:], start=scores[0].copy())
-        mean /= len(scores)
-        if names is not None:
-            mean[names.row, names.col] += _NAME_BONUS * names.data
-        labels = best_columns(mean, width + extra)
-
-        bases = [np.take_along_axis(base, labels, 1) for base in scores]
-        own = sum(bases[1:], start=bases[0]) / len(bases)
+        labels, own = table.labels, table.mean_score()
         ranked = np.sort(own[:, :width], axis=1)
         best, second = ranked[:, -1:], ranked[:, -2:][:, :1]
-        belief = sigmoid(4 * own)
-        counts = self.counts[labels]
-        columns = [
-            *bases,
-            np.log(counts + 0.5),
-            1 / (counts + 1),
-            np.where(own >= best, second, best),  # the best other label's score
-            belief[:, :width].sum(axis=1, keepdims=True) - belief,  # about how many others
-            own[:, :width].mean(axis=1, keepdims=True),
-            np.log1p(np.arange(width + extra)),
-            np.log1p(scored.lengths)[:, None],
-        ]
-        if names is not None and self.name_precision is not None and self.name_recall is not None:
-            mean[:] = 0  # Reused, as the dense form of `names`.
-            mean[names.row, names.col] = names.data
-            match = np.take_along_axis(mean, labels, 1)
-            precision, recall = self.name_precision[labels], self.name_recall[labels]
-            columns += [match, match * precision, (1 - match) * recall]
-        inputs = np.empty((*labels.shape, len(columns)), np.float32)
-        for n, column in enumerate(columns):
-            inputs[:, :, n] = column
-        return labels, inputs
+        belief, counts = sigmoid(4 * own), self.counts[labels]
+        columns = {
+            **table.columns,
+            "log_count": np.log(counts + 0.5),
+            "rarity": 1 / (counts + 1),
+            "best_rival": np.where(own >= best, second, best),
+            "likely_rivals": belief[:, :width].sum(axis=1, keepdims=True) - belief,
+            "mean_rival": own[:, :width].mean(axis=1, keepdims=True),
+            "log_rank": np.broadcast_to(np.log1p(np.arange(labels.shape[1])), labels.shape),
+        }
+        for name, precision in self.precisions.items():
+            columns[f"{name}_present"] = table.columns[name] * precision[labels]
+            columns[f"{name}_absent"] = (1 - table.columns[name]) * self.recalls[name][labels]
+        return ScoreTable(labels, columns)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +80,7 @@ class Network(Part, kind="network"):
 
 @dataclass(frozen=True, eq=False)
 class Stacked(Combiner, kind="stacked"):
+    version = 2
     gives_probabilities = True
 
     width: int
@@ -95,14 +88,30 @@ class Stacked(Combiner, kind="stacked"):
     network: Network
     # (K,): added to the logit. Near 0 for a rare label.
     offsets: Floats
+    # The columns that the network reads, in its order.
+    inputs: tuple[str, ...]
+
+    @classmethod
+    def migrate(cls, fields: dict[str, Any], version: int) -> dict[str, Any]:
+        if version < 2:
+            rest = ["log_count", "rarity", "best_rival", "likely_rivals", "mean_rival", "log_rank"]
+            rest += ["log_length"]
+            rest += ["name", "name_present", "name_absent"] if fields["facts"].precisions else []
+            n_bases = len(fields["network"].direct) - len(rest)
+            fields["inputs"] = (*map(base_column, range(n_bases)), *rest)
+        return fields
 
     def __post_init__(self) -> None:
         require(0 < self.width <= len(self.offsets), "the shortlist's width is impossible")
 
-    def combine(self, scored: Scored, least_width: int) -> tuple[Ints, Floats]:
-        extra = max(0, min(least_width, len(self.offsets)) - self.width)
-        labels, inputs = self.facts.shortlist(scored, self.width, extra)
-        return best_first(labels, self.probabilities(labels, self.network.logits(inputs)))
+    def described(self, table: ScoreTable, least_width: int = 0) -> ScoreTable:
+        """Return the shortlist, with every column that the network reads."""
+        return self.facts.with_context(shortlist(table, max(self.width, least_width)), self.width)
+
+    def combine(self, table: ScoreTable, least_width: int = 0) -> tuple[Ints, Floats]:
+        table = self.described(table, least_width)
+        logits = self.network.logits(table.stacked(self.inputs))
+        return best_first(table.labels, self.probabilities(table.labels, logits))
 
     def probabilities(self, labels: Ints, logits: Floats) -> Floats:
         probabilities = sigmoid(logits + self.offsets[labels])

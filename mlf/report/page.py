@@ -22,7 +22,7 @@ from mlf.metrics import (
 )
 from mlf.metrics.calibration import LEAST_PROBABILITY
 from mlf.metrics.mistakes import Mistake, confident_mistakes, confusions, precision_by_recall
-from mlf.model.classifier import USUAL_WIDTH
+from mlf.model.decisions import USUAL_WIDTH
 from mlf.report import plots
 from mlf.report.escape import escape_terminal
 from mlf.report.scores import absent_labels_note, ceiling_note

@@ -10,17 +10,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlf.arrays import Ints
 from mlf.config.config import Config
 from mlf.data import Corpus, assign_folds
+from mlf.data.label_space import LabelSpace
 from mlf.evaluation.evaluation import Evaluation
-from mlf.evaluation.run import read_data
 from mlf.evaluation.scoring import Scoring
 from mlf.execution import Executor
 from mlf.features.options import FeatureOptions
-from mlf.model.candidates import Candidates
+from mlf.model.decisions import Decisions
+from mlf.training.cross_validation import CrossValidation
 from mlf.training.memoization import Memo
-from mlf.training.workbench import Workbench
+from mlf.training.train import assemble_model, fit_classifier
+from mlf.training.training_set import ExecutorWorkers, prepare
 
 log = logging.getLogger(__name__)
 
@@ -44,12 +45,12 @@ class Outcome:
     evaluations: list[Evaluation] = field(default_factory=list)
     figures: list[dict[str, float]] = field(default_factory=list)
     # For each fit, one a seed and fold: what tuning chose, and the seconds as if it ran alone.
-    findings: list[Mapping[str, Any]] = field(default_factory=list)
+    diagnostics: list[Mapping[str, Any]] = field(default_factory=list)
     seconds: list[float] = field(default_factory=list)
 
 
 class _Answer(NamedTuple):
-    found: Candidates
+    found: Decisions
     are_probabilities: bool
 
 
@@ -71,7 +72,7 @@ def run_comparison(
     for entry in entries:
         by_corpus.setdefault(entry.corpus, []).append(Outcome(entry))
     # Read first, so that a wrong file is found before hours of work.
-    data = {name: read_data(own[0].entry.config) for name, own in by_corpus.items()}
+    data = {name: own[0].entry.config.read_splits() for name, own in by_corpus.items()}
     for library in _SOLVER_LIBRARIES:
         import_module(library)
     for name, outcomes in by_corpus.items():
@@ -112,9 +113,9 @@ class _Trial:
                 train.subset(np.flatnonzero(x)) for x in (folds != fold, folds == fold)
             )
             by_fold.append(list(self._answers(rest, held_out, f", fold {fold + 1} of {n_folds}")))
-        order: Ints = np.argsort(np.argsort(folds, kind="stable"))
+        rows = [np.flatnonzero(folds == fold) for fold in range(n_folds)]
         for outcome, answers in zip(self.outcomes, zip(*by_fold, strict=True), strict=True):
-            found = Candidates.joined([answer.found for answer in answers]).take(order)
+            found = Decisions.assembled([answer.found for answer in answers], rows)
             evaluation = Evaluation.of(found, labels, train, "out-of-fold")
             self._record(outcome, evaluation, answers[0].are_probabilities)
 
@@ -122,24 +123,35 @@ class _Trial:
         """Yield each method's decisions, with labels numbered as on the whole training side."""
         number = {label: n for n, label in enumerate(self.train.label_names)}
         renumbered = np.array([number[label] for label in train.label_names], np.int32)
-        benches: dict[FeatureOptions, Workbench] = {}
+        configs = [outcome.entry.config for outcome in self.outcomes]
+        prepared: dict[FeatureOptions, CrossValidation] = {}
         for outcome in self.outcomes:
             corpus, method, config = outcome.entry
             log.info("%s on %s, seed %d%s", method, corpus, self.seed, where)
-            if config.features not in benches:
-                benches[config.features] = Workbench(
-                    train, config.features, self.executor, n_folds=self.n_folds, seed=self.seed
+            if (options := config.features) not in prepared:
+                recipes = [other.recipe for other in configs if other.features == options]
+                labels = LabelSpace(train.label_names)
+                data = prepare(
+                    train,
+                    labels,
+                    recipes,
+                    options,
+                    self.executor,
+                    n_folds=self.n_folds,
+                    seed=self.seed,
                 )
-                benches[config.features].trainer.memo = Memo(self.clock)
-            bench = benches[config.features]
-            bench.prepare(config.recipe)
-            trained, seconds = bench.trainer.memo.timed(partial(bench.fit, config.recipe))
-            outcome.findings.append(trained.findings)
+                prepared[options] = CrossValidation(
+                    data, self.executor, self.seed, Memo(self.clock)
+                )
+            folds = prepared[options]
+            fitted, seconds = folds.memo.timed(partial(fit_classifier, config.recipe, folds))
+            outcome.diagnostics.append(fitted.diagnostics)
             outcome.seconds.append(seconds)
-            model = trained.model
-            found = model.decide(test.documents, width=self.scoring.width, workers=bench.workers)
+            model = assemble_model(config.recipe, fitted, folds.data, train)
+            workers = ExecutorWorkers(self.executor)
+            found = model.decide(test.documents, width=self.scoring.width, workers=workers)
             yield _Answer(
-                Candidates(renumbered[found.labels], found.scores, found.thresholds),
+                Decisions(renumbered[found.labels], found.scores, found.thresholds),
                 model.classifier.combiner.gives_probabilities,
             )
 

@@ -10,9 +10,9 @@ from mlf.combine.mc import Mc
 from mlf.config.files import load_config
 from mlf.config.recipe import Recipe
 from mlf.data import Corpus, corpus_statistics
+from mlf.data.label_space import LabelSpace
 from mlf.errors import DataError
 from mlf.evaluation.evaluation import evaluate_model
-from mlf.evaluation.run import read_data
 from mlf.execution import Executor
 from mlf.learners.lrm_f import LrmF
 from mlf.learners.lrm_l import LrmL
@@ -23,7 +23,9 @@ from mlf.learners.svm_j import SvmJ
 from mlf.learners.svm_j_literal import SvmJLiteral
 from mlf.metrics import NINE
 from mlf.shipped import shipped_folder
-from mlf.training.workbench import Workbench
+from mlf.training.cross_validation import CrossValidation
+from mlf.training.train import assemble_model, fit_classifier
+from mlf.training.training_set import prepare
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +60,8 @@ _DEPARTURES = {
 
 @dataclass(frozen=True)
 class _Prepared:
-    bench: Workbench
+    folds: CrossValidation
+    train: Corpus
     test: Corpus
 
 
@@ -84,14 +87,14 @@ def reproduce(
 def _prepare(corpus: str, source: str, executor: Executor, seed: int) -> _Prepared:
     path = shipped_folder("configs") / f"{corpus}.yaml"
     config = load_config(path, {"train": [source], "seed": seed})
-    train, test, reading = read_data(config)
+    train, test, _ = config.read_splits()
     if test is None:
         raise DataError(f"{source} holds no test documents; {corpus} needs both of its splits")
-    bench = Workbench(
-        train, config.features, executor, n_folds=config.run.folds, seed=seed, reading=reading
+    labels, recipes = LabelSpace(train.label_names), list(RECIPES[2].values())
+    data = prepare(
+        train, labels, recipes, config.features, executor, n_folds=config.run.folds, seed=seed
     )
-    bench.view("terms")
-    return _Prepared(bench, test)
+    return _Prepared(CrossValidation(data, executor, seed), train, test)
 
 
 def _describe(corpus: str, prepared: _Prepared | None) -> Record:
@@ -99,8 +102,8 @@ def _describe(corpus: str, prepared: _Prepared | None) -> Record:
     published = {key: float(cell) if "." in cell else int(cell) for key, cell in row.items()}
     if prepared is None:
         return {"corpus": corpus, **_not_run(corpus, list(published), published)}
-    found = asdict(corpus_statistics(prepared.bench.corpus, prepared.test))
-    found["terms"] = prepared.bench.trainer.view("terms").value.shape[1]
+    found = asdict(corpus_statistics(prepared.train, prepared.test))
+    found["terms"] = prepared.folds.data.matrices["terms"].value.shape[1]
     return {"corpus": corpus, **_beside({key: found[key] for key in published}, published, None)}
 
 
@@ -114,14 +117,15 @@ def _scores(table: int, corpus: str, prepared: _Prepared | None) -> Iterator[Rec
             yield names | _not_run(corpus, NINE, published) | {"findings": None}
             continue
         log.info("Running %s on %s", method, corpus)
-        model, _, findings = prepared.bench.fit(recipe)
+        fitted = fit_classifier(recipe, prepared.folds)
+        model = assemble_model(recipe, fitted, prepared.folds.data, prepared.train)
         figures = evaluate_model(model, prepared.test).metrics
         chosen = [
             {key: value for key, value in learner.items() if key != "by_label"}
-            for learner in findings["learners"]
+            for learner in fitted.diagnostics["learners"]
         ]
         compared = _beside(figures, published, _DEPARTURES.get(method))
-        yield names | compared | {"findings": {**findings, "learners": chosen}}
+        yield names | compared | {"findings": {**fitted.diagnostics, "learners": chosen}}
 
 
 def _beside(

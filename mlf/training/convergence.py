@@ -9,9 +9,9 @@ log = logging.getLogger(__name__)
 _NAMED = 5
 
 
-def report_rounds(findings: Mapping[str, Any], labels: Sequence[str]) -> None:
+def report_convergence(diagnostics: Mapping[str, Any], labels: Sequence[str]) -> None:
     """Report each learner whose details hold `rounds` and `settled`."""
-    for learner in findings["learners"]:
+    for learner in diagnostics["learners"]:
         details, name = learner.get("by_label", {}), learner["method"]
         if not {"rounds", "settled"} <= details.keys():
             continue

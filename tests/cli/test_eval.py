@@ -63,6 +63,14 @@ def test_a_test_file_that_is_gone_gives_the_stored_figures_and_says_so(trained):
     assert "give --data" in call("eval", "run", "--target", "macro", status=2).stderr
 
 
+def test_without_a_test_split_another_target_comes_from_the_held_out_table(news_files):
+    write_jsonl("train.jsonl", [(text[:25], labels) for text, labels in news(200)])
+    stored, retrained = train(), train("--target", "macro", out="other")
+    redecided = call_json("eval", "run", "--target", "macro")
+    assert nine(redecided) == pytest.approx(nine(retrained), abs=0.01)
+    assert nine(redecided) != nine(stored)
+
+
 def test_standard_input_is_not_read_again(news_files):
     call("train", "train.jsonl", "--test", "-", "--out", "run", input=news_files[1].read_text())
     assert "standard input" in call("eval", "run").stderr

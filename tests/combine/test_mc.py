@@ -9,9 +9,12 @@ from scipy.stats import norm
 
 import mlf
 from mlf.combine.mc import SIGMAS, BaseScores, Mc
+from mlf.data.held_out import HeldOut
+from mlf.data.score_table import ScoreTable, base_column
+from mlf.data.truth import Truth
 from mlf.metrics import nine_metrics
 from mlf.metrics.smooth import Cells
-from mlf.model.bases import Scored
+from mlf.model.bases import shortlist
 from tests.support import news
 
 TARGETS = ["micro", "macro", "labeling", "balanced"]
@@ -32,8 +35,12 @@ class MadeUp:
         good = truth + rng.normal(-1.2, 0.25, shape)
         self.scores = np.float32([good, rng.normal(0, 0.2, shape)])
 
-    def map(self, function):
-        return function(0, Scored(list(self.scores), None, None))
+    def fitted(self, method, target="micro"):
+        labels = np.tile(np.arange(self.n_labels), (self.n_documents, 1))
+        table = ScoreTable(labels, {base_column(n): x for n, x in enumerate(self.scores)})
+        truth = Truth.complete(self.truth)
+        held_out = HeldOut(shortlist(table, method.width(truth)), truth, self.folds)
+        return method.fit(held_out, target, 0, cross_fit=True)
 
     def data(self):
         return BaseScores(self.scores.astype(float), Cells(self.truth))
@@ -59,7 +66,7 @@ def test_the_literal_objective_is_equation_9():
 def test_the_weights_are_those_that_nelder_mead_finds(target):
     method, given = Mc(sigma0=1), MadeUp()
     data = given.data()
-    found = method.fit(given, target, 0).findings["weights"]
+    found = given.fitted(method, target).diagnostics["weights"]
     other = minimize(
         lambda w: -method.objective(w, data, target, 1)[0], [0.1, 1, 1], method="Nelder-Mead"
     )
@@ -68,26 +75,24 @@ def test_the_weights_are_those_that_nelder_mead_finds(target):
 
 def test_it_moves_the_threshold_and_distrusts_the_noise():
     given = MadeUp()
-    combined = Mc().fit(given, "micro", 0)
-    assert combined.findings["sigma0"] in SIGMAS[2:]
+    combined = given.fitted(Mc())
+    assert combined.diagnostics["sigma0"] in SIGMAS[2:]
     good, noise = combined.combiner.weights
     assert abs(noise) < good / 4
-    f1 = nine_metrics(given.truth, combined.out_of_fold().predicted(8))["micro_f1"]
-    assert f1 == pytest.approx(combined.findings["cross_validated_f1"])
+    f1 = nine_metrics(given.truth, combined.decisions.predicted(8))["micro_f1"]
+    assert f1 == pytest.approx(combined.diagnostics["cross_validated_f1"])
     assert f1 > 0.9
 
 
 def test_a_narrow_prior_pins_the_threshold():
-    assert abs(Mc(sigma0=0.001).fit(MadeUp(), "micro", 0).combiner.bias) < 0.01
+    assert abs(MadeUp().fitted(Mc(sigma0=0.001)).combiner.bias) < 0.01
 
 
 def test_many_labels_are_shortlisted_with_little_change():
     given = MadeUp(150, 400)
-    short, full = (Mc(sigma0=1, candidates=n).fit(given, "micro", 0) for n in (None, 400))
-    assert short.findings["candidates"] < 100
-    found, expected = (
-        nine_metrics(given.truth, c.out_of_fold().predicted(400)) for c in (short, full)
-    )
+    short, full = (given.fitted(Mc(sigma0=1, candidates=n)) for n in (None, 400))
+    assert short.diagnostics["candidates"] < 100
+    found, expected = (nine_metrics(given.truth, c.decisions.predicted(400)) for c in (short, full))
     assert found["micro_f1"] == pytest.approx(expected["micro_f1"], abs=0.02)
 
 

@@ -3,14 +3,18 @@ import pytest
 from scipy.optimize import approx_fprime
 from scipy.sparse import csr_matrix
 from scipy.special import expit
+from sklearn.metrics import roc_auc_score
 
 import mlf
 from mlf.combine.network import Parameters, fit_network, log_loss_gradient
-from mlf.combine.rules import Calibrated, fit_rules
+from mlf.data.truth import Truth
+from mlf.decide.rules import Calibrated, fit_rules
 from mlf.metrics import AVERAGES, nine_metrics, target_score
-from mlf.model.candidates import Candidates
 from mlf.model.combiners import best_first
+from mlf.model.decisions import Decisions
 from tests.support import FILLER, news
+
+NAMES = [f"{a}{b}{c}term" for a in "bcdfg" for b in "aeiou" for c in "klmnpr"]
 
 
 def test_the_networks_gradient():
@@ -40,14 +44,14 @@ def calibrated(seed):
     """Probabilities that are right by construction, for labels from common and easy to rare."""
     rng = np.random.default_rng(seed)
     logits = rng.normal(size=(20_000, 12)) * np.linspace(3, 1, 12) - np.linspace(2, 5, 12)
-    truth = csr_matrix(rng.random(logits.shape) < expit(logits))
+    truth = Truth.complete(csr_matrix(rng.random(logits.shape) < expit(logits)))
     return Calibrated(*best_first(np.tile(np.arange(12), (20_000, 1)), expit(logits)), truth)
 
 
 def scores(rule, data):
     thresholds = rule.thresholds(data.labels, data.probabilities)
-    found = Candidates(data.labels, data.probabilities, thresholds)
-    return nine_metrics(data.truth, found.predicted(12))
+    found = Decisions(data.labels, data.probabilities, thresholds)
+    return nine_metrics(data.truth.yes, found.predicted(12))
 
 
 def test_each_target_wins_its_own_score_and_beats_the_best_single_threshold():
@@ -83,20 +87,30 @@ def test_at_least_one_label_only_if_every_training_document_has_one():
     assert sizes[1] == 0
 
 
-def test_out_of_fold_figures_find_nothing_in_shuffled_labels():
-    texts, labels = zip(*news(300), strict=True)
-    honest = mlf.train(list(zip(texts, labels, strict=True)), jobs=1)
-    shuffled = mlf.train(list(zip(texts, labels[::-1], strict=True)), jobs=1)
-    assert honest.evaluation.split == "out-of-fold"
-    assert honest.metrics["micro_f1"] > 0.9
-    # Chance: predicting the two or three commonest labels everywhere scores about 0.55.
-    assert shuffled.metrics["micro_f1"] < 0.58
+def test_with_shuffled_labels_the_held_out_table_is_no_better_than_chance():
+    """Rare labels, whose names are in the texts, give a leak between folds its best chance."""
+    rng, shares = np.random.default_rng(0), 1 / np.arange(10, 10 + len(NAMES))
+    pairs = [
+        (" ".join(rng.choice(NAMES, 25)), list(rng.choice(NAMES, 2, False, shares / shares.sum())))
+        for _ in range(400)
+    ]
+    held_out = mlf.train(pairs, jobs=1).held_out
+    labels, truth = held_out.table.labels, held_out.truth
+    are_true = truth.are_true(labels)
+
+    def skill(column):
+        area = roc_auc_score(are_true.ravel(), np.broadcast_to(column, labels.shape).ravel())
+        return max(area, 1 - area)
+
+    # Chance is to know how common each label is, and no more.
+    chance = skill(truth.counts[labels])
+    assert {"base_2", "name", "score"} < held_out.table.columns.keys()
+    assert {name for name, c in held_out.table.columns.items() if skill(c) > chance} == set()
 
 
 def test_a_labels_name_finds_a_label_that_has_one_example():
-    names = [f"{a}{b}{c}term" for a in "bcdfg" for b in "aeiou" for c in "klmn"]
     rng = np.random.default_rng(0)
-    pairs = [(" ".join([name, *rng.choice(FILLER, 6)]), [name]) for name in names * 3]
+    pairs = [(" ".join([name, *rng.choice(FILLER, 6)]), [name]) for name in NAMES * 3]
     pairs.append(("report of the week", ["zebra"]))
     found = [
         mlf.train(pairs, test=pairs[:2], options={"names": on}, jobs=1).model.predict(["a zebra"])[

@@ -26,7 +26,7 @@ def test_values_are_read_as_people_mean_them(load):
     )
     assert (config.recipe.method.name, config.recipe.method.C) == ("lrm-l", 1000)
     assert (config.recipe.target, config.run.seed, config.features.language) == ("micro", 0, "no")
-    reading = config.reading
+    reading = config.read_options
     assert (reading.header, reading.sheet, reading.text_column) == ("no", "007", ("2",))
     assert reading.strip_markup is True
 
@@ -65,7 +65,7 @@ def test_paths_are_relative_to_the_config_and_flags_to_the_working_folder(load):
     config = load("train: ../a.csv\ntest: [b.csv]\nstop_words: none", label_names="names.txt")
     assert config.run.train == (str(Path.cwd() / "a.csv"),)
     assert config.run.test == (str(Path.cwd() / "configs/b.csv"),)
-    assert (config.reading.label_names, config.features.stop_words) == ("names.txt", "none")
+    assert (config.read_options.label_names, config.features.stop_words) == ("names.txt", "none")
 
 
 def test_changes_go_over_the_file(load):
@@ -75,7 +75,7 @@ def test_changes_go_over_the_file(load):
     assert [x.name for x in load(text, "learners=[lrm-l, mml]").recipe.learners] == ["lrm-l", "mml"]
     assert load(text, method="svm").recipe.learners == ()
     assert load(text, train="c").run.test == ()
-    assert load(text, "label_pattern=[A-Z]+").reading.label_pattern == "[A-Z]+"
+    assert load(text, "label_pattern=[A-Z]+").read_options.label_pattern == "[A-Z]+"
 
 
 @pytest.mark.parametrize("name", [path.name for path in shipped_folder("configs").glob("*.yaml")])

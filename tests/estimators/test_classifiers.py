@@ -1,3 +1,4 @@
+import doctest
 import pickle
 
 import numpy as np
@@ -16,7 +17,12 @@ from sklearn.preprocessing import MultiLabelBinarizer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from mlf.errors import ConfigError, DataError
-from mlf.estimators import CombinationClassifier, DensityRatioClassifier, StackClassifier
+from mlf.estimators import (
+    CombinationClassifier,
+    DensityRatioClassifier,
+    StackClassifier,
+    classifiers,
+)
 from tests.support import linear_problem, news
 
 QUICK = [
@@ -150,3 +156,7 @@ def test_a_wrong_parameter_is_named_by_fit(estimator, words):
 def test_counts_in_place_of_flags_are_refused():
     with pytest.raises(DataError, match="only 0 and 1"):
         StackClassifier().fit(X, 2 * Y)
+
+
+def test_the_docstrings_examples():
+    assert doctest.testmod(classifiers) == (0, 9)

@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 from mlf.execution import Cache
+from mlf.features.views import VIEWS
 from mlf.runs import read_run
-from mlf.training import trainer, workbench
+from mlf.training import cross_validation
 from tests.processes import Forked, status_and_errors
 from tests.support import call
 
@@ -35,9 +36,12 @@ def computed(news_files, monkeypatch):
         return counted
 
     counts.die_after = None
-    monkeypatch.setattr(workbench, "fit_view", counting(workbench.fit_view, "views"))
+    for name, kind in VIEWS.items():
+        monkeypatch.setitem(VIEWS, name, kind._replace(fit=counting(kind.fit, "views")))
     for name in ("run_fit", "run_trial"):
-        monkeypatch.setattr(trainer, name, counting(getattr(trainer, name), "units"))
+        monkeypatch.setattr(
+            cross_validation, name, counting(getattr(cross_validation, name), "units")
+        )
     return counts
 
 

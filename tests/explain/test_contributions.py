@@ -2,11 +2,10 @@ import numpy as np
 import pytest
 
 import mlf
-from mlf.combine.table import COMBINATIONS
+from mlf.combine.methods import COMBINATIONS
 from mlf.explain.contributions import explain_document
 from mlf.explain.evidence import evidence_of, slopes_of, values_of
 from mlf.learners.table import LEARNERS
-from mlf.model.bases import score_rows
 from mlf.readers import read_documents
 from tests.support import news
 from tests.trained import news_run, numbers_file, numbers_run
@@ -68,22 +67,20 @@ def test_a_stem_is_shown_as_the_word_that_was_written():
 
 
 def test_a_stacks_baseline_is_the_network_on_inputs_without_evidence():
-    """This pins the order of the network's inputs, on which the slopes rely."""
     model = mlf.load(news_run())
     stack, label = model.classifier.combiner, model.labels.index("grain")
-    views = model.space.transform([mlf.Document(1, text=TEXT)])
-    scored = score_rows(model.classifier.bases, views, slice(0, 1))
-    labels, inputs = stack.facts.shortlist(scored, stack.width)
-    own, (*scores, match) = inputs[labels == label][0], values_of(scored, label)
-    precision, recall = stack.facts.name_precision[label], stack.facts.name_recall[label]
-    assert match == pytest.approx(1)
-    assert own[: len(scores)] == pytest.approx(scores)
-    assert own[-3:] == pytest.approx([match, match * precision, (1 - match) * recall], abs=1e-6)
+    table = model.classifier.table(model.space.transform([mlf.Document(1, text=TEXT)]))
+    evidence, described = evidence_of(model), stack.described(table)
+    assert values_of(table, label, evidence)[-1] == pytest.approx(1)
 
-    baselines = np.array([each.baselines[label] for each in evidence_of(model)])
-    own[: len(scores)], own[-3:] = baselines[:-1], [0, 0, recall]
-    expected = stack.network.logits(own[None])[0] + stack.offsets[label]
-    assert slopes_of(stack, scored, label, baselines)[0] == pytest.approx(expected, abs=1e-4)
+    inputs = described.stacked(stack.inputs)[described.labels == label][0]
+    baselines = np.array([each.baselines[label] for each in evidence])
+    own = dict(zip(stack.inputs, inputs, strict=True))
+    own |= dict(zip((each.column for each in evidence), baselines, strict=True))
+    own |= {"name_present": 0, "name_absent": stack.facts.recalls["name"][label]}
+    expected = stack.network.logits(np.array([list(own.values())]))[0] + stack.offsets[label]
+    found, _ = slopes_of(stack, table, label, evidence, baselines)
+    assert found == pytest.approx(expected, abs=1e-4)
 
 
 def test_near_misses_follow_the_predicted_labels():

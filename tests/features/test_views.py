@@ -4,14 +4,17 @@ import numpy as np
 import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
+import mlf
 from mlf.arrays import dense
 from mlf.data import Document, FeatureRow
+from mlf.data.candidates import Candidates
+from mlf.data.label_space import LabelSpace
 from mlf.errors import ConfigError, DataError
 from mlf.features.batch import Batch
 from mlf.features.languages import Tokenizer
 from mlf.features.options import FeatureOptions
-from mlf.features.space import fit_view
 from mlf.features.tokens import Tokens, words
+from mlf.features.views import VIEWS
 from tests.support import TOPICS, news
 
 TEXTS = [text for text, _ in news(60)] + [
@@ -31,7 +34,7 @@ def numbers(rows, names=None):
 
 
 def fitted(name, documents, labels=tuple(TOPICS), **options):
-    return fit_view(name, documents, FeatureOptions(**options), labels)
+    return VIEWS[name].fit(documents, FeatureOptions(**options), LabelSpace(labels))
 
 
 def row_of(view, text):
@@ -86,7 +89,8 @@ def test_a_view_fitted_on_counts_reads_text(name):
 )
 def test_options_that_need_running_text_ask_for_the_archive(name, options):
     with pytest.raises(ConfigError, match=r"running text.*reuters\.zip"):
-        fitted(name, Batch([Document(1, counts={"oil": 2})], Tokenizer("words")), **options)
+        counted = [Document(n, ("a",), counts={"oil": n}) for n in (1, 2)]
+        mlf.train(counted, learners=[{"method": "svm", "view": name}], **options)
 
 
 @pytest.mark.parametrize(
@@ -133,10 +137,11 @@ def test_the_opening_weighs_early_words_more_and_pairs_stay_inside_a_document():
 
 def test_names_measure_how_much_of_a_label_is_in_the_text():
     view, _ = fitted("names", batch(TEXTS), ("crude oil", "ReleaseNote", "sauce", "!"))
-    row = row_of(view, "Release note: crude sauces")
+    pieces = view.transform(batch(["Release note: crude sauces"]))
+    row = dict(zip(view.labels, view.columns_of(pieces, Candidates())["name"][0], strict=True))
     assert row["ReleaseNote"] == pytest.approx(1)
     assert 0 < row["crude oil"] < row["sauce"] < 1
-    assert "!" not in row
+    assert row["!"] == 0
 
 
 def test_measurements_are_standardised_and_a_missing_one_is_the_mean():
@@ -162,13 +167,13 @@ def test_memory_follows_the_non_zeros():
 
 
 def test_a_large_corpus_that_is_worked_in_pieces_gives_the_same_matrix(monkeypatch):
-    _, whole = fit_view("subwords", batch(TEXTS), FeatureOptions(), ())
+    _, whole = fitted("subwords", batch(TEXTS))
     monkeypatch.setattr("mlf.features.batch._ROWS_PER_PIECE", 7)
     monkeypatch.setattr("mlf.features.batch._CHARACTERS_PER_PIECE", {"words": 300})
-    _, pieces = fit_view("subwords", batch(TEXTS), FeatureOptions(), ())
+    _, pieces = fitted("subwords", batch(TEXTS))
     np.testing.assert_array_equal(dense(pieces), dense(whole))
 
 
 def test_a_vowel_sign_is_no_mark():
-    view, _ = fit_view("opening", batch(["किताब कहाँ?"] * 2), FeatureOptions(), ())
+    view, _ = fitted("opening", batch(["किताब कहाँ?"] * 2))
     assert view.marks == ("?",)

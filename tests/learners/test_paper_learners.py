@@ -5,11 +5,14 @@ import pytest
 from scipy.sparse import csr_matrix
 
 import mlf
+from mlf.data.label_space import LabelSpace
+from mlf.data.truth import Truth
 from mlf.execution import Executor, Shared
 from mlf.learners.table import LEARNERS
 from mlf.metrics import nine_metrics
 from mlf.parts import from_arrays, to_arrays
-from mlf.training.trainer import Trainer
+from mlf.training.cross_validation import CrossValidation
+from mlf.training.training_set import TrainingSet
 from tests.support import linear_problem, news
 
 FEATURES, TRUTH = linear_problem(n_documents=300, n_features=20)
@@ -23,9 +26,11 @@ def fitted(name, features=FEATURES, truth=TRUTH, jobs=1, **options):
     """Return the tuned learner and its scorer."""
     with Executor(jobs=jobs) as executor:
         view, folds = Shared(features, "features"), np.arange(len(truth)) % 2
-        trainer = Trainer(lambda name: view, csr_matrix(truth), folds, 0, executor)
+        labels, known = LabelSpace(tuple(range(truth.shape[1]))), Truth.complete(csr_matrix(truth))
+        data = TrainingSet(labels, known, folds, None, {"terms": view})
+        trainer = CrossValidation(data, executor, 0)
         learner = trainer.tuned(LEARNERS[name](**options), "micro")
-        return learner, trainer.fit(learner)
+        return learner, trainer.fit(learner).scorer
 
 
 def test_it_learns_from_dense_standardised_features(name):

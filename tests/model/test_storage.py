@@ -189,7 +189,7 @@ def test_a_newer_run_asks_for_an_upgrade(change, cause, folder):
         lambda *model: weights(*model)[2].put(1, 2**30),
         lambda *model: weights(*model)[2].put(-1, 2**30),
         lambda *model: weights(*model)[2].put(-1, 0),
-        lambda manifest, _: manifest["model"]["fields"]["labels"].pop(),
+        lambda manifest, _: manifest["model"]["fields"]["label_space"]["fields"]["ids"].pop(),
         lambda manifest, _: manifest["model"]["fields"].update(extra=1),
         lambda manifest, arrays: arrays.pop("0"),
         lambda manifest, _: manifest.update(model=[]),

@@ -15,6 +15,7 @@ RUNS = {
     "stack": {},
     "stack-threshold": {"options": {"rule": "threshold", "hidden": 0}},
     "stack-numbers": {"options": {"hidden": 2}},
+    "stack-2": {},
     "mc": {"method": "mc"},
     "mml": {"method": "mml"},
     "density-ratio": {"method": "density-ratio", "options": {"alpha": 0.5, "C": 1}},

@@ -7,7 +7,7 @@ import pytest
 
 from mlf.parts import Part
 from tests.saved_runs.make import HERE, RUNS, documents_of
-from tests.support import call
+from tests.support import call, call_json
 
 
 @pytest.mark.parametrize("name", RUNS)
@@ -18,10 +18,25 @@ def test_it_predicts_as_it_did_and_can_be_reported(name, tmp_path):
     for old, new in zip(map(json.loads, expected), map(json.loads, printed), strict=True):
         assert new["scores"] == pytest.approx(old["scores"], abs=1e-4)
     call("report", HERE / name, "--out", tmp_path / "report.html")
+    assert call_json("eval", HERE / name)["micro_f1"] > 0
+    assert call_json("explain", HERE / name)["labels"]
+    explained = call_json("explain", HERE / name, "--data", documents_of(name), "--id", 1)
+    given = [each["label"] for each in explained["labels"] if each["decision"] == "predicted"]
+    assert given == json.loads(expected[0])["labels"]
+
+
+def test_a_command_that_needs_the_held_out_table_says_so_of_an_older_run():
+    assert "older run" in call("eval", HERE / "stack", "--target", "macro", status=2).stderr
 
 
 def test_every_kind_of_part_is_in_one_of_them():
     manifests = "".join(path.read_text() for path in HERE.glob("*/*/model.json"))
     ours = {kind for kind, part in Part._kinds.items() if part.__module__.startswith("mlf.")}
-    # An encoder needs its download, and an evaluation is in a file of its own.
-    assert ours - set(re.findall(r'"kind": "(.*?)"', manifests)) <= {"encoder", "evaluation"}
+    # An encoder needs its download, and the others are in files of their own.
+    assert ours - set(re.findall(r'"kind": "(.*?)"', manifests)) <= {
+        "encoder",
+        "evaluation",
+        "held-out",
+        "score-table",
+        "truth",
+    }

@@ -1,4 +1,4 @@
-"""Each document's best labels: the form in which scores travel."""
+"""Each document's best labels, with their final scores and what each needs to be predicted."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,9 +8,11 @@ from scipy.sparse import csr_matrix
 
 from mlf.arrays import Bools, Floats, Ints, Sparse
 
+USUAL_WIDTH = 10
+
 
 @dataclass(frozen=True, eq=False)
-class Candidates:
+class Decisions:
     """Three (M, C) arrays, best score first. Any other label ranks lower and is not predicted.
 
     Rows that are shorter than C end in scores of −∞.
@@ -31,19 +33,16 @@ class Candidates:
         entries = np.ones(starts[-1], bool), self.labels[chosen], starts
         return csr_matrix(entries, shape=(len(chosen), n_labels)).sorted_indices()
 
-    def take(self, rows: Ints) -> "Candidates":
-        return Candidates(self.labels[rows], self.scores[rows], self.thresholds[rows])
-
-    def trimmed(self, width: int) -> "Candidates":
+    def trimmed(self, width: int = USUAL_WIDTH) -> "Decisions":
         """Keep `width` columns, or as many more as hold a chosen label."""
         width = max(width, 1 + np.flatnonzero(self.chosen.any(axis=0)).max(initial=0))
         kept = np.s_[:, :width]
-        return Candidates(
+        return Decisions(
             self.labels[kept].copy(), self.scores[kept].copy(), self.thresholds[kept].copy()
         )
 
     @staticmethod
-    def joined(pieces: Sequence["Candidates"]) -> "Candidates":
+    def joined(pieces: Sequence["Decisions"]) -> "Decisions":
         width = max(piece.labels.shape[1] for piece in pieces)
 
         def stacked(name: str, filler: float) -> Floats:
@@ -55,4 +54,10 @@ class Candidates:
             return np.concatenate(padded)
 
         labels = stacked("labels", 0).astype(np.int32, copy=False)
-        return Candidates(labels, stacked("scores", -np.inf), stacked("thresholds", 0))
+        return Decisions(labels, stacked("scores", -np.inf), stacked("thresholds", 0))
+
+    @staticmethod
+    def assembled(pieces: Sequence["Decisions"], rows: Sequence[Ints]) -> "Decisions":
+        """Put each piece's documents at their rows."""
+        joined, order = Decisions.joined(pieces), np.argsort(np.concatenate(rows))
+        return Decisions(joined.labels[order], joined.scores[order], joined.thresholds[order])

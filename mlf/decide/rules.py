@@ -7,9 +7,9 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from mlf.arrays import Floats, Ints, Sparse, Target
+from mlf.arrays import Floats, Ints, Target
+from mlf.data.truth import Truth
 from mlf.metrics import nine_metrics, target_score
-from mlf.model.candidates import Candidates
 from mlf.model.rules import AtLeastOne, ExpectedF1, Rule, Threshold
 
 RuleName = Literal["expected-f1", "threshold"]
@@ -21,9 +21,9 @@ _SHARES: Mapping[Target, tuple[int, int, int]] = {
     "macro": (0, 1, 0),
     "labeling": (0, 0, 1),
 }
-# A label is often absent from a finite test set, where its false positives cost macro F1
-# nothing. So its threshold is best a little under half its F1.
-_MACRO_DISCOUNT = 0.8
+# Half its F1 is a label's best threshold where it has many documents. A rare label does better a
+# little lower. The discount is half spent at this many training documents.
+RARE_DISCOUNT, _HALF_SPENT = 0.2, 100
 _FIXED_POINT_STEPS = 4
 
 
@@ -33,11 +33,11 @@ class Calibrated:
 
     labels: Ints
     probabilities: Floats
-    truth: Sparse
+    truth: Truth
 
     @cached_property
     def counts(self) -> Ints:
-        return np.bincount(self.truth.indices, minlength=self.truth.shape[1])
+        return self.truth.counts
 
 
 def fit_rules(name: RuleName, data: Calibrated) -> dict[str, Rule]:
@@ -63,12 +63,13 @@ def _expected_f1(data: Calibrated) -> dict[str, Rule]:
         hits = np.bincount(labels[chosen], probabilities[chosen], n_labels)
         label_f1s = _toward_trend(np.minimum(2 * hits / np.maximum(sizes - 1, 1), 1), counts)
 
+    label_f1s = label_f1s * (1 - RARE_DISCOUNT * _HALF_SPENT / (_HALF_SPENT + counts))
     missed = max(0.0, float(counts.sum() - data.probabilities.sum()) / n_documents)
     rules: dict[str, Rule] = {}
     for target, (micro, macro, labeling) in _SHARES.items():
         corpus_weight, label_weights = micro / size, macro / (n_labels * sizes)
         weights = corpus_weight + label_weights
-        weighted = corpus_weight * micro_f1 + label_weights * _MACRO_DISCOUNT * label_f1s
+        weighted = corpus_weight * micro_f1 + label_weights * label_f1s
         f1s = weighted / np.where(weights > 0, weights, 1)
         rule = ExpectedF1(weights, f1s, labeling / n_documents, data.labels.shape[1], missed)
         rules[target] = _guarded(rule, data)
@@ -87,9 +88,8 @@ def _one_threshold(data: Calibrated) -> dict[str, Rule]:
     rules = [_guarded(Threshold(value), data) for value in np.arange(0.05, 0.61, 0.025).tolist()]
     scores = []
     for rule in rules:
-        thresholds = rule.thresholds(data.labels, data.probabilities)
-        found = Candidates(data.labels, data.probabilities, thresholds)
-        scores.append(nine_metrics(data.truth, found.predicted(data.truth.shape[1])))
+        found = rule.decide(data.labels, data.probabilities)
+        scores.append(nine_metrics(data.truth.yes, found.predicted(data.truth.shape[1])))
     return {
         target: rules[np.argmax([target_score(metrics, target) for metrics in scores])]
         for target in get_args(Target)
@@ -97,7 +97,7 @@ def _one_threshold(data: Calibrated) -> dict[str, Rule]:
 
 
 def _guarded(rule: Rule, data: Calibrated) -> Rule:
-    every_document_has_a_label = np.diff(data.truth.indptr).all()
+    every_document_has_a_label = np.diff(data.truth.yes.indptr).all()
     return AtLeastOne(rule) if every_document_has_a_label else rule
 
 

@@ -1,0 +1,44 @@
+"""The training documents' score table beside their truth: what a combiner learns from."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mlf.arrays import Floats, Ints
+from mlf.data.score_table import ScoreTable
+from mlf.data.truth import Truth
+from mlf.parts import Part, require
+
+_LEAST_KEPT = 20
+_MOST_KEPT_CELLS = 1_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut(Part, kind="held-out"):
+    """M documents, each scored by base models that were fitted without its fold."""
+
+    table: ScoreTable
+    truth: Truth
+    folds: Ints
+
+    def __post_init__(self) -> None:
+        sizes = len(self.table.labels), self.truth.shape[0], len(self.folds)
+        require(len(set(sizes)) == 1, "the table does not fit its documents")
+
+    def splits(self) -> list[tuple[Ints, Ints]]:
+        """Return, for each fold, the rows of the other folds and its own."""
+        within = (self.folds == fold for fold in range(self.folds.max() + 1))
+        return [(np.flatnonzero(~own), np.flatnonzero(own)) for own in within]
+
+    def to_keep(self, labels: Ints, scores: Floats) -> "HeldOut":
+        """Return the form that a run keeps, given the combiner's ranking (M, C) of the table.
+
+        That is the best candidates, with the combiner's column `score`, and the others halved.
+        """
+        width = max(_LEAST_KEPT, _MOST_KEPT_CELLS // len(labels))
+        places = np.empty(labels.shape, np.intp)
+        np.put_along_axis(places, labels.argsort(axis=1), self.table.labels.argsort(axis=1), 1)
+        best = self.table.at(places[:, :width])
+        columns = {name: c.clip(-6e4, 6e4).astype(np.float16) for name, c in best.columns.items()}
+        kept = ScoreTable(best.labels, {**columns, "score": scores[:, :width].astype(np.float32)})
+        return replace(self, table=kept)

@@ -1,0 +1,63 @@
+"""Every view, by the name that a learner's `view` uses. Its options say so in `options.py`."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from mlf.arrays import Matrix
+from mlf.data.label_space import LabelSpace
+from mlf.errors import ConfigError
+from mlf.features.batch import Batch, Content, View
+from mlf.features.encoder import Encoder
+from mlf.features.names import LabelNames
+from mlf.features.numeric import Numeric
+from mlf.features.opening import Opening
+from mlf.features.options import FeatureOptions
+from mlf.features.subwords import Subwords
+from mlf.features.terms import Terms
+
+_WORDS: tuple[Content, ...] = ("text", "word counts")
+
+
+class ViewKind(NamedTuple):
+    # Returns the view, fitted on the training documents, and their matrix.
+    fit: Callable[[Batch, FeatureOptions, LabelSpace], tuple[View, Matrix]]
+    contents: tuple[Content, ...]
+    is_offered: Callable[[Batch, FeatureOptions, LabelSpace], object] = lambda *_: True
+    # Whether it compares documents with labels, and so fills columns instead of feeding a learner.
+    reads_labels: bool = False
+    # Whether it keeps its own work in the cache, piece by piece.
+    caches_itself: bool = False
+
+
+def _fit_terms(batch: Batch, options: FeatureOptions, _: LabelSpace) -> tuple[View, Matrix]:
+    return (Terms if batch.content in _WORDS else Numeric).fit(batch, options)
+
+
+VIEWS = {
+    "terms": ViewKind(_fit_terms, (*_WORDS, "numeric features")),
+    "subwords": ViewKind(lambda batch, *_: Subwords.fit(batch), _WORDS),
+    "names": ViewKind(
+        lambda batch, _, labels: LabelNames.fit(batch, labels.ids), _WORDS, reads_labels=True
+    ),
+    "opening": ViewKind(lambda batch, *_: Opening.fit(batch), ("text",)),
+    "scaled": ViewKind(lambda batch, *_: Numeric.fit(batch, None), ("numeric features",)),
+    "encoder": ViewKind(
+        lambda batch, options, _: Encoder.fit(batch, options),
+        ("text",),
+        lambda _, options, __: options.encoder,
+        caches_itself=True,
+    ),
+}
+
+
+def available_views(batch: Batch, options: FeatureOptions, labels: LabelSpace) -> list[str]:
+    if options.encoder is not None and batch.content != "text":
+        hint = "; for Reuters, train on NLTK's archive reuters.zip" * (batch.content in _WORDS)
+        raise ConfigError(
+            f"the encoder needs running text, and these documents are {batch.content}{hint}"
+        )
+    return [
+        name
+        for name, kind in VIEWS.items()
+        if batch.content in kind.contents and kind.is_offered(batch, options, labels)
+    ]

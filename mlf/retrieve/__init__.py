@@ -1,0 +1,1 @@
+"""Views to candidates: each document's labels that are worth scoring."""

@@ -1,0 +1,63 @@
+"""What made a run, as the JSON values of its `record.json`."""
+
+import platform
+import time
+from collections.abc import Mapping
+from dataclasses import asdict
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import Any
+
+import mlf
+from mlf.data import Corpus
+from mlf.learners.base import Learner
+from mlf.model.bases import Base
+from mlf.model.model import Model
+
+_LIBRARIES = ("numpy", "scipy", "scikit-learn", "liblinear-official", "nltk")
+
+
+class Stopwatch:
+    def __init__(self) -> None:
+        self.seconds: dict[str, float] = {}
+        self._last = time.perf_counter()
+
+    def lap(self, stage: str) -> None:
+        started, self._last = self._last, time.perf_counter()
+        self.seconds[stage] = round(self._last - started, 3)
+
+
+def describe_run(
+    model: Model,
+    train: Corpus,
+    test: Corpus | None,
+    diagnostics: Mapping[str, Any],
+    clock: Stopwatch,
+    seed: int,
+    jobs: int,
+) -> dict[str, Any]:
+    counts = train.label_matrix(train.label_names).getnnz(axis=0).tolist()
+    encoder: Any = model.space.views.get("encoder")
+    return {
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+        "versions": {"mlf": mlf.__version__, "python": platform.python_version()}
+        | {name: version(name) for name in _LIBRARIES},
+        "encoder": encoder and asdict(encoder),
+        "seed": seed,
+        "jobs": jobs,
+        "train": _described(train)
+        | {"label_counts": dict(zip(train.label_names, counts, strict=True))},
+        "test": test and _described(test) | {"also_in_train": test.count_among(model.fingerprints)},
+        "findings": diagnostics,
+        "seconds": clock.seconds,
+    }
+
+
+def describe_learner(learner: Learner, base: Base) -> dict[str, Any]:
+    details = getattr(base.scorer, "details", {})
+    by_label = {"by_label": {name: values.tolist() for name, values in details.items()}}
+    return {"method": learner.name, **asdict(learner), **(by_label if details else {})}
+
+
+def _described(corpus: Corpus) -> dict[str, Any]:
+    return {"documents": len(corpus), "labels": len(corpus.label_names), "sha256": corpus.digest}

@@ -1,0 +1,152 @@
+"""A corpus as matrices: its labels, truth, folds and views."""
+
+import logging
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from mlf.arrays import Arrays, Ints, Matrix
+from mlf.config.recipe import Recipe
+from mlf.data import Corpus, assign_folds
+from mlf.data.label_space import LabelSpace
+from mlf.data.truth import Truth
+from mlf.errors import ConfigError, DataError
+from mlf.execution import Executor, Shared, digest_of
+from mlf.features.batch import Batch, View, Workers
+from mlf.features.languages import Tokenizer, warn_of_unspaced_text
+from mlf.features.options import FeatureOptions
+from mlf.features.space import Features, FeatureSpace
+from mlf.features.views import VIEWS, available_views
+from mlf.learners.data import Dataset, Sample
+from mlf.parts import Part, from_arrays, to_arrays
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    """M documents and K labels. Any number of recipes can be fitted on one."""
+
+    labels: LabelSpace
+    truth: Truth
+    # (M,), counted from 0.
+    folds: Ints
+    space: FeatureSpace
+    matrices: Mapping[str, Shared[Matrix]]
+    _datasets: dict[str, Shared[Dataset]] = field(default_factory=dict)
+
+    @property
+    def n_folds(self) -> int:
+        return int(self.folds.max()) + 1
+
+    def features(self, views: Iterable[str]) -> Features:
+        return Features(self.space.views, {name: self.matrices[name].value for name in views})
+
+    def dataset(self, view: str) -> Shared[Dataset]:
+        """Return what a learner on this view is given."""
+        if view not in self._datasets:
+            matrix = self.matrices[view]
+            data = Dataset(Sample(matrix.value, self.truth.yes.T.tocsr()), self.folds, self.n_folds)
+            self._datasets[view] = Shared(data, digest_of(matrix.digest, self.truth, self.folds))
+        return self._datasets[view]
+
+
+class ExecutorWorkers(Workers):
+    def __init__(self, executor: Executor) -> None:
+        self._executor = executor
+
+    def map(
+        self, function: Callable[[Any], Any], items: Iterable[Any], *, threads: bool = False
+    ) -> list[Any]:
+        return self._executor.map(function, items, threads=threads)
+
+    def run(
+        self, function: Callable[[Any, Any], Arrays], part: Part, units: Sequence[Any], title: str
+    ) -> list[Arrays]:
+        shared = Shared(part, digest_of(part))
+        return self._executor.run(function, shared, units, title=title, threads=True)
+
+
+def prepare(
+    corpus: Corpus,
+    labels: LabelSpace,
+    recipes: Sequence[Recipe],
+    options: FeatureOptions,
+    executor: Executor,
+    *,
+    n_folds: int = 5,
+    seed: int = 0,
+) -> TrainingSet:
+    """Deal the folds, and fit the views that the recipes read."""
+    if not corpus.label_names:
+        raise DataError("no training document has a label, so there is nothing to learn")
+    tokenizer = Tokenizer.for_language(options.language)
+    batch = Batch(corpus.documents, tokenizer, ExecutorWorkers(executor))
+    if batch.content == "text":
+        warn_of_unspaced_text(batch.texts, options.language)
+
+    truth, groups = corpus.truth(labels.ids), corpus.groups()
+    if groups.max() == 0:
+        empty = batch.content == "text" and not any(map(str.strip, batch.texts))
+        cause = "every text is empty" if empty else "there is only one distinct document"
+        raise DataError(f"there is nothing to learn from: {cause}")
+    folds = assign_folds(truth.yes, groups, min(n_folds, int(groups.max()) + 1), seed)
+
+    available = available_views(batch, options, labels)
+    names = list(dict.fromkeys(name for recipe in recipes for name in recipe.views(available)))
+    _check_views(names, available, batch, options)
+    fitted = _fit_views(names, batch, corpus.digest, options, labels, executor)
+    space = FeatureSpace(batch.content, tokenizer, {name: fitted[name][0] for name in names})
+    return TrainingSet(labels, truth, folds, space, {name: fitted[name][1] for name in names})
+
+
+def _check_views(
+    names: Sequence[str], available: Sequence[str], batch: Batch, options: FeatureOptions
+) -> None:
+    for name in names:
+        if name not in available:
+            offered = ", ".join(view for view in available if not VIEWS[view].reads_labels)
+            raise ConfigError(
+                f"there is no {name} view of {batch.content}; choose from {offered}"
+                + ", or give --encoder" * (name == "encoder")
+            )
+    if options.encoder is not None and "encoder" not in names:
+        raise ConfigError("no learner reads the encoder; use the stack, or give one view: encoder")
+    for view in VIEWS:
+        if view not in names and (given := options.given_for(view)):
+            log.warning("%s: no effect, since no learner reads the %s view", ", ".join(given), view)
+
+
+def _fit_views(
+    names: Sequence[str],
+    batch: Batch,
+    corpus_digest: str,
+    options: FeatureOptions,
+    labels: LabelSpace,
+    executor: Executor,
+) -> dict[str, tuple[View, Shared[Matrix]]]:
+    """A view sees only its own options, and all of those are in its cache key."""
+
+    def fit(name: str) -> tuple[View, Matrix]:
+        return VIEWS[name].fit(batch, options.for_view(name), labels)
+
+    def key_of(name: str) -> str:
+        own = options.for_view(name)
+        files = [path.read_bytes() for path in map(Path, own.paths()) if path.is_file()]
+        read = labels if VIEWS[name].reads_labels else None
+        return digest_of(name, corpus_digest, batch.tokenizer, own, files, read)
+
+    def fit_and_store(name: str) -> Arrays:
+        return executor.remember(keys[name], lambda: to_arrays(fit(name)))
+
+    keys = {name: key_of(name) for name in names if not VIEWS[name].caches_itself}
+    stored = {name: arrays for name in keys if (arrays := executor.recall(keys[name])) is not None}
+    if missing := [name for name in keys if name not in stored]:
+        batch.prepare()  # It may fork, which is safe only before there are threads.
+        stored.update(zip(missing, executor.map(fit_and_store, missing, threads=True), strict=True))
+    fitted = {}
+    for name in names:
+        view, matrix = from_arrays(stored[name]) if name in keys else fit(name)
+        fitted[name] = view, Shared(matrix, keys.get(name) or digest_of(view, corpus_digest))
+    return fitted
