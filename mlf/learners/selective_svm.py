@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 from annotated_types import Ge, Gt
 
-from mlf.arrays import Ints
+from mlf.arrays import Floats, Ints
 from mlf.learners.base import Learner
 from mlf.learners.data import Dataset, Sample
 from mlf.model.scorers import Linear, Scorer
@@ -58,6 +58,7 @@ class SelectiveSvm(Learner):
         lane_of_fold[folds] = np.arange(len(folds))
         problem = data.whole.sparse, lane_of_fold[data.folds], len(folds)
         sums = data.whole.remember(("sums", *folds), lambda: fold_svm.column_sums(*problem))
+        details: dict[str, Floats] = {}
         weights, biases = fold_svm.fit_fold_svms(
             *problem,
             sums,
@@ -67,6 +68,10 @@ class SelectiveSvm(Learner):
             tolerance=self.tolerance,
             least_effect=self.least_effect,
             seed=seed,
+            details=details,
         )
-        lanes = [slice(n * len(labels), (n + 1) * len(labels)) for n in range(len(folds) + 1)]
-        return [Linear(weights[lane].T, biases[lane]) for lane in lanes]
+        *lanes, whole = (
+            slice(n * len(labels), (n + 1) * len(labels)) for n in range(len(folds) + 1)
+        )
+        held_out = [Linear(weights[lane].T, biases[lane]) for lane in lanes]
+        return [*held_out, Linear(weights[whole].T, biases[whole], details)]

@@ -13,33 +13,24 @@
 //   are taken to have w.x = 0, which makes their loss one term, C n max(0, 1 + b)^2.
 #include <algorithm>
 #include <cmath>
-#include <new>
-#include <vector>
 
+#include "kernels.h"
 #include "priors.h"
 
+namespace {
+
 struct Problem {
-    Matrix features;          // M x D
-    Matrix positives;         // B x M: each label's documents
-    const uint8_t* folds;     // M: the lane that holds each document out, or LANES
-    const Sums* column_sums;  // D: over each lane's documents
-    int32_t n_folds;          // lane n_folds is the fit on all documents
+    Matrix features;            // M x D
+    Matrix positives;           // B x M: each label's documents
+    const uint8_t* folds;       // M: the lane that holds each document out, or LANES
+    const Column* column_sums;  // D: over each lane's documents
+    int32_t n_folds;            // lane n_folds is the fit on all documents
     Prior prior;
     float C;
     float tolerance;     // on |change in alpha| / |alpha| over one pass
     float least_effect;  // weights that typically move a score less are dropped
     uint64_t seed;
 };
-
-// Rows of weights, lane by lane and within a lane label by label.
-struct Solution {
-    std::vector<int64_t> starts{0};
-    std::vector<int32_t> columns;
-    std::vector<float> values;
-    std::vector<float> biases;
-};
-
-namespace {
 
 constexpr int BLOCK = 2 * LANES;
 constexpr uint32_t BIT[BLOCK] = {1,   2,   4,    8,    16,   32,   64,    128,
@@ -91,13 +82,17 @@ struct Label {
     std::vector<int32_t> columns;  // of the features below, ascending
     std::vector<Feature> features;
     std::vector<Violator> violators;
-    Lanes n_positives{};
-    Lanes alpha_sum{};  // sum_i alpha_i y_i
+    Total alpha_sum{};  // sum_i alpha_i y_i
     Lanes pull{};       // 2 C n, for the n negatives that are taken to have w.x = 0
+    int rounds = 0;
     bool solved = false;
+    bool settled = true;  // false if a cap on rounds or passes stopped it
 
     // The b that minimises 1/2 b^2 + pull/2 max(0, 1 + b)^2 - b alpha_sum.
-    Lanes bias() const { return -larger(-alpha_sum, (pull - alpha_sum) / (1 + pull)); }
+    Lanes bias() const {
+        const Lanes sum = alpha_sum.sum;
+        return -larger(-sum, (pull - sum) / (1 + pull));
+    }
 };
 
 // One feature's weights in the whole fit of each label.
@@ -124,10 +119,12 @@ public:
           in_working_set(x.n_rows),
           local(x.n_columns) {
         for (int fold = 0; fold <= LANES; fold++) trains[fold] = training_lanes(fold, whole);
-        for (int64_t i = 0; i < x.n_rows; i++) n_documents += trains_on(i);
+        Total count{};
+        for (int64_t i = 0; i < x.n_rows; i++) count += trains_on(i);
+        n_documents = count.sum;
     }
 
-    void solve(Solution& solution) {
+    MLF_HOT Fits solve() {
         for (size_t k = 0; k < labels.size(); k++) start(k);
         const auto unsolved = [](const Label& label) { return !label.solved; };
         for (int round = 0; std::any_of(labels.begin(), labels.end(), unsolved); round++) {
@@ -137,12 +134,21 @@ public:
                 if (round == 0)
                     for (Feature& feature : labels[k].features) feature.weight = Lanes{};
                 labels[k].solved = grow_working_set(k, round);
+                labels[k].rounds++;
                 descend(labels[k]);
             }
         }
+        Fits fits;
+        auto& [starts, columns, values, biases, rounds, settled] = fits;
+        starts.push_back(0);
         for (int lane = 0; lane <= whole; lane++) {
-            for (const Label& label : labels) write(label, lane, solution);
+            for (const Label& label : labels) write(label, lane, fits);
         }
+        for (const Label& label : labels) {
+            rounds.push_back(label.rounds);
+            settled.push_back(label.settled);
+        }
+        return fits;
     }
 
 private:
@@ -167,11 +173,12 @@ private:
             Sums sums;
         };
         std::vector<Tally> tallies;
+        Total n_positives{};
         for (int64_t p = problem.positives.starts[k]; p < problem.positives.starts[k + 1]; p++) {
             const int32_t document = problem.positives.columns[p];
             const Lanes lanes = trains_on(document);
             label.members.push_back({Lanes{}, document, 1});
-            label.n_positives += lanes;
+            n_positives += lanes;
             in_working_set[document] |= 1 << k;
             for (int64_t e = x.starts[document]; e < x.starts[document + 1]; e++) {
                 int32_t& place = local[x.columns[e]];
@@ -187,22 +194,23 @@ private:
 
         // Scale the variances so that the positives keep their mean squared length.
         std::vector<Feature> features(tallies.size());
-        Lanes plain{}, scaled{};
+        Total plain{}, scaled{};
         for (size_t j = 0; j < tallies.size(); j++) {
-            const Sums &positive = tallies[j].sums, &total = problem.column_sums[tallies[j].column];
+            const Sums& positive = tallies[j].sums;
+            const Column& total = problem.column_sums[tallies[j].column];
             features[j].variance =
-                prior_variance(problem.prior, positive, label.n_positives, total, n_documents);
-            plain += positive.squares;
-            scaled += positive.squares * features[j].variance;
+                prior_variance(problem.prior, positive, n_positives.sum, total, n_documents);
+            plain += positive.squares.sum;
+            scaled += positive.squares.sum * features[j].variance;
         }
-        const Lanes scale = plain / larger(scaled, all(1e-12f));
+        const Lanes scale = plain.sum / larger(scaled.sum, all(1e-12f));
         for (size_t j = 0; j < tallies.size(); j++) {
             local[tallies[j].column] = 0;
             Lanes variance = features[j].variance * scale;
             variance = variance >= LEAST_VARIANCE ? variance : Lanes{};
             if (!any(variance > 0)) continue;
             label.columns.push_back(tallies[j].column);
-            label.features.push_back({variance * tallies[j].sums.values, variance});
+            label.features.push_back({variance * tallies[j].sums.values.sum, variance});
         }
     }
 
@@ -284,8 +292,11 @@ private:
             in_working_set[violator.document] |= 1 << k;
         }
         label.violators.clear();
-        return round == MOST_ROUNDS - 1 || int64_t(label.members.size()) == x.n_rows ||
-               (round && all_fit && loss_outside <= 2 * problem.tolerance * loss_inside);
+        const bool complete =
+            int64_t(label.members.size()) == x.n_rows ||
+            (round && all_fit && loss_outside <= 2 * problem.tolerance * loss_inside);
+        if (!complete && round == MOST_ROUNDS - 1) label.settled = false;
+        return complete || !label.settled;
     }
 
     // Copy the working set's rows into `entries`, with only the label's features.
@@ -336,7 +347,7 @@ private:
         for (int pass = 0; pass < MOST_PASSES; pass++) {
             for (size_t n = active; n > 1; n--)
                 std::swap(rows[n - 1], rows[random_below(n, random)]);
-            Lanes change{}, length{};
+            Total change{}, length{};
             size_t kept = 0;
             for (size_t n = 0; n < active; n++) {
                 if (n + 4 < active) {
@@ -370,49 +381,37 @@ private:
                     std::swap(rows[kept++], rows[n]);
                 }
             }
-            const bool settled = !any(change > tolerance * tolerance * length);
-            if (settled && (active == rows.size() || !label.solved)) break;
+            const bool settled = !any(change.sum > tolerance * tolerance * length.sum);
+            if (settled && (active == rows.size() || !label.solved)) return;
             active = settled ? rows.size() : kept;
         }
+        if (label.solved) label.settled = false;
     }
 
-    void write(const Label& label, int lane, Solution& solution) const {
+    void write(const Label& label, int lane, Fits& fits) const {
+        auto& [starts, columns, values, biases, rounds, settled] = fits;
         for (size_t j = 0; j < label.columns.size(); j++) {
             const float weight = label.features[j].weight[lane];
             if (weight == 0) continue;
-            const Sums& sums = problem.column_sums[label.columns[j]];
+            const Column& sums = problem.column_sums[label.columns[j]];
             const float typical_value = std::sqrt(sums.squares[lane] / sums.count[lane]);
             if (std::fabs(weight) * typical_value > problem.least_effect) {
-                solution.columns.push_back(label.columns[j]);
-                solution.values.push_back(weight);
+                columns.push_back(label.columns[j]);
+                values.push_back(weight);
             }
         }
-        solution.starts.push_back(solution.columns.size());
-        solution.biases.push_back(label.bias()[lane]);
+        starts.push_back(columns.size());
+        biases.push_back(label.bias()[lane]);
     }
 };
 
-MLF_HOT void solve(const Problem& problem, Solution& solution) { Solver(problem).solve(solution); }
-
 }  // namespace
 
-// Return the number of weights, or -1 if memory ran out. `mlf_take_solution` must follow.
-MLF_EXPORT int64_t mlf_fit_fold_svms(const Problem* problem, Solution** solution) {
-    try {
-        Solution found;
-        solve(*problem, found);
-        *solution = new Solution(std::move(found));
-        return (*solution)->values.size();
-    } catch (const std::bad_alloc&) {
-        return -1;
-    }
-}
-
-MLF_EXPORT void mlf_take_solution(Solution* solution, int64_t* starts, int32_t* columns,
-                                  float* values, float* biases) {
-    std::copy(solution->starts.begin(), solution->starts.end(), starts);
-    std::copy(solution->columns.begin(), solution->columns.end(), columns);
-    std::copy(solution->values.begin(), solution->values.end(), values);
-    std::copy(solution->biases.begin(), solution->biases.end(), biases);
-    delete solution;
+Fits fit_fold_svms(Matrix x, Span<const uint8_t> folds, int n_folds, Span<const float> sums,
+                   Matrix positives, int prior, float C, float tolerance, float least_effect,
+                   uint64_t seed) {
+    const auto columns = reinterpret_cast<const Column*>(sums.data);
+    return Solver({x, positives, folds.data, columns, n_folds, Prior(prior), C, tolerance,
+                   least_effect, seed})
+        .solve();
 }

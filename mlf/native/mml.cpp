@@ -8,12 +8,9 @@
 // only then writes to W. Documents that meet all their margins are skipped until the next check.
 #include <algorithm>
 #include <cmath>
-#include <new>
-#include <numeric>
 #include <random>
-#include <vector>
 
-#include "matrix.h"
+#include "kernels.h"
 
 namespace {
 
@@ -40,8 +37,6 @@ Direction direction(const Quad* sizes, int n, bool removes) {
     return {kept / length, (removes ? there : -there) / length};
 }
 
-}  // namespace
-
 struct Labeling {
     Matrix features;     // M x D
     Matrix truth;        // M x K
@@ -52,8 +47,6 @@ struct Labeling {
     float tolerance;     // on the duality gap, as a share of the primal
     uint64_t seed;
 };
-
-namespace {
 
 class Solver {
   public:
@@ -172,11 +165,9 @@ class Solver {
 
 }  // namespace
 
-// Return the passes that it took, or -1 if memory ran out.
-MLF_EXPORT int mlf_fit_mml(const Labeling* problem) {
-    try {
-        return Solver(*problem).solve();
-    } catch (const std::bad_alloc&) {
-        return -1;
-    }
+// Return the passes that it took.
+int fit_mml(Matrix x, Matrix truth, Span<const float> sizes, Span<float> multipliers,
+            Span<float> weights, float C, float tolerance, uint64_t seed) {
+    return Solver({x, truth, reinterpret_cast<const Quad*>(sizes.data), multipliers.data,
+                   reinterpret_cast<Quad*>(weights.data), C, tolerance, seed}).solve();
 }

@@ -5,15 +5,17 @@
 
 enum Prior : int32_t { UNIFORM, CORRELATION };
 
-// Of one feature's non-zero values.
+// Of one feature's non-zero values, while they are added up and once they are.
 struct Sums {
-    Lanes count, values, squares;
+    Total values, squares;
 
     void add(Lanes lanes, float value) {
-        count += lanes;
         values += lanes * value;
         squares += lanes * (value * value);
     }
+};
+struct Column {
+    Lanes count, values, squares;
 };
 
 // 1 in the lanes that train on a document of this fold.
@@ -24,15 +26,15 @@ inline Lanes training_lanes(int fold, int n_folds) {
 }
 
 // s_j before scaling, from a feature's sums over the positives and over all documents.
-inline Lanes prior_variance(Prior prior, const Sums& positive, Lanes n_positives, const Sums& total,
-                            Lanes n_documents) {
+inline Lanes prior_variance(Prior prior, const Sums& positive, Lanes n_positives,
+                            const Column& total, Lanes n_documents) {
     const Lanes share = n_positives / larger(n_documents, all(1));
     Lanes variance = all(1);
     if (prior == CORRELATION) {  // in proportion to Pearson's r squared
-        const Lanes excess = positive.values - share * total.values;
+        const Lanes excess = positive.values.sum - share * total.values;
         const Lanes spread =
             total.squares - total.values * total.values / larger(n_documents, all(1));
         variance = excess * excess / larger(spread, 1e-4f * total.squares + 1e-20f);
     }
-    return positive.count > 0 ? variance : Lanes{};
+    return positive.squares.sum > 0 ? variance : Lanes{};
 }

@@ -1,11 +1,10 @@
 """See scoring.cpp."""
 
-import ctypes
-
 import numpy as np
 
 from mlf.arrays import Floats, Ints, Sparse
-from mlf.native.binding import Pointers, library
+from mlf.native import _kernels
+from mlf.native.binding import csr
 
 
 def affine_product(features: Sparse, weights: Sparse, biases: Floats) -> Floats:
@@ -13,12 +12,7 @@ def affine_product(features: Sparse, weights: Sparse, biases: Floats) -> Floats:
     if features.shape[1] != weights.shape[0] or biases.shape != weights.shape[1:]:
         raise ValueError(f"shapes {features.shape}, {weights.shape}, {biases.shape} do not match")
     scores = np.tile(biases.astype(np.float32), (features.shape[0], 1))
-    to = Pointers()
-    library().mlf_add_product(
-        ctypes.byref(to.matrix(features)),
-        ctypes.byref(to.matrix(weights)),
-        to.array(scores, np.float32),
-    )
+    _kernels.add_product(csr(features), csr(weights), scores)
     return scores
 
 
@@ -27,7 +21,5 @@ def best_columns(scores: Floats, width: int) -> Ints:
     if not 0 < width <= scores.shape[1]:
         raise ValueError(f"cannot take {width} of {scores.shape[1]} columns")
     columns = np.empty((len(scores), width), np.int32)
-    to = Pointers()
-    sizes = map(ctypes.c_int64, (*scores.shape, width))
-    library().mlf_best_columns(to.array(scores, np.float32), *sizes, to.array(columns, np.int32))
+    _kernels.best_columns(np.ascontiguousarray(scores, np.float32), scores.shape[1], width, columns)
     return columns

@@ -7,11 +7,9 @@
 // Planes are sought among a working set of documents, since most negatives lie far beyond the
 // margin. Once that is solved, a pass over all documents shows whether more must join it.
 #include <algorithm>
-#include <new>
 #include <numeric>
-#include <vector>
 
-#include "matrix.h"
+#include "kernels.h"
 
 namespace {
 
@@ -238,21 +236,16 @@ class Solver {
 }  // namespace
 
 // Mark in `flipped` (M) the most violated plane's documents, and return its violation.
-MLF_EXPORT double mlf_most_violated(const bool* truth, const double* scores, int64_t n_documents,
-                                    bool* flipped) {
-    Documents everyone(n_documents);
+double mark_most_violated(Span<const bool> truth, Span<const double> scores, Span<bool> flipped) {
+    Documents everyone(truth.size);
     std::iota(everyone.begin(), everyone.end(), 0);
-    const Plane plane = most_violated(everyone, truth, scores);
+    const Plane plane = most_violated(everyone, truth.data, scores.data);
     for (int32_t i : plane.flipped) flipped[i] = true;
     return plane.violation;
 }
 
-// Fill `coefficients` (D + 1). Return how many planes it took, or -1 if memory ran out.
-MLF_EXPORT int mlf_fit_svm_f(const Matrix* features, const bool* truth, double constant, double C,
-                             double tolerance, double* coefficients) {
-    try {
-        return Solver(*features, truth, constant, C, tolerance).solve(coefficients);
-    } catch (const std::bad_alloc&) {
-        return -1;
-    }
+// Fill `coefficients` (D + 1). Return how many planes it took.
+int fit_svm_f(Matrix x, Span<const bool> truth, double constant, double C, double tolerance,
+              Span<double> coefficients) {
+    return Solver(x, truth.data, constant, C, tolerance).solve(coefficients.data);
 }

@@ -1,9 +1,7 @@
 // Numbering words without making a Python string of each occurrence.
 #include <cstring>
-#include <new>
-#include <vector>
 
-#include "matrix.h"
+#include "kernels.h"
 
 namespace {
 
@@ -61,12 +59,12 @@ private:
 
 // Text i is bytes bounds[i] to bounds[i + 1]. A word is a run of ASCII letters, digits and
 // non-ASCII bytes, with ASCII in lower case. Writes each occurrence's number to `ids`, where each
-// text's begin to `starts`, and the distinct words to `spelling`. Returns the size of that, or -1.
-MLF_EXPORT int64_t mlf_number_words(const uint8_t* text, const int64_t* bounds, int64_t n_texts,
-                                    int32_t* ids, int64_t* starts, uint8_t* spelling) try {
-    Vocabulary vocabulary(spelling);
+// text's begin to `starts`, and the distinct words to `spelling`. Returns the size of that.
+int64_t number_words(Span<const uint8_t> text, Span<const int64_t> bounds, Span<int32_t> ids,
+                     Span<int64_t> starts, Span<uint8_t> spelling) {
+    Vocabulary vocabulary(spelling.data);
     int64_t n_ids = starts[0] = 0;
-    for (int64_t i = 0; i < n_texts; starts[++i] = n_ids) {
+    for (int64_t i = 0; i < bounds.size - 1; starts[++i] = n_ids) {
         for (int64_t at = bounds[i]; at < bounds[i + 1]; at++) {
             uint8_t* const word = vocabulary.draft();
             int64_t length = 0;
@@ -81,6 +79,4 @@ MLF_EXPORT int64_t mlf_number_words(const uint8_t* text, const int64_t* bounds, 
         }
     }
     return vocabulary.bytes();
-} catch (const std::bad_alloc&) {
-    return -1;
 }

@@ -1,12 +1,11 @@
 """See words.cpp."""
 
-import ctypes
 from collections.abc import Sequence
 
 import numpy as np
 
 from mlf.arrays import Ints
-from mlf.native.binding import Pointers, call_for_size
+from mlf.native import _kernels
 
 
 def number_words(texts: Sequence[bytes]) -> tuple[list[str], Ints, Ints]:
@@ -14,12 +13,6 @@ def number_words(texts: Sequence[bytes]) -> tuple[list[str], Ints, Ints]:
     bounds = np.cumsum([0, *map(len, texts)])
     room = int(bounds[-1]) + len(texts)  # Pages that are never written cost no memory.
     ids, starts = np.empty(room // 2 + 1, np.int32), np.empty(len(texts) + 1, np.int64)
-    spelling, to = np.empty(room + 1, np.uint8), Pointers()
-    size = call_for_size(
-        "mlf_number_words",
-        b"".join(texts),
-        to.array(bounds, np.int64),
-        ctypes.c_int64(len(texts)),
-        *(to.array(output, output.dtype.type) for output in (ids, starts, spelling)),
-    )
+    spelling = np.empty(room + 1, np.uint8)
+    size = _kernels.number_words(b"".join(texts), bounds, ids, starts, spelling)
     return spelling[:size].tobytes().decode().split(" ")[:-1], ids[: starts[-1]].copy(), starts

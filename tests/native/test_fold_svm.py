@@ -7,6 +7,7 @@ from scipy.sparse import csr_matrix, random
 
 from mlf.learners.data import Dataset, Sample
 from mlf.learners.selective_svm import SelectiveSvm
+from mlf.native import fold_svm
 from tests.support import linear_problem
 
 EXACT = {"tolerance": 1e-5, "least_effect": 0}
@@ -84,3 +85,23 @@ def test_a_folds_model_does_not_learn_its_held_out_labels():
     )
     np.testing.assert_allclose(first[0].score(features), second[0].score(features), atol=0.01)
     assert np.abs(first[1].score(features) - second[1].score(features)).max() > 0.3
+
+
+def test_sums_do_not_drift_over_many_documents():
+    n = 2**24 + 2**16  # float32 cannot count past 2²⁴.
+    starts = np.arange(n + 1, dtype=np.int32)
+    features = csr_matrix((np.full(n, 0.1, np.float32), np.zeros(n, np.int32), starts))
+    folds = np.full(n, fold_svm.NO_LANE, np.uint8)
+    sums = fold_svm.column_sums(features, folds, 0)
+    np.testing.assert_allclose(sums[0, :, 0], [n, 0.1 * n, 0.01 * n], rtol=1e-6)
+
+
+def test_the_whole_fit_says_how_each_label_stopped():
+    features, truth = linear_problem()
+    data = dataset(features, truth, 3)
+    *folds, whole = SelectiveSvm().fit_folds(data, np.arange(4), range(4), 0)
+    assert not any(fold.details for fold in folds)
+    assert whole.details["settled"].tolist() == [1] * 4
+    assert whole.details["rounds"].min() >= 1
+    capped = SelectiveSvm(C=1e4, tolerance=1e-6).fit(data.whole, np.arange(4), 0)
+    assert capped.details["settled"].tolist() == [0] * 4
