@@ -1,7 +1,8 @@
 """What every reader is given, and where it notes what it understood."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Literal
 
 from mlf.data.corpus import Layout
@@ -19,7 +20,9 @@ class ReadContext:
         options: ReadOptions,
         purpose: Literal["predict", "learn", "labels"],
         keep: Sequence[str] = (),
+        skip: Callable[[Path], bool] | None = None,
     ) -> None:
+        self.skip = skip
         self.options = options
         self.trained = options if isinstance(options, TrainedOptions) else TrainedOptions()
         self.streaming = purpose == "predict"

@@ -4,6 +4,7 @@ import gc
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
+from pathlib import Path
 
 from mlf.data.corpus import Corpus, Layout
 from mlf.data.document import Document
@@ -40,14 +41,16 @@ def read_documents(
     *,
     keep: Sequence[str] = (),
     on_idle: Callable[[], None] | None = None,
+    skip: Callable[[Path], bool] | None = None,
 ) -> Iterator[Document]:
     """Yield one document per record, in order and as it arrives. Labels may be unknown.
 
     A source is a file, a folder, an archive, "-" for standard input, or "builtin:reuters".
     The columns named in `keep` are copied to `Document.kept`. `on_idle` is called before any
     wait for a pipe, so that the caller can deal with the documents that it has gathered.
+    `skip` is asked of each file in a folder, before any is read, whether to leave it out.
     """
-    return _documents(sources, ReadContext(options, "predict", keep), on_idle)
+    return _documents(sources, ReadContext(options, "predict", keep, skip), on_idle)
 
 
 def read_corpus(

@@ -53,7 +53,10 @@ def find_files(source: str, context: ReadContext) -> Iterator[Found]:
         except (OSError, ValueError) as error:
             raise unreadable(source, error) from None
         if stream is None:
-            yield from _in_folder(folders.on_disk(path, budget), context, depth=0)
+            folder = folders.on_disk(path, budget)
+            if skip := context.skip:
+                folder.members = [name for name in folder.members if not skip(path / name)]
+            yield from _in_folder(folder, context, depth=0)
             return
         with stream:
             live = context.streaming and not stream.seekable()
