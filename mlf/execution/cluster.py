@@ -62,6 +62,7 @@ class Cluster:
         self._address = address
         self._client = _connect(address)
         self._checked: set[str] = set()
+        self._stalled: set[str] = set()
         self._uploads: WeakKeyDictionary[Shared[Any], _Upload] = WeakKeyDictionary()
         try:
             with self._failures_explained():
@@ -91,7 +92,9 @@ class Cluster:
             while waiting or running:
                 with self._failures_explained():
                     workers = self._workers(patience=SECONDS_FOR_A_REPLACEMENT)
-                    waiting.extendleft(_taken_back(running, workers, deaths))
+                    # A stall drops an upload that is under way, and every unit waits for that.
+                    able = self._checked - self._stalled if shared in self._uploads else set()
+                    waiting.extendleft(_taken_back(running, able, self._checked, deaths))
                     for worker in _free_places(workers, running, threads)[: len(waiting)]:
                         position = waiting.popleft()
                         job = pickle.dumps((function, units[position]))
@@ -99,6 +102,8 @@ class Cluster:
                             _run_unit, self._copy_on(worker, shared), job, threads
                         )
                         running[future] = _Dealt(position, worker)
+                if not running:  # The workers that are left are paused, and busy for another job.
+                    time.sleep(_SECONDS_BETWEEN_LOOKS)
                 for future in wait(running, _SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED).done:
                     yield running.pop(future).position, self._result(future)
         finally:
@@ -120,7 +125,7 @@ class Cluster:
         return upload.copies[worker]
 
     def _workers(self, patience: float) -> dict[str, int]:
-        """Return each live worker's number of threads, having checked those that are new."""
+        """Return the threads of each worker that takes units, having checked those that are new."""
         deadline = time.monotonic() + patience
         while True:
             live = self._client.nthreads()
@@ -131,14 +136,36 @@ class Cluster:
                     upload.copies.pop(worker, None)
             if new := sorted(live.keys() - self._checked):
                 self._check_workers(new)
-            if self._checked:
-                return {worker: live[worker] for worker in self._checked}
+            unpaused = self._client.sync(self._client.scheduler.ncores_running)
+            self._find_stalled(sorted(self._checked - unpaused.keys()))
+            if self._checked - self._stalled:
+                return {worker: live[worker] for worker in self._checked & unpaused.keys()}
             if time.monotonic() > deadline:
+                if self._stalled:
+                    raise WorkerError(
+                        f"every worker of {self._address} has been paused for {patience} s, "
+                        "for lack of memory; give them a higher --memory-limit"
+                    )
                 raise WorkerError(
                     f"the scheduler at {self._address} has had no workers for {patience} s; "
                     f"start some with: dask worker {self._address}"
                 )
             time.sleep(_SECONDS_BETWEEN_LOOKS)
+
+    def _find_stalled(self, paused: list[str]) -> None:
+        """A worker that is short of memory pauses: it finishes its units, but starts no other.
+
+        It counts as stalled only once it is idle. Else a unit that pauses each worker that runs
+        it would be handed round for ever.
+        """
+        idle = self._client.run(_is_idle, workers=paused, on_error="return") if paused else {}
+        stalled = {worker for worker, answer in idle.items() if answer is True}
+        for worker in sorted(stalled - self._stalled):
+            log.warning("The worker %s is paused for memory; its work goes to the others", worker)
+            for shared, upload in list(self._uploads.items()):
+                if not upload.packed.done():  # It may be queued on that very worker.
+                    del self._uploads[shared]
+        self._stalled = stalled
 
     def _check_workers(self, workers: list[str]) -> None:
         answers = self._client.run(source_version, workers=workers, on_error="return")
@@ -212,12 +239,12 @@ def _require_our_version(who: str, answer: object) -> None:
 
 
 def _taken_back(
-    running: dict[Future[Any], _Dealt], workers: dict[str, int], deaths: Counter[int]
+    running: dict[Future[Any], _Dealt], able: set[str], live: set[str], deaths: Counter[int]
 ) -> list[int]:
-    """Cancel the units of workers that have gone, and return their positions."""
-    lost = [f for f, dealt in running.items() if dealt.worker not in workers and f.cancel()]
+    """Cancel the units of workers that are not `able` to finish them, and return the positions."""
+    lost = [f for f, dealt in running.items() if dealt.worker not in able and f.cancel()]
+    deaths.update(running[future].position for future in lost if running[future].worker not in live)
     positions = [running.pop(future).position for future in lost]
-    deaths.update(positions)
     if any(deaths[position] > _MOST_DEATHS_PER_UNIT for position in positions):
         raise _workers_keep_dying()
     return positions
@@ -248,6 +275,10 @@ def _workers_keep_dying() -> WorkerError:
 # What follows runs in the workers.
 
 _one_at_a_time = threading.Lock()
+
+
+def _is_idle(dask_worker: Any) -> bool:
+    return not dask_worker.state.executing_count
 
 
 def _unpack(packed: Any) -> Any:

@@ -142,6 +142,35 @@ def test_a_killed_worker_costs_only_time(dask, executor, tmp_path, caplog):
     dask.add_workers(1)
 
 
+def test_a_worker_that_is_over_its_memory_limit_from_the_start_gets_no_work(dask, monkeypatch):
+    monkeypatch.setenv("DASK_DISTRIBUTED__WORKER__MEMORY__PAUSE", "0.0001")
+    paused = dask.add_workers(1, "--memory-limit", "10GB")
+    try:
+        wait_until(lambda: len(dask.client.sync(dask.client.scheduler.ncores_running)) == 2)
+        with Executor(scheduler=dask.address) as executor:
+            results = executor.run(units.where, NOTHING, range(12), title="")
+        assert len({result["pid"].item() for result in results} - {paused[0].pid}) == 2
+    finally:
+        dask.stop(paused)
+
+
+def test_the_others_do_the_work_of_a_paused_worker_until_none_is_left(
+    tmp_path, monkeypatch, caplog
+):
+    monkeypatch.setattr("mlf.execution.cluster.SECONDS_FOR_A_REPLACEMENT", 0)
+    with Dask(tmp_path) as dask:
+        dask.start_scheduler()
+        dask.add_workers(2, "--nthreads", "1", "--memory-limit", "0")
+        with Executor(scheduler=dask.address) as executor:
+            shared = Shared(tmp_path, "folder")
+            results = executor.run(units.pause_the_worker, shared, range(8), title="")
+            assert [result["unit"] for result in results] == list(range(8))
+            assert len((tmp_path / "pauses").read_text().split()) == 1
+            assert caplog.text.count("is paused for memory") == 1
+            with pytest.raises(WorkerError, match=r"every worker .* higher --memory-limit"):
+                executor.run(units.pause_the_worker, shared, range(8), title="")
+
+
 def test_a_worker_with_another_version_is_refused_even_if_it_joins_late(dask, executor, news_files):
     stranger = dask.add_workers(1, "--preload", "import mlf; mlf.__version__ = '0.0.1'")
     try:

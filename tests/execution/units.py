@@ -59,3 +59,16 @@ class CountsArrivals:
         self.path = state["path"]
         with self.path.open("a") as file:
             print(os.getpid(), file=file)
+
+
+def pause_the_worker(folder, unit):
+    """Unit 0 leaves its worker paused, as Dask does near the memory limit."""
+    from distributed import Status, get_worker
+
+    if unit == 0:
+        with Path(folder, "pauses").open("a") as file:
+            print(os.getpid(), file=file)
+        worker = get_worker()
+        worker.loop.add_callback(setattr, worker, "status", Status.paused)
+        time.sleep(1)
+    return {"unit": unit}
