@@ -1,6 +1,6 @@
 """Run folders that are replaced atomically, and files that appear whole or not at all."""
 
-from mlf.runs.files import atomic_file
+from mlf.runs.layout import atomic_file
 from mlf.runs.reader import newest_run, read_run
 from mlf.runs.writer import RunWriter
 

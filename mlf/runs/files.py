@@ -16,7 +16,7 @@ if sys.platform != "win32":
 
 
 @contextmanager
-def atomic_file(path: Path | str) -> Iterator[TextIO]:
+def replacing_file(path: Path | str) -> Iterator[TextIO]:
     """Open `path` for UTF-8 text. It takes the new content only if the block ends well.
 
     Missing folders are made. A link is followed, and the file's permissions are kept.

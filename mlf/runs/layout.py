@@ -7,13 +7,15 @@ RUN/.mlf-lock           held by the job that is training
 """
 
 import json
+import os
 import re
+from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TextIO
 
-from mlf.errors import RunError
-from mlf.runs.files import atomic_file
+from mlf.errors import ConfigError, RunError
+from mlf.runs.files import replacing_file
 
 DEFAULT_ROOT = Path("runs")
 POINTER = "mlf-run.json"
@@ -46,8 +48,18 @@ def read_pointer(run: Path) -> Pointer:
 
 def write_pointer(run: Path, version: str) -> None:
     pointer = Pointer(version, datetime.now(UTC).isoformat(timespec="microseconds"))
-    with atomic_file(run / POINTER) as file:
+    with replacing_file(run / POINTER) as file:
         file.write(json.dumps(pointer._asdict()) + "\n")
+
+
+def atomic_file(path: Path | str) -> AbstractContextManager[TextIO]:
+    """`replacing_file` for a name that the user gave, which may not be one of a run's own."""
+    real = Path(os.path.realpath(path))
+    for part in (real, *real.parents):
+        is_ours = part.name in (POINTER, LOCK) or DISPOSABLE.fullmatch(part.name)
+        if is_ours and (part.parent / POINTER).exists():
+            raise ConfigError(f"{path} is a part of the run {part.parent}; name another file")
+    return replacing_file(path)
 
 
 def _why_no_run(path: Path) -> str:
