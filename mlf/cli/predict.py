@@ -1,32 +1,29 @@
 """`mlf predict`. It imports nothing of training, so that the first result comes soon."""
 
-import io
 import math
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TextIO, get_args
+from typing import Any, get_args
 
 import click
 
 from mlf import api
 from mlf.arrays import Target
 from mlf.cli import flags
+from mlf.cli.destination import Destination
 from mlf.data import Document
 from mlf.errors import ConfigError, DataError
 from mlf.model.model import Model
 from mlf.readers import ReadOptions, read_documents
 from mlf.report.records import Records
-from mlf.runs import atomic_file
 
 # These choose a split or shape labels, and `predict` labels every document.
 _TRAINING_OPTIONS = (
     *("label_separator", "label_pattern", "label_names", "min_label_count"),
     *("test_size", "split_column", "split_by", "wipo_level", "jpat_test_year"),
 )
-_BINARY_ENDINGS = (".xlsx", ".xls", ".parquet", ".zip", ".gz", ".bz2", ".xz")
 _FIRST_BATCH = 16
 _BATCH_GROWTH = 16
 _LARGEST_BATCH = 4000
@@ -94,14 +91,15 @@ def predict(
     with -, the documents come from standard input.
     """
     out = None if out == Path("-") else out
-    _check_files(files, out)
+    sources, kept = _sources(files), tuple(dict.fromkeys(keep_column))
+    destination = Destination(out, kept)
+    destination.refuse_if_among(sources)
     model = api.load(run)
     check_decision(model, target, threshold)
     options = replace(model.read_options, **flags.given(reading))
-    kept = tuple(dict.fromkeys(keep_column))
     format = format or (out.suffix[1:].lower() if out else "jsonl")
 
-    with _output(out) as file:
+    with destination.open() as file:
         records = Records(format, kept, on_terminal=file.isatty())
         header = records.header()
 
@@ -114,7 +112,9 @@ def predict(
 
         batch = _Batch(answer)
         try:
-            for document in read_documents(files or ["-"], options, keep=kept, on_idle=batch.send):
+            for document in read_documents(
+                sources, options, keep=kept, on_idle=batch.send, skip=destination.passes_over
+            ):
                 batch.add(document)
         except DataError:
             batch.send()  # Every document before the bad one gets its record.
@@ -168,20 +168,10 @@ def _size(document: Document) -> int:
     return _CHARACTERS_PER_FEATURE * len(features)
 
 
-def _check_files(files: Sequence[str], out: Path | None) -> None:
+def _sources(files: Sequence[str]) -> Sequence[str]:
     if not files and sys.stdin and sys.stdin.isatty():
         raise ConfigError("name the files to label, pipe documents in, or give - to type them")
-    if out and out.suffix.lower() in _BINARY_ENDINGS:
-        raise ConfigError(f"--out writes plain text, not {out.suffix}; use .jsonl, .csv or .tsv")
-    if out and out.is_file() and any(Path(f).exists() and out.samefile(f) for f in files):
-        raise ConfigError(f"--out {out} would replace the documents; name another file")
-
-
-def _output(out: Path | None) -> AbstractContextManager[TextIO]:
-    if out:
-        return atomic_file(out)
-    if sys.stdout is None:
-        raise ConfigError("standard output is closed; name a file with --out")
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", newline="")  # Whatever cron's locale is.
-    return nullcontext(sys.stdout)
+    sources = files or ["-"]
+    if "-" in sources and sys.stdin is None:
+        raise ConfigError("standard input is closed; name the files to label")
+    return sources

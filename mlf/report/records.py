@@ -3,13 +3,17 @@
 import csv
 import io
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from mlf.model.model import Prediction
 from mlf.report.escape import escape_csv, escape_json, escape_terminal
 
 _OWN_COLUMNS = Prediction._fields
+_DELIMITERS = {"csv": ",", "tsv": "\t"}
+_LONGEST_CELL = 2**31 - 1
 _as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
@@ -17,14 +21,10 @@ class Records:
     """Lays out a record per document: its prediction, then the input's columns in `kept`."""
 
     def __init__(self, format: str, kept: Sequence[str] = (), *, on_terminal: bool = False) -> None:
-        self._delimiter = {"csv": ",", "tsv": "\t"}.get(format)
+        self._delimiter = _DELIMITERS.get(format)
         self._on_terminal = on_terminal
         self._kept = kept
-        self._columns = list(_OWN_COLUMNS)
-        for name in kept:
-            while name.casefold() in _OWN_COLUMNS or name in self._columns:
-                name = f"input_{name}"
-            self._columns.append(name)
+        self._columns = _columns(kept)
 
     def header(self) -> str:
         return self._row(self._columns) if self._delimiter else ""
@@ -54,3 +54,48 @@ class Records:
         if not isinstance(value, str):
             return "" if value is None else escape_json(_as_json(value))
         return escape_csv(escape_terminal(value) if self._on_terminal else value)
+
+
+def holds_only_records(path: Path, kept: Sequence[str]) -> bool:
+    """Whether every line is a record, in any format, with no column beyond those of `kept`."""
+    columns = _columns(kept)
+    allowed = {*columns, *map(escape_csv, columns)}
+    limit = csv.field_size_limit(_LONGEST_CELL)
+    try:
+        for delimiter in (None, *_DELIMITERS.values()):
+            with (
+                suppress(OSError, ValueError, KeyError, TypeError, RecursionError, csv.Error),
+                path.open(encoding="utf-8-sig", newline="") as file,
+            ):
+                records = _rows(file, delimiter) if delimiter else map(json.loads, file)
+                if all(_is_record(record, allowed) for record in records):
+                    return True
+        return False
+    finally:
+        csv.field_size_limit(limit)
+
+
+def _columns(kept: Sequence[str]) -> list[str]:
+    columns = list(_OWN_COLUMNS)
+    for name in kept:
+        while name.casefold() in _OWN_COLUMNS or name in columns:
+            name = f"input_{name}"
+        columns.append(name)
+    return columns
+
+
+def _rows(lines: Iterable[str], delimiter: str) -> Iterator[dict[str, Any]]:
+    rows = csv.reader(lines, delimiter=delimiter)
+    header = next(rows, [])
+    if tuple(header[: len(_OWN_COLUMNS)]) != _OWN_COLUMNS:
+        raise ValueError("not the header of records")
+    for row in rows:
+        if row != header:  # `>>` repeats it.
+            record = dict(zip(header, row, strict=True))
+            yield record | {key: json.loads(record[key]) for key in ("labels", "scores")}
+
+
+def _is_record(record: Any, allowed: set[str]) -> bool:
+    """Labels that differ from the scored ones are someone's corrections."""
+    scores = record["scores"]
+    return set(record) <= allowed and isinstance(scores, dict) and list(scores) == record["labels"]

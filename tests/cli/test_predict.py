@@ -2,8 +2,10 @@ import csv
 import io
 import json
 import os
+import shutil
 import subprocess
 import sys
+import tarfile
 import threading
 from itertools import combinations
 from pathlib import Path
@@ -189,10 +191,113 @@ def test_a_bad_line_stops_after_the_records_before_it_and_leaves_no_file(news_fi
     assert len(list(Path().iterdir())) == 3
 
 
-def test_out_never_replaces_the_input(news_files):
-    before = Path("test.jsonl").read_text()
-    call("predict", news_run(), "test.jsonl", "--out", "./test.jsonl", status=2)
-    assert Path("test.jsonl").read_text() == before
+@pytest.fixture
+def inbox(tmp_path, monkeypatch):
+    """Work beside a folder with three documents in two files."""
+    monkeypatch.chdir(tmp_path)
+    Path("in").mkdir()
+    Path("in/a.txt").write_text(GRAIN)
+    return write_jsonl("in/new.jsonl", [(GRAIN, ["grain"]), (OIL, [])])
+
+
+def contents():
+    return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+
+def shell(line):
+    command = ["sh", "-c", f'"$0" -m mlf predict "$1" {line}', sys.executable, news_run()]
+    return subprocess.run(command, capture_output=True, text=True, timeout=120)
+
+
+@pytest.mark.parametrize("source", ["in/new.jsonl", "in", ".", "soft", "hard", "linked", "links"])
+@pytest.mark.parametrize("out", ["in/../in/new.jsonl", "soft", "hard", "linked/new.jsonl"])
+def test_out_never_replaces_an_input_under_any_name(inbox, source, out):
+    Path("soft").symlink_to(inbox)
+    Path("hard").hardlink_to(inbox)
+    Path("linked").symlink_to("in")
+    Path("links").mkdir()
+    Path("links/other.jsonl").symlink_to(inbox.resolve())
+    before = contents()
+    error = call("predict", news_run(), source, "--out", out, status=2).stderr
+    assert "would replace the documents" in error
+    assert contents() == before
+
+
+@pytest.mark.parametrize("source", ["in", "in/all.tar"])
+def test_out_never_replaces_an_archive(inbox, source):
+    with tarfile.open("in/all.tar", "w") as archive:
+        archive.add(inbox)
+    before = contents()
+    call("predict", news_run(), source, "--out", "in/all.tar", status=2)
+    assert contents() == before
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "--out in/new.jsonl < in/new.jsonl",
+        "/dev/stdin --out in/new.jsonl < in/new.jsonl",
+        "in/new.jsonl >> in/new.jsonl",
+        "in --out /dev/stdout >> in/new.jsonl",
+        "--out in/new.jsonl <&-",
+        "in >&-",
+    ],
+)
+def test_no_redirection_loses_documents(inbox, line):
+    before = contents()
+    done = shell(line)
+    assert (done.returncode, len(done.stderr.splitlines())) == (2, 1)
+    assert contents() == before
+
+
+@pytest.mark.parametrize("out", ["in/labels.csv", "in/0.tsv", "in/sub/x.jsonl", "in/labels.txt"])
+@pytest.mark.parametrize("kept", [[], ["--keep-column", "text"]])
+def test_earlier_output_in_an_input_folder_is_not_read(inbox, out, kept):
+    Path("in/long.txt").write_text("wheat,\n" * 30_000)
+    call("predict", news_run(), "in", "--out", outside := Path(out).name, *kept)
+    Path("in/.labels.csv.0123abcd.part").write_text("id,labels,scores\nfrom a killed job")
+    for _ in range(2):
+        call("predict", news_run(), "in", "--out", out, *kept)
+        assert Path(out).read_text() == Path(outside).read_text()
+
+
+def test_output_named_by_the_date_is_not_read(inbox):
+    for day in (1, 2):
+        log = call("predict", news_run(), "in", "--out", f"in/day-{day}.csv").stderr
+        assert len(Path(f"in/day-{day}.csv").read_text().splitlines()) == 1 + 3
+    assert "in/day-1.csv: passing over" in log
+
+
+def test_redirected_output_and_log_are_not_read(inbox):
+    for runs in (1, 2):
+        assert shell("in --format csv >> in/z.csv 2> in/log.txt").returncode == 0
+        assert len(Path("in/z.csv").read_text().splitlines()) == runs * (1 + 3)
+
+
+@pytest.mark.parametrize(
+    ("content", "kept"),
+    [
+        ('{"id": 1, "labels": [], "scores": {}, "text": "oil"}\n', []),
+        ('{"id": 1, "labels": [], "scores": {}}\n{"text": "oil"}\n', []),
+        ('id,labels,scores,text\n1,"[""corrected""]",{},oil\n', ["--keep-column", "text"]),
+        ("id,labels,scores,text\n1,grain,5,oil\n", ["--keep-column", "text"]),
+        ("one line of text\n", []),
+    ],
+)
+def test_a_file_that_only_resembles_earlier_output_is_kept(inbox, content, kept):
+    Path("in/x").write_text(content)
+    call("predict", news_run(), "in", "--out", "in/x", *kept, status=2)
+    assert Path("in/x").read_text() == content
+
+
+@pytest.mark.parametrize("arguments", [["predict", "run", "in"], ["report", "run"]])
+def test_out_never_replaces_a_part_of_a_run(inbox, arguments):
+    shutil.copytree(news_run(), "run")
+    before = contents()
+    for out in ("run/mlf-run.json", next(Path("run").glob("version-*/config.yaml"))):
+        assert "a part of the run" in call(*arguments, "--out", out, status=2).stderr
+    assert contents() == before
+    call(*arguments, "--out", "run/mine.txt")
 
 
 def test_batches_start_small_and_stay_bounded():

@@ -1,0 +1,97 @@
+"""Where `predict` writes, and how that is kept apart from what it reads."""
+
+import io
+import logging
+import os
+import stat
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from mlf.errors import ConfigError, MlfError
+from mlf.report.records import holds_only_records
+from mlf.runs import atomic_file
+
+log = logging.getLogger(__name__)
+
+_BINARY_ENDINGS = (".xlsx", ".xls", ".parquet", ".zip", ".gz", ".bz2", ".xz")
+_RECORD_ENDINGS = (".jsonl", ".json", ".csv", ".tsv")
+
+
+class Destination:
+    """The file `out`, or else standard output, for records with the further columns `kept`."""
+
+    def __init__(self, out: Path | None, kept: Sequence[str]) -> None:
+        if out and out.suffix.lower() in _BINARY_ENDINGS:
+            raise ConfigError(
+                f"--out writes plain text, not {out.suffix}; use .jsonl, .csv or .tsv"
+            )
+        if not out and sys.stdout is None:
+            raise ConfigError(
+                "standard output is closed, so nothing was labelled; name a file with --out"
+            )
+        self._out, self._kept = out, kept
+        self._file = _identity(out or sys.stdout)
+        self._log = _identity(sys.stderr)
+
+    def refuse_if_among(self, sources: Sequence[str]) -> None:
+        for source in sources:
+            if self._file and self._file == _identity(sys.stdin if source == "-" else Path(source)):
+                raise self._clash("standard input" if source == "-" else source)
+
+    def passes_over(self, path: Path) -> bool:
+        """Whether a file in an input folder is output. Raises if it is input, and written to."""
+        file = _identity(path)
+        if file is None:
+            return False
+        if file == self._file:
+            if not holds_only_records(path, self._kept):
+                raise self._clash(f"{path}, which holds more than this command's earlier records")
+            return True
+        if self._is_named_alike(path) and holds_only_records(path, self._kept):
+            log.info("%s: passing over these earlier predictions", path)
+            return True
+        return file == self._log
+
+    @contextmanager
+    def open(self) -> Iterator[TextIO]:
+        if self._out:
+            with atomic_file(self._out) as file:
+                yield file
+            return
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8", newline="")  # Whatever cron's locale is.
+        try:
+            yield sys.stdout
+        except OSError as error:
+            if isinstance(error, BrokenPipeError) or error.filename:
+                raise
+            raise MlfError(
+                f"cannot write to standard output: {error.strerror or error}; "
+                "some documents have no record there"
+            ) from error
+
+    def _is_named_alike(self, path: Path) -> bool:
+        """A job that names its output by the date leaves such files."""
+        return (
+            self._out is not None
+            and path.suffix.lower() in _RECORD_ENDINGS
+            and path.parent.resolve() == self._out.parent.resolve()
+        )
+
+    def _clash(self, source: str) -> ConfigError:
+        harm = f"--out {self._out} would replace" if self._out else "standard output goes into"
+        return ConfigError(f"{harm} the documents of {source}; name another file")
+
+
+def _identity(file: Path | TextIO | None) -> tuple[int, int] | None:
+    """The same for every name of a regular file. A terminal or a socket can be both in and out."""
+    if file is None:
+        return None
+    try:
+        found = file.stat() if isinstance(file, Path) else os.fstat(file.fileno())
+    except (OSError, ValueError):
+        return None
+    return (found.st_dev, found.st_ino) if stat.S_ISREG(found.st_mode) else None
