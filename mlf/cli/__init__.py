@@ -2,12 +2,13 @@
 
 import os
 import sys
+import threading
 from importlib import import_module
 
 import click
 
 from mlf import __version__
-from mlf.errors import MlfError
+from mlf.cli import outcome
 
 # Each command's "module:function" in this package, and its line in `mlf --help`.
 COMMANDS = {
@@ -52,41 +53,13 @@ class _Commands(click.Group):
         with formatter.section("Commands"):
             formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with outcome.explained(ctx):  # --help and --version print from here.
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> object:
-        try:
+        with outcome.explained(ctx):
             return super().invoke(ctx)
-        except MlfError as error:
-            raise _Failure(str(error), error.exit_status) from error
-        except BrokenPipeError:
-            _drop_unwritable_output()  # The reader has gone, as `head` does.
-            ctx.exit(0)
-        except OSError as error:
-            _drop_unwritable_output()
-            where = f"{error.filename}: " if error.filename else ""
-            raise _Failure(f"{where}{error.strerror or error}", 1) from error
-        except MemoryError as error:
-            raise _Failure("out of memory; try fewer --jobs, or less data", 1) from error
-        except KeyboardInterrupt as error:
-            raise _Failure("interrupted", 1) from error
-
-
-def _drop_unwritable_output() -> None:
-    """Python would flush it again at exit, complain, and exit with 120."""
-    try:
-        sys.stdout.flush()
-    except OSError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-
-
-class _Failure(click.ClickException):
-    def __init__(self, message: str, exit_status: int) -> None:
-        super().__init__(message)
-        self.exit_code = exit_status  # type: ignore[misc]
-
-    def show(self, file: object = None) -> None:
-        from mlf.cli.terminal import print_error
-
-        print_error(self.message)
 
 
 @click.group(
@@ -101,4 +74,12 @@ def mlf() -> None:
 def main() -> None:
     # mlf runs its own workers. Set before NumPy loads, this also spares BLAS's start-up.
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
-    mlf(prog_name="mlf")
+    threading.excepthook = outcome.end_if_no_thread
+    if sys.stderr is None:  # Closed. Libraries take it for granted.
+        sys.stderr = open(os.devnull, "w", errors="replace")  # noqa: PTH123, SIM115
+    try:
+        mlf(prog_name="mlf")
+    except OSError:  # click could not print its message on a wrong call.
+        sys.exit(click.UsageError.exit_code)
+    finally:
+        outcome.drop_unwritable_output()

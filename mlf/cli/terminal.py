@@ -69,6 +69,8 @@ class _Handler(logging.Handler):
                 line = f"{time.strftime('%Y-%m-%dT%H:%M:%S%z')} {line}"
             sys.stderr.write(line + "\n")
             sys.stderr.flush()
+        except OSError:
+            pass  # A log that is full or gone has no place to say so, and must not stop the job.
         except Exception:
             self.handleError(record)
 

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from mlf import api
-from mlf.cli import flags
+from mlf.cli import flags, outcome
 from mlf.cli.bars import check_bars, fail_under_flag
 from mlf.cli.scores import print_evaluation
 from mlf.config.config import RunOptions
@@ -67,6 +67,7 @@ def train(
         if passed:
             write_run(run, writer.staging)
             writer.publish()
+            outcome.note_done(f"the new model is saved in {writer.path}")
             log.info("Saved the run in %s", writer.path)
     print_evaluation(run.evaluation, format, run=str(writer.path) if passed else None)
     check_bars(fail_under, run.metrics, "the new model is not saved, and any earlier one stays")

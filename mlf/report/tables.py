@@ -65,9 +65,12 @@ class Table:
     notes: Sequence[str] = ()
 
 
-def render(table: Table, format: str) -> str:
-    """Return the table as "table", "csv", "markdown" or "latex" text that ends in a newline."""
-    return _RENDERERS[format](table)
+def render(table: Table, format: str, *, on_terminal: bool = False) -> str:
+    """Return the table as "table", "csv", "markdown" or "latex" text that ends in a newline.
+
+    Control codes are spelt out, except in CSV that is not for a terminal: a program reads that.
+    """
+    return _csv(table, on_terminal) if format == "csv" else _RENDERERS[format](table)
 
 
 def mark_best(rows: Sequence[Sequence[Cell]], columns: Sequence[int]) -> list[list[Cell]]:
@@ -135,16 +138,19 @@ def _latex(table: Table) -> str:
     return _paragraphs([r"% Needs \usepackage{booktabs}", *lines])
 
 
-def _csv(table: Table) -> str:
+def _csv(table: Table, on_terminal: bool) -> str:
+    def write(cell: Cell) -> str:
+        return escape_csv(escape_terminal(_text(cell)) if on_terminal else _text(cell))
+
     lines = []
     for row in (table.header, *table.rows):
         # The writer quotes a lone \r or \n only if its line terminator holds that character.
-        csv.writer(line := io.StringIO()).writerow(escape_csv(_text(cell)) for cell in row)
+        csv.writer(line := io.StringIO()).writerow(map(write, row))
         lines.append(line.getvalue().removesuffix("\r\n") + "\n")
     return "".join(lines)
 
 
-_RENDERERS = {"table": _terminal, "csv": _csv, "markdown": _markdown, "latex": _latex}
+_RENDERERS = {"table": _terminal, "markdown": _markdown, "latex": _latex}
 
 
 def _aligned(

@@ -16,6 +16,7 @@ from mlf.runs import RunWriter
 from mlf.runs.layout import read_pointer
 from tests.processes import Forked
 from tests.support import call, news, spawn, unavailable
+from tests.trained import news_run
 
 PAGE = (Path(__file__).parents[2] / "docs" / "cron.md").read_text(encoding="utf-8")
 STAMP = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d[+-]\d{4} "
@@ -109,12 +110,84 @@ def test_exit_statuses(news_files, arguments, status):
     assert not Path("run").exists()
 
 
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
-def test_results_that_cannot_be_written_are_a_plain_failure(monkeypatch):
-    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
-    with Path("/dev/full").open("w") as full, spawn("cache", stdout=full) as job:
-        assert re.fullmatch(STAMP + "Error: No space left on device\n", job.stderr.read())
-        assert job.wait() == 1
+def ending(*arguments, redirect="", **pipes):
+    """Return the status and the log, without times, of a command whose output is buffered."""
+    done = subprocess.run(
+        ["sh", "-c", f'"$0" -m mlf "$@" {redirect}', sys.executable, *map(str, arguments)],
+        env=os.environ | {"PYTHONUNBUFFERED": ""},
+        text=True,
+        timeout=120,
+        **{"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE} | pipes,
+    )
+    return done.returncode, re.sub(STAMP, "", done.stderr or "")
+
+
+needs_full = pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a full device")
+FULL = pytest.param("> /dev/full", "standard output: No space left on device", marks=needs_full)
+CLOSED = (">&-", "standard output is closed")
+QUICK = ("--method", "thresholded", "--jobs", 1, "--quiet")
+
+
+@pytest.mark.parametrize("streams", [["stdout"], ["stdout", "stderr"]])
+@pytest.mark.parametrize("command", ["train", "eval"])
+def test_a_missed_bar_is_3_even_into_a_closed_pipe(news_files, command, streams):
+    arguments = (*TRAIN, *QUICK) if command == "train" else ("eval", news_run())
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer, "w") as pipe:
+        status, _ = ending(*arguments, "--fail-under", "macro_f1=1", **dict.fromkeys(streams, pipe))
+    assert status == 3
+
+
+@pytest.mark.parametrize(("redirect", "why"), [FULL, CLOSED])
+def test_unprinted_results_say_what_was_and_was_not_done(news_files, redirect, why):
+    unprinted = f"the results were not printed ({why})"
+    status, log = ending(*TRAIN, *QUICK, "--fail-under", "macro_f1=1", redirect=redirect)
+    assert status == 3
+    assert log.endswith(f"not saved, and any earlier one stays; {unprinted}\n")
+    assert not Path("run").exists()
+
+    found = ending(*TRAIN, *QUICK, redirect=redirect)
+    assert found == (1, f"Error: {unprinted}; the new model is saved in run\n")
+    found = ending("eval", "run", "--quiet", redirect=redirect)
+    assert found == (1, f"Error: {unprinted}; all else was done\n")
+
+
+@needs_full
+def test_a_full_device_never_gives_a_traceback_or_pythons_own_status(news_files):
+    assert ending("--help", redirect="> /dev/full") == (1, "Error: No space left on device\n")
+    status, log = ending("predict", news_run(), "test.jsonl", redirect="> /dev/full")
+    assert status == 1
+    assert re.fullmatch("Error: cannot write to standard output: .* have no record there\n", log)
+    assert ending("no-such-command", redirect="2> /dev/full")[0] == 2
+
+
+@pytest.mark.parametrize("redirect", ["2>&- <&-", pytest.param("2> /dev/full", marks=needs_full)])
+def test_a_log_that_cannot_be_written_changes_nothing(news_files, redirect):
+    assert ending(*TRAIN, *QUICK[:-1], redirect=redirect)[0] == 0
+    assert ending("eval", "run", "--fail-under", "macro_f1=1", redirect=redirect)[0] == 3
+
+
+@pytest.mark.parametrize(
+    ("method", "starter"), [("stack", "MainThread"), ("svm", "MainThread"), ("svm", "Thread-")]
+)
+def test_a_thread_that_cannot_start_is_one_line(news_files, method, starter):
+    code = f"""
+import os, threading, mlf.cli
+parent, start = os.getpid(), threading.Thread.start
+def refuse(thread):
+    if os.getpid() == parent and threading.current_thread().name.startswith({starter!r}):
+        threading.stack_size(2**60)
+    start(thread)
+threading.Thread.start = refuse
+mlf.cli.main()
+"""
+    arguments = map(str, [*TRAIN, "--method", method, "--jobs", 2, "--quiet"])
+    done = subprocess.run(
+        [sys.executable, "-c", code, *arguments], capture_output=True, text=True, timeout=120
+    )
+    assert re.fullmatch(STAMP + "Error: cannot start a thread, .*\n", done.stderr)
+    assert done.returncode == 1
 
 
 def test_a_second_job_is_refused_or_waits(news_files):

@@ -8,7 +8,11 @@ import warnings
 
 import pytest
 
+import mlf
+from mlf.cli import mlf as commands
 from mlf.cli import terminal
+from mlf.cli.flags import FORMATS
+from tests.support import call, news, write_jsonl
 
 log = logging.getLogger("mlf.anything")
 
@@ -63,3 +67,42 @@ def test_a_terminal_gets_a_bar_that_needs_no_thread(configure):
         assert set(threading.enumerate()) <= before
     assert "0/2" in screen.getvalue()
     assert re.search(r"\[bold\]Fitting: \S+ s\n$", screen.getvalue())
+
+
+CODES = "\x1b[2J\x9b\x07"
+
+
+@pytest.fixture(scope="module")
+def hostile(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("hostile")
+    pairs = [(text, [f"a{CODES}{name}" for name in labels]) for text, labels in news(60)]
+    write_jsonl(folder / "data.jsonl", pairs)
+    mlf.save(mlf.train(pairs, jobs=1), folder / "run")
+    return folder
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"{command} --format {format}"
+        for command in ("eval run --per-label", "explain run", "explain run --text wheat")
+        for format in FORMATS
+    ]
+    + [f"stats data.jsonl --format {format}" for format in FORMATS if format != "csv"]
+    + [f"predict run data.jsonl --format {format}" for format in ("jsonl", "csv", "tsv")],
+)
+def test_no_control_code_reaches_a_terminal(hostile, configure, monkeypatch, line):
+    monkeypatch.chdir(hostile)
+    _, screen = configure(on_terminal=True)
+    monkeypatch.setattr(sys, "stdout", screen)
+    commands.main(line.split(), standalone_mode=False)
+    assert not set(CODES[0] + CODES[-2:]) & set(screen.getvalue())
+    assert re.search("x1b|u001b", screen.getvalue())
+
+
+def test_csv_for_a_program_keeps_a_label_as_it_is(hostile):
+    assert CODES in call("eval", hostile / "run", "--per-label", "--format", "csv").stdout
+
+
+def test_a_wrong_call_spells_out_what_it_quotes():
+    assert r"b\x1b[2J\x9b\x07" in call("report", "a", f"b{CODES}", status=2).stderr
