@@ -2,14 +2,27 @@
 PYTHON ?= python3
 BIN := .venv/bin
 SOURCES := pyproject.toml setup.py constraints.txt $(wildcard mlf/native/*.cpp mlf/native/*.h)
+FLOORS := .venv-floors
+CORE_TESTS := tests/training/test_every_method.py tests/learners tests/features/test_views.py \
+	tests/readers tests/config tests/saved_runs tests/estimators tests/cli/test_terminal.py \
+	tests/cli/test_report.py tests/runs/test_writer.py
 
-.PHONY: run test lint
+.PHONY: run test test-floors lint
 
 run: .venv/.installed
 	$(BIN)/mlf train --config reuters.yaml
 
 test: lint
 	$(BIN)/pytest --numprocesses auto
+
+# mlf is built in a copy, so that the kernels that .venv uses stay as they are.
+test-floors: $(FLOORS)/.installed
+	rm -rf $(FLOORS)/source
+	mkdir $(FLOORS)/source
+	tar -c --exclude='./.*' --exclude='*.so' --exclude=./build --exclude=./runs . \
+		| tar -x -C $(FLOORS)/source
+	$(FLOORS)/bin/pip install --quiet --constraint $(FLOORS)/pins.txt --editable $(FLOORS)/source
+	cd $(FLOORS)/source && PYTHONPATH= ../bin/pytest $(CORE_TESTS)
 
 lint: .venv/.installed-for-tests
 	$(BIN)/ruff check .
@@ -27,3 +40,10 @@ $(BIN)/python:
 .venv/.installed-for-tests: $(SOURCES) | $(BIN)/python
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[ja,encoder,dask,dev]'
 	touch $@ .venv/.installed
+
+$(FLOORS)/.installed: pyproject.toml constraints.txt scripts/floors.py
+	$(PYTHON) -m venv --clear $(FLOORS)
+	$(FLOORS)/bin/python scripts/floors.py > $(FLOORS)/pins.txt
+	grep -E '^(hypothesis|psutil|pytest)==' constraints.txt >> $(FLOORS)/pins.txt
+	$(FLOORS)/bin/pip install --quiet --requirement $(FLOORS)/pins.txt
+	touch $@
