@@ -18,6 +18,7 @@ from mlf.data import Corpus
 from mlf.errors import ConfigError
 from mlf.evaluation.evaluation import (
     Evaluation,
+    evaluate_model,
     evaluate_predictions,
     read_test_side,
 )
@@ -151,8 +152,7 @@ def _test(
         return evaluation
     else:
         corpus = read_own_test(run)
-    found = model.decide(corpus.documents, target=target, width=scoring.width)
-    return Evaluation.of(found, model.labels, corpus)
+    return evaluate_model(model, corpus, target, width=scoring.width)
 
 
 def _stored(run: Run, reason: str, target: Target | None, scoring: Scoring) -> Evaluation:

@@ -4,9 +4,10 @@ from pathlib import Path
 
 import click
 
-from mlf.cli import flags
+from mlf.cli import flags, outcome
+from mlf.cli.output import print_line
 from mlf.config.files import dump_config
-from mlf.errors import RunError
+from mlf.errors import ConfigError, RunError
 from mlf.evaluation.run import read_run_folder
 from mlf.report.page import render_report
 from mlf.runs import atomic_file, read_run
@@ -32,6 +33,10 @@ def report(run: Path, out: Path | None) -> None:
         out = run / "report.html"
         if out.is_symlink():  # A stranger's run must not choose which file is overwritten.
             raise RunError(f"{out} is a link; remove it, or name the page with --out")
+    for source in map(Path, (*saved.config.run.train, *saved.config.run.test)):
+        if out.is_file() and source.is_file() and out.samefile(source):
+            raise ConfigError(f"--out {out} would replace the run's documents; name another file")
     with atomic_file(out) as file:
         file.write(page)
-    click.echo(out)
+    outcome.note_done(f"the page is written to {out}")
+    print_line(str(out))

@@ -17,6 +17,7 @@ from mlf.report.scores import (
     figures_table,
     labels_table,
     nine_table,
+    unknown_notes,
 )
 
 scoring_flags = flags.together(
@@ -57,12 +58,14 @@ def print_evaluation(
         "split": evaluation.split,
         "documents": size,
         "unseen_labels": len(unseen),
+        "unknown_pairs": evaluation.unknown_pairs,
+        "untagged_documents": evaluation.untagged_documents,
         "zero_division": scoring.zero_division,
         "labeling_f1_ceiling": ceiling,
         **about,
     }
     title = f"Scores in percent on {size} test documents"
-    notes = list(notes)
+    notes = [*notes, *unknown_notes(evaluation.unknown_pairs, evaluation.untagged_documents)]
     if evaluation.split == "out-of-fold":
         title = f"Out-of-fold scores in percent on {size} training documents (no test split)"
         notes.append("Features and tuning saw these documents; mlf compare holds them out.")

@@ -15,6 +15,8 @@ from mlf.model.decisions import USUAL_WIDTH, Decisions
 from mlf.model.rules import Rule, Threshold
 
 _MOST_CELLS = 10_000_000
+# The score that keeps an unknown pair from being predicted, and so out of every F1.
+LEFT_OUT = -1e4
 
 
 class Combined(NamedTuple):

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from annotated_types import Ge, Gt
 
-from mlf.arrays import Floats, Ints, Target
-from mlf.combine.base import Combination, Combined
+from mlf.arrays import Bools, Floats, Ints, Target
+from mlf.combine.base import LEFT_OUT, Combination, Combined
 from mlf.data.held_out import HeldOut
 from mlf.data.truth import Truth
 from mlf.metrics.smooth import Cells, soft_step
@@ -28,14 +28,18 @@ class BaseScores:
 
     scores: Floats
     cells: Cells
+    # (M, C); None if all are.
+    known: Bools | None = None
 
     def take(self, rows: Ints) -> "BaseScores":
-        return BaseScores(self.scores.take(rows, axis=1), self.cells.take(rows))
+        known = None if self.known is None else self.known[rows]
+        return BaseScores(self.scores.take(rows, axis=1), self.cells.take(rows), known)
 
     def combined(self, weights: Floats) -> Floats:
         """Return w₀ + Σⱼ wⱼ·fⱼ, (M, C)."""
         weights = weights.astype(self.scores.dtype)
-        return np.einsum("j,jmc->mc", weights[1:], self.scores) + weights[0]
+        sums = np.einsum("j,jmc->mc", weights[1:], self.scores) + weights[0]
+        return sums if self.known is None else np.where(self.known, sums, LEFT_OUT)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,9 +77,9 @@ class Mc(Combination):
         is_full = table.labels.shape[1] == truth.shape[1]
         if is_full:  # In the labels' order, sums need no look-up.
             table = table.at(table.labels.argsort(axis=1))
-        data = BaseScores(
-            np.stack(table.base_scores), Cells(truth, None if is_full else table.labels)
-        )
+        known = held_out.truth.are_known(table.labels) if held_out.truth.n_unknown else None
+        cells = Cells(truth, None if is_full else table.labels)
+        data = BaseScores(np.stack(table.base_scores), cells, known)
         splits, sigmas = held_out.splits(), SIGMAS if self.sigma0 is None else (self.sigma0,)
         # (folds, sigmas, J + 1): the weights that are fitted without each fold.
         paths = np.array([self._path(data.take(rest), target, sigmas) for rest, _ in splits])

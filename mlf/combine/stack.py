@@ -28,6 +28,7 @@ _USUAL_LEARNERS: Sequence[Mapping[str, Any]] = (
     {"method": "kernel-ridge", "view": "encoder", "sharpness": 0.5, "penalty": 0.3},
     {"method": "selective-svm", "view": "scaled", "prior": "correlation"},
     {"method": "kernel-ridge", "view": "scaled"},
+    {"method": "selective-svm", "view": "fields", "prior": "uniform", "C": 0.3},
 )
 # Columns that are 1 where the text names the label. The network also sees how telling that was.
 _MATCH_COLUMNS = ("name",)
@@ -99,12 +100,14 @@ def _fit_combiner(
 ) -> tuple[Stacked, Calibrated]:
     labels, inputs, truth = pairs
     are_true, n_labels = truth.are_true(labels), truth.shape[1]
-    network = fit_network(inputs.reshape(-1, len(names)), are_true.ravel(), n_hidden, seed)
+    known = truth.are_known(labels)
+    rows = inputs[known] if truth.n_unknown else inputs.reshape(-1, len(names))
+    network = fit_network(rows, are_true[known], n_hidden, seed)
     combiner = Stacked(labels.shape[1], facts, network, np.zeros(n_labels), names)
     logits = _logits(combiner, inputs)
 
     # One Newton step from 0: Σ(y − p) / (Σp(1 − p) + the prior's precision).
-    p = sigmoid(logits)
+    p = sigmoid(logits) * known
     excess = np.bincount(labels.ravel(), (are_true - p).ravel(), n_labels)
     curvature = np.bincount(labels.ravel(), (p * (1 - p)).ravel(), n_labels)
     combiner.offsets[:] = excess / (curvature + _OFFSET_PRECISION)
@@ -126,7 +129,7 @@ def _label_facts(held_out: HeldOut) -> list[LabelFacts]:
     counts, are_true = totals(*truth.yes.nonzero()), truth.are_true(table.labels)
     precisions, recalls = {}, {}
     for name in [name for name in _MATCH_COLUMNS if name in table.columns]:
-        matched = table.columns[name] > 0.99
+        matched = (table.columns[name] > 0.99) & truth.are_known(table.labels)
         hits, tries = (
             totals(x.nonzero()[0], table.labels[x]) for x in (matched & are_true, matched)
         )

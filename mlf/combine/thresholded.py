@@ -9,7 +9,7 @@ from annotated_types import Ge
 from numpy.typing import NDArray
 
 from mlf.arrays import Floats, Ints, Sparse, Target
-from mlf.combine.base import Combination, Combined
+from mlf.combine.base import LEFT_OUT, Combination, Combined
 from mlf.data.held_out import HeldOut
 from mlf.metrics import nine_metrics, ranked_hits, target_score
 from mlf.model.combiners import WeightedSum
@@ -59,7 +59,8 @@ class Thresholded(Combination):
         n_bases = len(held_out.table.base_scores)
         combiner = WeightedSum(0.0, (1 / n_bases,) * n_bases)
         labels, scores = combiner.combine(held_out.table)
-        data, folds = _Scores(labels, scores, held_out.truth.yes), held_out.folds
+        counted = np.where(held_out.truth.are_known(labels), scores, LEFT_OUT)
+        data, folds = _Scores(labels, counted, held_out.truth.yes), held_out.folds
         shrinkages = _SHRINKAGES if self.shrinkage is None else (self.shrinkage,)
         # (folds, shrinkages, K): the thresholds that are tuned without each fold.
         tuned = np.array(

@@ -112,6 +112,11 @@ class Corpus:
             digest.update(_encoded(text))
         return digest.hexdigest()
 
+    def tagged(self) -> "Corpus":
+        """Return the documents of which any label is known."""
+        rows = [row for row, document in enumerate(self.documents) if document.is_tagged]
+        return self if len(rows) == len(self) else self.subset(rows)
+
     def subset(self, rows: Iterable[int] | Ints) -> "Corpus":
         """Return the documents at `rows`, in that order."""
         return Corpus((self.documents[row] for row in rows), layouts=self.layouts)

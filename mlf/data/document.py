@@ -48,3 +48,8 @@ class Document:
     @property
     def is_partly_known(self) -> bool:
         return self.labels is None or self.rejected is not None or bool(self.unknown)
+
+    @property
+    def is_tagged(self) -> bool:
+        """Whether any label is known."""
+        return self.labels is not None and bool(self.labels or self.rejected != ())

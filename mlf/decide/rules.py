@@ -36,8 +36,13 @@ class Calibrated:
     truth: Truth
 
     @cached_property
-    def counts(self) -> Ints:
-        return self.truth.counts
+    def counts(self) -> Floats:
+        """(K,): each label's documents, with an unknown pair counted by its probability."""
+        unknown = ~self.truth.are_known(self.labels)
+        expected = np.bincount(
+            self.labels[unknown], self.probabilities[unknown], self.truth.shape[1]
+        )
+        return self.truth.counts + expected.astype(float)
 
 
 def fit_rules(name: RuleName, data: Calibrated) -> dict[str, Rule]:
@@ -76,7 +81,7 @@ def _expected_f1(data: Calibrated) -> dict[str, Rule]:
     return rules
 
 
-def _toward_trend(f1s: Floats, counts: Ints) -> Floats:
+def _toward_trend(f1s: Floats, counts: Floats) -> Floats:
     """Mix each label's F1 with one document's worth of what labels of its frequency reach."""
     design = np.column_stack([np.ones(len(counts)), np.log1p(counts)])
     trend = design @ np.linalg.lstsq(design, f1s)[0]
@@ -89,7 +94,9 @@ def _one_threshold(data: Calibrated) -> dict[str, Rule]:
     scores = []
     for rule in rules:
         found = rule.decide(data.labels, data.probabilities)
-        scores.append(nine_metrics(data.truth.yes, found.predicted(data.truth.shape[1])))
+        scores.append(
+            nine_metrics(data.truth.yes, data.truth.known_of(found.predicted(data.truth.shape[1])))
+        )
     return {
         target: rules[np.argmax([target_score(metrics, target) for metrics in scores])]
         for target in get_args(Target)
@@ -97,8 +104,9 @@ def _one_threshold(data: Calibrated) -> dict[str, Rule]:
 
 
 def _guarded(rule: Rule, data: Calibrated) -> Rule:
-    every_document_has_a_label = np.diff(data.truth.yes.indptr).all()
-    return AtLeastOne(rule) if every_document_has_a_label else rule
+    """Only a document whose labels are all known can show that it has none."""
+    sizes = np.diff(data.truth.yes.indptr)[data.truth.unknown_by_document == 0]
+    return AtLeastOne(rule) if len(sizes) and sizes.all() else rule
 
 
 _FITTERS: Mapping[RuleName, Callable[[Calibrated], dict[str, Rule]]] = {

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
-from scipy.sparse import csr_matrix
+import numpy as np
 
 from mlf.arrays import Floats, Ints, Sparse, Target
 from mlf.data import Corpus
@@ -15,7 +15,8 @@ from mlf.errors import DataError
 from mlf.features.batch import IN_TURN, Workers
 from mlf.metrics import nine_metrics
 from mlf.metrics.mistakes import confident_mistakes
-from mlf.model.decisions import Decisions
+from mlf.model.combiners import best_first
+from mlf.model.decisions import USUAL_WIDTH, Decisions
 from mlf.model.model import Model
 from mlf.parts import Part, require
 from mlf.readers import ReadOptions, read_corpus
@@ -31,8 +32,10 @@ _EXCERPT_CHARACTERS = 300
 class Evaluation(Part, kind="evaluation"):
     """M documents and K labels: the model's, then those that only the truth has.
 
-    Its public face is `metrics` and `split`.
+    Its public face is `metrics` and `split`. An unknown pair is in neither matrix, nor ranked.
     """
+
+    version = 2
 
     split: Split
     ids: tuple[str | int, ...]
@@ -46,6 +49,9 @@ class Evaluation(Part, kind="evaluation"):
     n_known: int | None = None
     # By row, the start of each text that the report shows as a confident mistake.
     excerpts: Mapping[str, str] = field(default_factory=dict)
+    # What is left out for being unknown: pairs of these documents, and whole other documents.
+    unknown_pairs: int = 0
+    untagged_documents: int = 0
 
     def __post_init__(self) -> None:
         shape = len(self.ids), len(self.labels)
@@ -71,9 +77,9 @@ class Evaluation(Part, kind="evaluation"):
 
     def with_excerpts(self, corpus: Corpus) -> "Evaluation":
         given, missed = confident_mistakes(self.truth, self.predicted, *self.ranked)
-        excerpts = {}
+        documents, excerpts = corpus.tagged().documents, {}
         for mistake in given + missed:
-            if (text := corpus.documents[mistake.row].text) is not None:
+            if (text := documents[mistake.row].text) is not None:
                 text = " ".join(text.split(maxsplit=_EXCERPT_CHARACTERS))
                 is_cut = len(text) > _EXCERPT_CHARACTERS
                 excerpts[str(mistake.row)] = text[:_EXCERPT_CHARACTERS] + "…" * is_cut
@@ -83,16 +89,22 @@ class Evaluation(Part, kind="evaluation"):
     def of(
         cls, found: Decisions, known: Sequence[str], corpus: Corpus, split: Split = "test"
     ) -> "Evaluation":
-        labels = (*known, *sorted(set(corpus.label_names) - set(known)))
+        """`found` has a row for each document of `corpus.tagged()`."""
+        tagged = corpus.tagged()
+        labels = (*known, *sorted(set(tagged.label_names) - set(known)))
+        truth, ranked = tagged.truth(labels), (found.labels, found.scores)
+        if truth.n_unknown:
+            ranked = best_first(ranked[0], np.where(truth.are_known(ranked[0]), ranked[1], -np.inf))
         return cls(
             split,
-            tuple(document.id for document in corpus.documents),
+            tuple(document.id for document in tagged.documents),
             labels,
-            corpus.label_matrix(labels),
-            found.predicted(len(labels)),
-            found.labels,
-            found.scores,
+            truth.yes,
+            truth.known_of(found.predicted(len(labels))),
+            *ranked,
             len(known),
+            unknown_pairs=truth.n_unknown,
+            untagged_documents=len(corpus) - len(tagged),
         )
 
 
@@ -104,9 +116,15 @@ def read_test_side(sources: Sequence[str], options: ReadOptions) -> Corpus:
 
 
 def evaluate_model(
-    model: Model, corpus: Corpus, target: Target | None = None, workers: Workers = IN_TURN
+    model: Model,
+    corpus: Corpus,
+    target: Target | None = None,
+    workers: Workers = IN_TURN,
+    width: int = USUAL_WIDTH,
 ) -> Evaluation:
-    found = model.decide(corpus.documents, target=target, workers=workers)
+    if not (documents := corpus.tagged().documents):
+        raise DataError("no label of any test document is known, so there is nothing to score")
+    found = model.decide(documents, target=target, width=width, workers=workers)
     return Evaluation.of(found, model.labels, corpus)
 
 
@@ -121,12 +139,22 @@ def evaluate_predictions(truth: Corpus, predictions: Corpus) -> Evaluation:
             origin = corpus.documents[own[missing[0]]].origin
             more = f", and {len(missing) - 1} more" if len(missing) > 1 else ""
             raise DataError(f"{origin}: the id {missing[0]!r} is not in {lacking}{more}")
+    tagged = truth.tagged()
     labels = tuple(sorted({*truth.label_names, *predictions.label_names}))
-    predicted = csr_matrix(
-        predictions.label_matrix(labels)[[predicted_rows[id] for id in true_rows]]
+    ids, known = tuple(document.id for document in tagged.documents), tagged.truth(labels)
+    matched = predictions.subset(predicted_rows[str(id)] for id in ids)
+    for document in matched.documents:
+        if document.labels is None:
+            raise DataError(f"{document.origin}: has no predicted labels; an empty list means none")
+    return Evaluation(
+        "test",
+        ids,
+        labels,
+        known.yes,
+        known.known_of(matched.label_matrix(labels)),
+        unknown_pairs=known.n_unknown,
+        untagged_documents=len(truth) - len(tagged),
     )
-    ids = tuple(document.id for document in truth.documents)
-    return Evaluation("test", ids, labels, truth.label_matrix(labels), predicted)
 
 
 def _rows_by_id(corpus: Corpus) -> dict[str, int]:

@@ -61,4 +61,5 @@ def redecided(run: Run, target: Target) -> Evaluation:
         rules = fit_rules(name, Calibrated(labels[rest], scores[rest], held_out.truth.take(rest)))
         pieces.append(rules[target].decide(labels[own], scores[own]))
     decisions = Decisions.assembled(pieces, [own for _, own in splits])
-    return replace(run.evaluation, predicted=decisions.predicted(len(run.evaluation.labels)))
+    predicted = held_out.truth.known_of(decisions.predicted(len(run.evaluation.labels)))
+    return replace(run.evaluation, predicted=predicted)

@@ -46,6 +46,7 @@ class Scoring:
             probabilities=scores if probabilities else None,
             counts=counts,
             zero_division=self.zero_division,
+            unknown_pairs=evaluation.unknown_pairs,
         )
 
     def labeling_ceiling(self, evaluation: Evaluation) -> float:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
@@ -66,6 +66,10 @@ class Batch:
         return [document.text or "" for document in self.documents]
 
     @cached_property
+    def fields(self) -> list[Mapping[str, str | float]]:
+        return [document.fields or {} for document in self.documents]
+
+    @cached_property
     def tokens(self) -> Tokens:
         if self.content == "word counts":
             return Tokens.of_counts([self._word_counts(document) for document in self.documents])
@@ -120,7 +124,7 @@ class WordBatch(Batch):
     def __init__(self, words: Sequence[str]) -> None:
         super().__init__((), Tokenizer("words"))
         self.content = "text"
-        self.texts = [""] * len(words)
+        self.texts, self.fields = [""] * len(words), [{}] * len(words)
         self.tokens = Tokens(words, np.arange(len(words)), np.arange(len(words) + 1))
 
 

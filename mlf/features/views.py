@@ -8,6 +8,7 @@ from mlf.data.label_space import LabelSpace
 from mlf.errors import ConfigError
 from mlf.features.batch import Batch, Content, View
 from mlf.features.encoder import Encoder
+from mlf.features.fields import Fields
 from mlf.features.names import LabelNames
 from mlf.features.numeric import Numeric
 from mlf.features.opening import Opening
@@ -41,6 +42,11 @@ VIEWS = {
     ),
     "opening": ViewKind(lambda batch, *_: Opening.fit(batch), ("text",)),
     "scaled": ViewKind(lambda batch, *_: Numeric.fit(batch, None), ("numeric features",)),
+    "fields": ViewKind(
+        lambda batch, *_: Fields.fit(batch),
+        (*_WORDS, "numeric features"),
+        lambda batch, *_: any(batch.fields),
+    ),
     "encoder": ViewKind(
         lambda batch, options, _: Encoder.fit(batch, options),
         ("text",),

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Protocol, Self, TypeVar
 
+import numpy as np
+
 from mlf.arrays import Ints, Sparse, Target
 from mlf.learners.data import Dataset, Sample
 from mlf.model.scorers import Scorer
@@ -53,7 +55,14 @@ class Learner(ABC):
     def fit_folds(
         self, data: Dataset, labels: Ints, folds: Sequence[int], seed: int
     ) -> list[Scorer]:
-        return [self.fit(data.without(fold), labels, seed) for fold in folds]
+        """A label is fitted on the documents of which it is known."""
+        scorers = []
+        for fold in folds:
+            parts = [self.fit(*part, seed) for part in data.without(fold).known_parts(labels)]
+            scorers.append(
+                parts[0].joined(parts, np.arange(len(labels))) if parts[1:] else parts[0]
+            )
+        return scorers
 
     @classmethod
     def fit_path(

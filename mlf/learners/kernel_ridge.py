@@ -22,7 +22,8 @@ class KernelRidge(Learner):
     among the centres, and Y (M, K) in ±1 less its mean, W = (ΦᵀΦ + penalty·K₀)⁻¹ ΦᵀY.
 
     Both products are sums over documents, so each fold costs one subtraction and one solve. The
-    centres are drawn from all folds, which is sound because they carry no labels.
+    centres are drawn from all folds, which is sound because they carry no labels. An unknown label
+    stands at its mean, and W is divided by the share that is known.
     """
 
     name = "kernel-ridge"
@@ -52,17 +53,14 @@ class KernelRidge(Learner):
         prior = self.penalty * np.exp(-gamma * distances) + 1e-4 * np.eye(len(drawn))
 
         def sums(rows: Ints) -> list[np.ndarray]:
-            """ΦᵀΦ, Φᵀy, Φᵀ1, Σy and the count, for y in {0, 1}."""
+            """ΦᵀΦ, Φᵀy, Φᵀk, Σy, Σk and the count, for y and k (known) in {0, 1}."""
             kernel = np.exp(-gamma * squared_distances(features[rows], centres))
-            y = truth[rows].astype(np.float64)
+            y, known = truth[rows].astype(np.float64), np.ones((1, len(rows)))
+            if data.whole.exceptions is not None:
+                known = data.whole.known(labels, rows).astype(np.float64)
             totals = dense(y.sum(axis=0)).view(np.ndarray).ravel()
-            return [
-                kernel.T @ kernel,
-                (y.T @ kernel).T,
-                kernel.sum(axis=0),
-                totals,
-                np.array(len(rows)),
-            ]
+            products = kernel.T @ kernel, (y.T @ kernel).T, (known @ kernel).T
+            return [*products, totals, known.sum(axis=1), np.array(len(rows))]
 
         by_fold = {}
         for fold in np.unique(data.folds).tolist():
@@ -79,10 +77,11 @@ class KernelRidge(Learner):
             kept = [
                 parts for other, parts in by_fold.items() if other != fold or fold == data.n_folds
             ]
-            gram, products, kernel_sums, positives, count = map(sum, zip(*kept, strict=True))
-            shares = np.asarray(positives / count)
+            gram, products, kernel_sums, positives, known, count = map(sum, zip(*kept, strict=True))
+            shares = np.asarray(positives / np.maximum(known, 1))
             factor = cho_factor(gram + prior, overwrite_a=True, check_finite=False)
-            weights = 2 * cho_solve(factor, products - np.outer(kernel_sums, shares))
+            weights = 2 * cho_solve(factor, products - kernel_sums * shares)
+            weights *= count / np.maximum(known, 1)
             weights[:, (shares == 0) | (shares == 1)] = 0
             scorers.append(KernelExpansion(centres, gamma, weights, 2 * shares - 1))
         return scorers

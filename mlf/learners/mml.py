@@ -80,6 +80,11 @@ class Mml(PathLearner):
                 )
 
     def tune(self, search: Search) -> Self:
+        if search.data.whole.exceptions is not None:
+            raise DataError(
+                "mml learns whole label sets, and some labels here are unknown; "
+                "use another method, such as the stack, or leave those documents out"
+            )
         costs = _UNIT_COSTS if self.unit_rows else cost_grid(search.data.whole, _UNIT_COSTS)
         candidates = [
             replace(self, C=C, bias=bias)

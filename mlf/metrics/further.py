@@ -65,6 +65,7 @@ def further_metrics(
     probabilities: Floats | None = None,
     counts: Ints | None = None,
     zero_division: float = 0,
+    unknown_pairs: int = 0,
 ) -> dict[str, float]:
     """Leave out what cannot be worked out from the arguments. Bands give a figure each.
 
@@ -76,7 +77,8 @@ def further_metrics(
     for metric in metrics:
         match metric:
             case ("hamming_loss", _):
-                figures[metric.key] = float(errors.mean() / max(1, truth.shape[1]))
+                n_known = truth.shape[0] * truth.shape[1] - unknown_pairs
+                figures[metric.key] = float(errors.sum() / max(1, n_known))
             case ("subset_accuracy", _):
                 figures[metric.key] = float(np.mean(errors == 0))
             case ("jaccard", _):

@@ -25,7 +25,7 @@ from mlf.metrics.mistakes import Mistake, confident_mistakes, confusions, precis
 from mlf.model.decisions import USUAL_WIDTH
 from mlf.report import plots
 from mlf.report.escape import escape_terminal
-from mlf.report.scores import absent_labels_note, ceiling_note
+from mlf.report.scores import absent_labels_note, ceiling_note, unknown_notes
 from mlf.report.tables import Percent
 
 if TYPE_CHECKING:
@@ -109,6 +109,7 @@ def _notes(run: "Run") -> Iterator[str]:
         )
     if repeated := (run.record.get("test") or {}).get("also_in_train"):
         yield f"Test documents that are also in the training data: {repeated}."
+    yield from unknown_notes(evaluation.unknown_pairs, evaluation.untagged_documents)
     if unseen := len(evaluation.unseen_labels):
         yield f"Labels never seen in training count as missed: {unseen}."
     if absent := int((evaluation.truth.getnnz(axis=0) == 0).sum()):

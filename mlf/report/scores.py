@@ -24,6 +24,12 @@ def ceiling_note(ceiling: float, command: str = "eval") -> str:
     )
 
 
+def unknown_notes(pairs: int, documents: int) -> list[str]:
+    counted = {"(document, label) pair(s)": pairs, "untagged document(s)": documents}
+    left_out = " and ".join(f"{count:,} {what}" for what, count in counted.items() if count)
+    return [f"Left out, since the truth is unknown: {left_out}."] if left_out else []
+
+
 def absent_labels_note(n_absent: int, n_labels: int) -> str:
     return (
         f"{n_absent} of the {n_labels} labels are on none of these documents and score 0, "

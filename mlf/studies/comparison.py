@@ -21,7 +21,7 @@ from mlf.model.decisions import Decisions
 from mlf.training.cross_validation import CrossValidation
 from mlf.training.memoization import Memo
 from mlf.training.train import assemble_model, fit_classifier
-from mlf.training.training_set import ExecutorWorkers, prepare
+from mlf.training.training_set import ExecutorWorkers, prepare, tagged_of
 
 log = logging.getLogger(__name__)
 
@@ -78,7 +78,7 @@ def run_comparison(
     for name, outcomes in by_corpus.items():
         (train, test, _), run = data.pop(name), outcomes[0].entry.config.run
         for seed in range(run.seed, run.seed + seeds):
-            trial = _Trial(outcomes, train, executor, scoring, run.folds, seed, clock)
+            trial = _Trial(outcomes, tagged_of(train), executor, scoring, run.folds, seed, clock)
             if test is None or cross_validate:
                 trial.cross_validate(cross_validate or run.folds)
             else:
@@ -99,7 +99,9 @@ class _Trial:
     clock: Callable[[], float]
 
     def test(self, test: Corpus) -> None:
-        for outcome, answer in zip(self.outcomes, self._answers(self.train, test), strict=True):
+        for outcome, answer in zip(
+            self.outcomes, self._answers(self.train, test.tagged()), strict=True
+        ):
             evaluation = Evaluation.of(answer.found, self.train.label_names, test)
             self._record(outcome, evaluation, answer.are_probabilities)
 

@@ -62,6 +62,7 @@ class CrossValidation:
         """Return the truth of the first folds, and each candidate's predictions of it."""
         first, folds = candidates[0], range(min(n_folds, self.data.n_folds))
         rows = [np.flatnonzero(self.data.folds == fold) for fold in folds]
+        truth = self.data.truth.take(np.concatenate(rows))
         starts = np.cumsum([0, *map(len, rows)])
         units = [
             Trial(tuple(candidates), labels, fold, self.seed)
@@ -77,9 +78,9 @@ class CrossValidation:
                 pairs = np.hstack([r[str(n)] + s for r, s in zip(results, shifts, strict=True)])
                 entries = np.ones(pairs.shape[1], bool), tuple(pairs)
                 matrices.append(csr_matrix(entries, shape=(starts[-1], len(self.data.labels))))
-            return matrices
+            return list(map(truth.known_of, matrices))
 
-        return self.data.truth.yes[np.concatenate(rows)], self._once(units, predictions)
+        return truth.yes, self._once(units, predictions)
 
     def _at_once(self) -> list[tuple[int, ...]]:
         return [tuple(range(self.data.n_folds + 1))]

@@ -23,7 +23,7 @@ from mlf.retrieve.base import EveryLabel
 from mlf.training.convergence import report_convergence
 from mlf.training.cross_validation import CrossValidation
 from mlf.training.record import Stopwatch, describe_learner, describe_run
-from mlf.training.training_set import ExecutorWorkers, TrainingSet, prepare
+from mlf.training.training_set import ExecutorWorkers, TrainingSet, prepare, tagged_of
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +42,8 @@ class Fitted(NamedTuple):
 def train_run(config: Config, executor: Executor, splits: Splits | None = None) -> Run:
     """Train on the config's files, or on `splits` where the data is in memory."""
     clock, recipe, seed = Stopwatch(), config.recipe, config.run.seed
-    train, test, read_options = splits or config.read_splits()
+    given, test, read_options = splits or config.read_splits()
+    train = tagged_of(given)
     labels = LabelSpace(train.label_names)
     log.info("Training on %d documents with %d labels", len(train), len(labels))
     clock.lap("read")
@@ -58,7 +59,7 @@ def train_run(config: Config, executor: Executor, splits: Splits | None = None) 
 
     if test is None:
         assert fitted.decisions is not None
-        evaluation = Evaluation.of(fitted.decisions.trimmed(), labels.ids, train, "out-of-fold")
+        evaluation = Evaluation.of(fitted.decisions.trimmed(), labels.ids, given, "out-of-fold")
     else:
         evaluation = evaluate_model(model, test, workers=ExecutorWorkers(executor))
     evaluation = evaluation.with_excerpts(train if test is None else test)

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from mlf.arrays import Arrays, Ints, Matrix
 from mlf.config.recipe import Recipe
 from mlf.data import Corpus, assign_folds
@@ -47,7 +49,7 @@ class TrainingSet:
         """Return what a learner on this view is given."""
         if view not in self._datasets:
             matrix = self.matrices[view]
-            data = Dataset(Sample(matrix.value, self.truth.yes.T.tocsr()), self.folds, self.n_folds)
+            data = Dataset(Sample.of(matrix.value, self.truth), self.folds, self.n_folds)
             self._datasets[view] = Shared(data, digest_of(matrix.digest, self.truth, self.folds))
         return self._datasets[view]
 
@@ -66,6 +68,13 @@ class ExecutorWorkers(Workers):
     ) -> list[Arrays]:
         shared = Shared(part, digest_of(part))
         return self._executor.run(function, shared, units, title=title, threads=True)
+
+
+def tagged_of(corpus: Corpus) -> Corpus:
+    tagged = corpus.tagged()
+    if untagged := len(corpus) - len(tagged):
+        log.info("Leaving out %d document(s) of which no label is known", untagged)
+    return tagged
 
 
 def prepare(
@@ -91,6 +100,7 @@ def prepare(
         empty = batch.content == "text" and not any(map(str.strip, batch.texts))
         cause = "every text is empty" if empty else "there is only one distinct document"
         raise DataError(f"there is nothing to learn from: {cause}")
+    _report_unknown(truth, labels)
     folds = assign_folds(truth.yes, groups, min(n_folds, int(groups.max()) + 1), seed)
 
     available = available_views(batch, options, labels)
@@ -99,6 +109,23 @@ def prepare(
     fitted = _fit_views(names, batch, corpus.digest, options, labels, executor)
     space = FeatureSpace(batch.content, tokenizer, {name: fitted[name][0] for name in names})
     return TrainingSet(labels, truth, folds, space, {name: fitted[name][1] for name in names})
+
+
+def _report_unknown(truth: Truth, labels: LabelSpace) -> None:
+    if not truth.n_unknown:
+        return
+    n_documents, n_labels = truth.shape
+    log.info(
+        "%d of the %d (document, label) pairs are unknown, and count as neither yes nor no",
+        *(truth.n_unknown, n_documents * n_labels),
+    )
+    unknown = truth.unknown_by_label
+    never_no = np.flatnonzero((unknown > 0) & (truth.counts + unknown == n_documents))
+    if len(never_no := never_no[truth.counts[never_no] > 0]):
+        log.warning(
+            "no document is known to lack %d label(s), such as %r, so they will be given freely",
+            *(len(never_no), labels.ids[never_no[0]]),
+        )
 
 
 def _check_views(
@@ -110,9 +137,12 @@ def _check_views(
             raise ConfigError(
                 f"there is no {name} view of {batch.content}; choose from {offered}"
                 + ", or give --encoder" * (name == "encoder")
+                + ", or give --feature-column" * (name == "fields")
             )
     if options.encoder is not None and "encoder" not in names:
         raise ConfigError("no learner reads the encoder; use the stack, or give one view: encoder")
+    if "fields" in available and "fields" not in names:
+        log.warning("feature_column: no effect, since no learner reads the fields view")
     for view in VIEWS:
         if view not in names and (given := options.given_for(view)):
             log.warning("%s: no effect, since no learner reads the %s view", ", ".join(given), view)

@@ -35,15 +35,14 @@ def run_fit(data: Dataset, unit: Fit) -> Arrays:
 def run_trial(data: Dataset, unit: Trial) -> Arrays:
     """Return, for each candidate, the (row in the fold, label) pairs that it predicts: (2, N)."""
     kind, held_out = type(unit.candidates[0]), data.held_out(unit.fold)
-    scorers = kind.fit_path(unit.candidates, data.without(unit.fold), unit.labels, unit.seed)
-    predicted: Arrays = {}
-    for n, scorer in enumerate(scorers):
-        pairs = []
-        for chunk in chunks(held_out.shape[0], len(unit.labels)):
-            rows, columns = np.nonzero(scorer.score(held_out[chunk]) >= 0)
-            pairs.append([rows + chunk.start, unit.labels[columns]])
-        predicted[str(n)] = np.hstack(pairs).astype(np.int32)
-    return predicted
+    pairs: list[list[Ints]] = [[] for _ in unit.candidates]
+    for sample, labels in data.without(unit.fold).known_parts(unit.labels):
+        scorers = kind.fit_path(unit.candidates, sample, labels, unit.seed)
+        for own, scorer in zip(pairs, scorers, strict=True):
+            for chunk in chunks(held_out.shape[0], len(labels)):
+                rows, columns = np.nonzero(scorer.score(held_out[chunk]) >= 0)
+                own.append(np.array([rows + chunk.start, labels[columns]], np.int32))
+    return {str(n): np.hstack(own) for n, own in enumerate(pairs)}
 
 
 def label_blocks(counts: Ints, block_size: int | None) -> list[Ints]:

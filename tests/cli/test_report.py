@@ -59,3 +59,11 @@ def test_one_test_document_is_enough(labels, tmp_path):
     page = page_of(tmp_path / "run", tmp_path)
     assert ("never seen in training count as missed" in page) == (labels == ["never seen"])
     assert '"nan' not in page
+
+
+def test_out_never_replaces_the_runs_documents(news_files):
+    call("train", "train.jsonl", "--test", "test.jsonl", "--folds", 2, "--jobs", 1, "--out", "run")
+    for file in news_files:
+        before = file.read_bytes()
+        call("report", "run", "--out", file, status=2)
+        assert file.read_bytes() == before

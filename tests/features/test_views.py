@@ -88,8 +88,8 @@ def test_a_view_fitted_on_counts_reads_text(name):
     ("name", "options"), [("terms", {"ngrams": 2}), ("encoder", {"encoder": "x"})]
 )
 def test_options_that_need_running_text_ask_for_the_archive(name, options):
+    counted = [Document(n, ("a",), counts={"oil": n}) for n in (1, 2)]
     with pytest.raises(ConfigError, match=r"running text.*reuters\.zip"):
-        counted = [Document(n, ("a",), counts={"oil": n}) for n in (1, 2)]
         mlf.train(counted, learners=[{"method": "svm", "view": name}], **options)
 
 

@@ -1,0 +1,89 @@
+"""The `fields` view: categories and numbers beside the text, such as a product or a year.
+
+Every value is a category. One that is a number also falls in two overlapping ranges, so that it
+resembles its neighbours. A blank, or a category that training never saw, adds nothing.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mlf.arrays import Floats, Sparse
+from mlf.features.batch import Batch, View
+from mlf.features.tokens import Tokens, normalized, numbered
+from mlf.features.weighting import Weighting, document_frequencies
+
+_QUANTILES = 12
+_LEAST_DOCUMENTS = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Fields(View, kind="fields"):
+    # For each field that is mostly numbers, its distinct quantiles.
+    cuts: Mapping[str, Floats]
+    vocabulary: tuple[str, ...]
+    weighting: Weighting
+
+    @classmethod
+    def fit(cls, batch: Batch) -> tuple["Fields", Sparse]:
+        values = defaultdict(list)
+        for fields in batch.fields:
+            for name, value in fields.items():
+                values[name].append(_number(value))
+        levels = np.arange(1, _QUANTILES) / _QUANTILES
+        cuts = {
+            name: np.unique(np.nanquantile(numbers, levels, method="lower"))
+            for name, numbers in values.items()
+            if np.isnan(numbers).mean() < 0.5
+        }
+        found = _features(batch, cuts)
+        common = np.flatnonzero(document_frequencies(found.counts) >= _LEAST_DOCUMENTS)
+        common = common if len(common) else np.arange(1)  # A learner needs a column.
+        counts = found.counts[:, common]
+        view = cls(cuts, tuple(found.words[n] for n in common.tolist()), Weighting.tfidf(counts))
+        return view, view.weighting.apply(counts)
+
+    def transform(self, batch: Batch) -> Sparse:
+        return self.weighting.apply(_features(batch, self.cuts).counts_in(self._columns))
+
+    def column_names(self) -> Sequence[str]:
+        return self.vocabulary
+
+    @cached_property
+    def _columns(self) -> dict[str, int]:
+        return numbered(self.vocabulary)
+
+
+def _features(batch: Batch, cuts: Mapping[str, Floats]) -> Tokens:
+    known: dict[tuple[str, str | float], list[str]] = {}
+
+    def of_field(field: tuple[str, str | float]) -> list[str]:
+        if field not in known:
+            known[field] = list(_features_of(*field, cuts.get(field[0])))
+        return known[field]
+
+    return Tokens.of([x for field in own.items() for x in of_field(field)] for own in batch.fields)
+
+
+def _features_of(name: str, value: str | float, cuts: Floats | None) -> Iterator[str]:
+    if math.isnan(number := _number(value)):
+        yield from (f"{name}={normalized(part).strip()}" for part in str(value).split("\n"))
+        return
+    yield f"{name}={number:.15g}"
+    if cuts is not None and len(cuts) > 1:
+        bounds = [-math.inf, -math.inf, *cuts.tolist(), math.inf, math.inf]
+        place = int(np.searchsorted(cuts, number, side="right"))
+        yield from (f"{bounds[n]:.15g} ≤ {name} < {bounds[n + 2]:.15g}" for n in (place, place + 1))
+
+
+def _number(value: str | float) -> float:
+    """Return NaN for what is no finite number."""
+    try:
+        number = float(value.replace(",", ".") if isinstance(value, str) else value)
+    except ValueError:
+        return math.nan
+    return number if math.isfinite(number) else math.nan
