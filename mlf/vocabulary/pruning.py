@@ -1,0 +1,90 @@
+"""Taking labels out of a space, so that their spellings and their children lead elsewhere."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.sparse import csr_matrix, diags, vstack
+
+from mlf.arrays import Bools, Ints, Sparse
+from mlf.data.hierarchy import Hierarchy
+from mlf.data.label_space import LabelSpace, Spellings, boolean_rows
+from mlf.vocabulary.thesaurus import Thesaurus
+
+
+def without_deprecated(space: LabelSpace, thesaurus: Thesaurus) -> LabelSpace:
+    """Take the deprecated concepts out. Their spellings lead to their replacements."""
+    gone = np.array([concept.is_deprecated for concept in thesaurus.concepts], bool)
+    if not gone.any():
+        return space
+    successors = boolean_rows(list(map(thesaurus.successors, range(len(space)))), len(space))
+    # The children of a concept that has one replacement now belong to that.
+    is_exact = successors.getnnz(axis=1) == 1
+    moved = space.parents @ _rows_where(gone & is_exact, successors)
+    with_moved = Hierarchy(space.parents + moved)
+    if not with_moved.cycle():
+        space = replace(space, parents=with_moved.parents)
+    return _kept(space, ~gone, successors, is_exact)
+
+
+def without(space: LabelSpace, gone: Bools, *, lead_upward: bool) -> LabelSpace:
+    """Take labels out. Their spellings lead to their nearest ancestors that stay, or nowhere."""
+    if not gone.any():
+        return space
+    leads = diags(~gone, dtype=bool, format="csr")
+    if lead_upward:
+        leads = leads + _rows_where(gone, _nearest(space.hierarchy, ~gone))
+    return _kept(space, ~gone, leads, ~gone)
+
+
+def _kept(space: LabelSpace, stays: Bools, leads: Sparse, is_exact: Bools) -> LabelSpace:
+    """Keep some labels. Row k of `leads` (K, K) holds those that take the place of label k."""
+    assert space.spellings is not None
+    gone, old = np.flatnonzero(~stays), space.spellings
+    own_ids = boolean_rows([(number,) for number in gone], len(space))
+    meant = csr_matrix(vstack([old.labels, own_ids]))
+    spellings = Spellings(
+        (*old.texts, *(space.ids[number] for number in gone)),
+        meant @ leads,
+        np.concatenate([old.is_exact, np.ones(len(gone), bool)]) & ~(meant @ ~is_exact),
+    )
+    direct = space.hierarchy.parents
+    bereft = direct @ ~stays
+    parents = direct + _rows_where(bereft, _nearest(space.hierarchy, stays))
+    return _take(replace(space, parents=parents, spellings=spellings), np.flatnonzero(stays))
+
+
+def _nearest(hierarchy: Hierarchy, stays: Bools) -> Sparse:
+    """(K, K): each label's lowest ancestors among those that stay."""
+    return hierarchy.most_specific(hierarchy.ancestors @ diags(stays, dtype=bool, format="csr"))
+
+
+def _rows_where(chosen: Bools, matrix: Sparse) -> Sparse:
+    return diags(chosen, dtype=bool, format="csr") @ matrix
+
+
+def sorted_by_id(space: LabelSpace) -> LabelSpace:
+    return _take(space, sorted(range(len(space)), key=space.ids.__getitem__))
+
+
+def _take(space: LabelSpace, numbers: Sequence[int] | Ints) -> LabelSpace:
+    assert space.spellings is not None
+
+    def taken(texts: tuple[str, ...]) -> tuple[str, ...]:
+        return texts and column([texts[number] for number in numbers])
+
+    parents = space.hierarchy.parents[numbers][:, numbers].sorted_indices()
+    leads = space.spellings.labels[:, numbers].sorted_indices()
+    return replace(
+        space,
+        ids=taken(space.ids),
+        names=taken(space.names),
+        synonyms=taken(space.synonyms),
+        descriptions=taken(space.descriptions),
+        parents=parents if parents.nnz else None,
+        spellings=replace(space.spellings, labels=leads),
+    )
+
+
+def column(texts: list[str]) -> tuple[str, ...]:
+    return tuple(texts) if any(texts) else ()

@@ -1,0 +1,172 @@
+import pytest
+
+from mlf.data import Corpus, Document
+from mlf.errors import ConfigError, DataError
+from mlf.parts import from_arrays, to_arrays
+from mlf.vocabulary.options import LabelOptions
+from mlf.vocabulary.space import label_space
+
+TABLE = """uri,notation,name,parent
+x:food,1,Food,
+x:fruit,11,Fruit,1
+x:apple,111,Apple,11
+x:firm,2,Firms,
+x:mac,21,Apple,2
+x:juice,,Juice,11|2
+"""
+
+
+def corpus(*label_sets):
+    return Corpus(Document(n, tuple(labels), "") for n, labels in enumerate(label_sets))
+
+
+def labels_of(corpus):
+    return [document.labels for document in corpus.documents]
+
+
+def parents_of(space):
+    rows = zip(space.ids, space.hierarchy.parents, strict=True)
+    return {id: [space.ids[p] for p in row.indices] for id, row in rows if row.nnz}
+
+
+@pytest.fixture
+def build(tmp_path):
+    def build(*label_sets, table=TABLE, names={}, **options):  # noqa: B006
+        if table:
+            (tmp_path / "v").write_text(table)
+            options["vocabulary"] = str(tmp_path / "v")
+        space = label_space(LabelOptions(**options), "en", corpus(*label_sets), names)
+        return from_arrays(to_arrays(space))
+
+    return build
+
+
+def test_plain_labels_make_a_plain_space(build):
+    space = build(["oil", "Oil"], ["gas"], table=None)
+    assert (space.ids, space.names, space.parents) == (("Oil", "gas", "oil"), (), None)
+    assert space.respell(test := corpus(["GAS"])) is test
+
+
+@pytest.mark.parametrize(
+    ("typed", "ids"),
+    [
+        ("x:fruit", ["x:apple", "x:firm", "x:food", "x:fruit", "x:juice", "x:mac"]),
+        ("<x:fruit>", ["<x:apple>", "<x:firm>", "<x:food>", "<x:fruit>", "<x:juice>", "<x:mac>"]),
+        ("11", ["1", "11", "111", "2", "21", "x:juice"]),
+        ("Fruit", ["Firms", "Food", "Fruit", "Juice", "x:apple", "x:mac"]),
+    ],
+)
+def test_ids_are_spelt_as_the_training_files_do(build, typed, ids):
+    space = build([typed])
+    assert list(space.ids) == ids
+    test = corpus(["x:fruit"], ["11", "fruit"], ["<x:fruit>", "other"])
+    assert labels_of(space.respell(test)) == [(typed,), (typed,), (typed, "other")]
+    assert space.respell(same := corpus([typed, "other"])) is same
+
+
+def test_the_commonest_of_two_spellings_is_the_id(build):
+    assert "Fruit" in (ids := build(["11"], ["Fruit"], ["Fruit"]).ids)
+    assert "11" not in ids
+
+
+def test_labels_that_the_vocabulary_lacks_are_kept_and_counted(build, caplog):
+    space = build(["11", "Apple", "cars"], ["cars"])
+    assert {"Apple", "cars"} < set(space.ids)
+    (record,) = caplog.records
+    assert "2 labels ('Apple', 'cars')" in record.message
+
+
+def test_label_names_name_labels_and_lead_to_concepts(build):
+    assert build(["a", "b"], table=None, names={"a": "Oil"}).names == ("Oil", "")
+    space = build(["Obst"], names={"11": "Obst"})
+    assert parents_of(space)["Obst"] == ["x:food"]
+
+
+def test_paths_give_parents_and_names(build):
+    space = build(["Sport > Ball > Golf"], ["Sport>Ball>Golf", "News"], table=None)
+    assert parents_of(space) == {"Sport > Ball": ["Sport"], "Sport > Ball > Golf": ["Sport > Ball"]}
+    assert space.names == ("", "", "Ball", "Golf")
+    assert build(["Sport > Golf"], table=None, hierarchy="none").ids == ("Sport > Golf",)
+
+
+def test_codes_give_parents_and_find_their_concepts(build):
+    space = build(["A01B001"], ["A01C"], table="id,name\nA01B 1/00,Hand tools\n", hierarchy="ipc")
+    assert parents_of(space) == {
+        "A01": ["A"],
+        "A01B": ["A01"],
+        "A01B001": ["A01B"],
+        "A01C": ["A01"],
+    }
+    assert space.names[space.ids.index("A01B001")] == "Hand tools"
+
+
+def test_options_that_fit_no_label_are_refused(build):
+    with pytest.raises(DataError, match="--hierarchy ipc fits no label, such as 'oil'"):
+        build(["oil"], table=None, hierarchy="ipc")
+    with pytest.raises(ConfigError, match="--label-depth needs labels with parents"):
+        build(["oil"], table=None, label_depth=1)
+
+
+@pytest.mark.parametrize(
+    ("label_sets", "closure"),
+    [
+        ([["1", "11"], ["1", "11", "111"], ["2"]], "ancestors"),
+        ([["111"], ["11", "21"], ["1"]], "specific"),
+        ([["111"]] * 99 + [["111", "1"]], "specific"),
+        ([["111"], ["1", "11"]], "none"),
+        ([], "specific"),
+    ],
+)
+def test_closure_follows_the_training_labels(build, label_sets, closure):
+    space = build(*label_sets)
+    assert space.closure == closure
+    assert space.respell(test := corpus([space.ids[2]], space.ids)) is test
+
+
+def test_a_root_that_closed_label_sets_never_hold_is_not_a_label(build):
+    space = build(["A01", "A01B"], ["A01", "A01C"], table=None, hierarchy="ipc")
+    assert (space.closure, space.ids) == ("ancestors", ("A01", "A01B", "A01C"))
+    assert parents_of(space.including(["A02B"]))["A02B"] == ["A02"]
+
+
+def test_the_option_forces_a_closure_on_the_files(build):
+    test = corpus(["111"], ["1", "111", "2"])
+    closed = build(["111"], ancestors="include").respell(test)
+    assert list(map(set, labels_of(closed))) == [{"1", "11", "111"}, {"1", "11", "111", "2"}]
+    assert labels_of(build(["111"], ancestors="exclude").respell(test)) == [("111",), ("111", "2")]
+
+
+def test_labels_are_cut_to_a_depth(build):
+    space = build(["111"], label_depth=2)
+    assert space.ids == ("1", "11", "2", "21")
+    test = corpus(["111", "x:apple"], ["Juice"], ["1"])
+    assert labels_of(space.respell(test)) == [("11",), ("11", "2"), ("1",)]
+
+
+def test_codes_that_training_never_saw_are_cut_and_closed_too(build):
+    space = build(["A01B 1/02"], table=None, hierarchy="ipc", label_depth=3, ancestors="include")
+    test = space.respell(corpus(["A01B 3/04"], ["b60k1/00"], ["b60k"]))
+    assert list(map(set, labels_of(test))) == [{"A", "A01", "A01B"}] + [{"b", "b60", "b60k"}] * 2
+
+
+def test_partly_known_documents(build):
+    space = build(["111"], label_depth=2, ancestors="include")
+    unlabelled = Document(1, None, "")
+    left_open = Document(2, ("Food",), "", unknown=("111", "21"))
+    reviewed = Document(3, ("Food",), "", rejected=("111", "x:mac"))
+    first, second, third = space.respell(Corpus([unlabelled, left_open, reviewed])).documents
+    assert first is unlabelled
+    assert (second.labels, set(second.unknown)) == (("1",), {"11", "21", "2"})
+    assert third.rejected == ("21",)
+
+
+def test_a_deprecated_concept_leads_to_its_replacements(build, caplog):
+    pytest.importorskip("rdflib")
+    turtle = """@prefix s: <http://www.w3.org/2004/02/skos/core#> . @prefix : <x:> .
+        @prefix d: <http://purl.org/dc/terms/> . @prefix o: <http://www.w3.org/2002/07/owl#> .
+        :a a s:Concept . :b a s:Concept . :gone a s:Concept ; o:deprecated true .
+        :older d:isReplacedBy :old . :old d:isReplacedBy :a, :b ."""
+    space = build(["x:older"], ["x:gone"], table=turtle)
+    assert space.ids == ("x:a", "x:b")
+    assert labels_of(space.respell(corpus(["x:older"], ["x:gone"]))) == [("x:a", "x:b"), ()]
+    assert "deprecates 1 label ('x:gone')" in caplog.text
