@@ -46,12 +46,12 @@ def read_table(file: File, language: str) -> list[Concept]:
     merit, at = _beginning(start)
     if not merit:
         raise DataError(f"{file.name}: {_NO_HEADER}")
-    if _is_annif_row(start[at]):
-        header = Row(0, _ANNIF_HEADER)
-    else:
-        header, at = start[at], at + 1
-    columns = _Columns(file.name, header, language)
-    return [columns.concept(row) for row in chain(start[at:], rows) if row.cells != header.cells]
+    header = Row(0, _ANNIF_HEADER) if _is_annif_row(start[at]) else start[at]
+    body = [row for row in chain(start[at:], rows) if row.cells not in (header.cells, ["```"])]
+    for row in () if header.line else body:
+        if not _URI.fullmatch(row.cells[0]):
+            raise DataError(f"{file.name}:{row.line}: starts with no <URI>, as the rows above do")
+    return list(map(_Columns(file.name, header, language).concept, body))
 
 
 class _Columns:

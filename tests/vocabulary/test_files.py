@@ -130,6 +130,7 @@ def test_skos(tmp_path, syntax):
         ("id,name\na,A\nb,B\na,C\n", r"v:4: the id 'a' is already on line 2"),
         ("id,name\na,Smith, J.\n", r"v:2: has 3 cells for 2 columns"),
         ("id,name\n,A\n", r"v:2: has no id"),
+        ("<x:a>\tFood\nTotal\t1\n", r"v:2: starts with no <URI>"),
         ("a,Food\nb,Fruit\n", "has no header with id"),
         ("id,name\n", "holds no concepts"),
         ("", "has no header"),
