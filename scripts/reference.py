@@ -21,7 +21,7 @@ from mlf.report.escape import escape_markdown
 
 DOCS = Path(__file__).parents[1] / "docs"
 MARK = "<!-- scripts/reference.py writes the rest of this page. -->\n"
-_GROUP_TITLES = ("The run", "Features", "Reading, shaping and splitting")
+_GROUP_TITLES = ("The run", "Labels", "Features", "Reading, shaping and splitting")
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:

@@ -18,6 +18,7 @@ from mlf.report.comparison import flat_table, scores_table, tests_table
 from mlf.studies.comparison import run_comparison
 from mlf.studies.grid import USUAL_METHODS, find_baseline, make_entries, parse_methods
 from mlf.studies.significance import summarize
+from mlf.vocabulary.options import LabelOptions
 
 
 @click.command()
@@ -72,6 +73,7 @@ from mlf.studies.significance import summarize
 @click.option("--scheduler", metavar="ADDRESS", help="Send the work to this Dask scheduler.")
 @flags.format_flag
 @flags.quiet_flag
+@flags.option_flags(LabelOptions)
 @flags.option_flags(FeatureOptions)
 @flags.option_flags(ReadOptions)
 def compare(

@@ -16,6 +16,7 @@ from mlf.evaluation.run import write_run
 from mlf.features.options import FeatureOptions
 from mlf.readers import ReadOptions
 from mlf.runs import RunWriter
+from mlf.vocabulary.options import LabelOptions
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +36,7 @@ log = logging.getLogger(__name__)
 @flags.work_flags
 @flags.format_flag
 @flags.quiet_flag
+@flags.option_flags(LabelOptions)
 @flags.option_flags(FeatureOptions)
 @flags.option_flags(ReadOptions)
 def train(

@@ -16,6 +16,7 @@ from mlf.errors import ConfigError
 from mlf.features.options import FeatureOptions
 from mlf.options import option
 from mlf.readers import ReadOptions, Splits, read_splits
+from mlf.vocabulary.options import LabelOptions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,7 +31,7 @@ class RunOptions:
     seed: Annotated[int, Ge(0), Lt(2**31)] = option(0, "Seeds all that is random.", metavar="N")
 
 
-GROUPS = (RunOptions, FeatureOptions, ReadOptions)
+GROUPS = (RunOptions, LabelOptions, FeatureOptions, ReadOptions)
 KEYS = (*(name for group in GROUPS for name in field_names(group)), "options", "learners")
 # These change no result, so a config does not hold them.
 _FLAGS_ONLY = ("out", "jobs", "quiet", "wait", "scheduler", "no_cache", "fail_under")
@@ -46,6 +47,7 @@ _PATH_KEYS = {
 class Config:
     run: RunOptions
     recipe: Recipe
+    labels: LabelOptions
     features: FeatureOptions
     read_options: ReadOptions
 
@@ -59,7 +61,7 @@ class Config:
         run = group(RunOptions)
         method = parse_method(run.method, given.get("options"))
         recipe = Recipe(method, run.target, parse_learners(given.get("learners")))
-        return cls(run, recipe, group(FeatureOptions), group(ReadOptions))
+        return cls(run, recipe, group(LabelOptions), group(FeatureOptions), group(ReadOptions))
 
     def read_splits(self) -> Splits:
         run = self.run
@@ -74,7 +76,7 @@ class Config:
 
     def settings(self) -> dict[str, Any]:
         """Return every key, with absolute paths. `from_settings` reads it back."""
-        settings = asdict(self.run) | self.recipe.settings()
+        settings = asdict(self.run) | self.recipe.settings() | asdict(self.labels)
         return anchored(settings | asdict(self.features) | asdict(self.read_options), Path.cwd())
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from mlf.arrays import Floats, Ints, Sparse, Target
 from mlf.data import Corpus
+from mlf.data.label_space import LabelSpace
 from mlf.errors import DataError
 from mlf.features.batch import IN_TURN, Workers
 from mlf.metrics import nine_metrics
@@ -87,10 +88,10 @@ class Evaluation(Part, kind="evaluation"):
 
     @classmethod
     def of(
-        cls, found: Decisions, known: Sequence[str], corpus: Corpus, split: Split = "test"
+        cls, found: Decisions, space: LabelSpace, corpus: Corpus, split: Split = "test"
     ) -> "Evaluation":
         """`found` has a row for each document of `corpus.tagged()`."""
-        tagged = corpus.tagged()
+        known, tagged = space.ids, space.respell(corpus.tagged())
         labels = (*known, *sorted(set(tagged.label_names) - set(known)))
         truth, ranked = tagged.truth(labels), (found.labels, found.scores)
         if truth.n_unknown:
@@ -125,7 +126,7 @@ def evaluate_model(
     if not (documents := corpus.tagged().documents):
         raise DataError("no label of any test document is known, so there is nothing to score")
     found = model.decide(documents, target=target, width=width, workers=workers)
-    return Evaluation.of(found, model.labels, corpus)
+    return Evaluation.of(found, model.label_space, corpus)
 
 
 def evaluate_predictions(truth: Corpus, predictions: Corpus) -> Evaluation:

@@ -9,6 +9,7 @@ from mlf.decide.rules import Calibrated, fit_rules
 from mlf.errors import ConfigError, DataError
 from mlf.evaluation.evaluation import Evaluation, read_test_side
 from mlf.evaluation.run import Run
+from mlf.model.closure import conformed
 from mlf.model.decisions import Decisions
 
 
@@ -61,5 +62,6 @@ def redecided(run: Run, target: Target) -> Evaluation:
         rules = fit_rules(name, Calibrated(labels[rest], scores[rest], held_out.truth.take(rest)))
         pieces.append(rules[target].decide(labels[own], scores[own]))
     decisions = Decisions.assembled(pieces, [own for _, own in splits])
+    decisions = conformed(decisions, run.model.label_space)
     predicted = held_out.truth.known_of(decisions.predicted(len(run.evaluation.labels)))
     return replace(run.evaluation, predicted=predicted)

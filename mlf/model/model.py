@@ -15,6 +15,7 @@ from mlf.errors import ConfigError
 from mlf.features.batch import IN_TURN, Workers
 from mlf.features.space import Features, FeatureSpace
 from mlf.model.classifier import Classifier
+from mlf.model.closure import conformed
 from mlf.model.decisions import USUAL_WIDTH, Decisions
 from mlf.parts import Part, require
 from mlf.readers.options import ReadOptions
@@ -112,7 +113,10 @@ class Model(Part, kind="model"):
         workers: Workers = IN_TURN,
     ) -> Decisions:
         def decide(features: Features) -> Decisions:
-            return self.classifier.decide(features, target=target, threshold=threshold, width=width)
+            found = self.classifier.decide(
+                features, target=target, threshold=threshold, width=width
+            )
+            return conformed(found, self.label_space)
 
         # One batch is scored while the next is tokenized.
         matrices = (self.space.transform(batch, workers) for batch in _batches(documents))

@@ -21,7 +21,7 @@ from mlf.model.decisions import Decisions
 from mlf.training.cross_validation import CrossValidation
 from mlf.training.memoization import Memo
 from mlf.training.train import assemble_model, fit_classifier
-from mlf.training.training_set import ExecutorWorkers, prepare, tagged_of
+from mlf.training.training_set import ExecutorWorkers, labelled, prepare
 
 log = logging.getLogger(__name__)
 
@@ -76,9 +76,13 @@ def run_comparison(
     for library in _SOLVER_LIBRARIES:
         import_module(library)
     for name, outcomes in by_corpus.items():
-        (train, test, _), run = data.pop(name), outcomes[0].entry.config.run
+        splits, config = data.pop(name), outcomes[0].entry.config
+        labels, train = labelled(splits, config)
+        test, run = splits.test, config.run
         for seed in range(run.seed, run.seed + seeds):
-            trial = _Trial(outcomes, tagged_of(train), executor, scoring, run.folds, seed, clock)
+            trial = _Trial(
+                outcomes, train.tagged(), labels, executor, scoring, run.folds, seed, clock
+            )
             if test is None or cross_validate:
                 trial.cross_validate(cross_validate or run.folds)
             else:
@@ -92,6 +96,7 @@ class _Trial:
 
     outcomes: Sequence[Outcome]
     train: Corpus
+    labels: LabelSpace
     executor: Executor
     scoring: Scoring
     n_folds: int
@@ -102,7 +107,7 @@ class _Trial:
         for outcome, answer in zip(
             self.outcomes, self._answers(self.train, test.tagged()), strict=True
         ):
-            evaluation = Evaluation.of(answer.found, self.train.label_names, test)
+            evaluation = Evaluation.of(answer.found, self.labels, test)
             self._record(outcome, evaluation, answer.are_probabilities)
 
     def cross_validate(self, n_folds: int) -> None:
@@ -118,13 +123,11 @@ class _Trial:
         rows = [np.flatnonzero(folds == fold) for fold in range(n_folds)]
         for outcome, answers in zip(self.outcomes, zip(*by_fold, strict=True), strict=True):
             found = Decisions.assembled([answer.found for answer in answers], rows)
-            evaluation = Evaluation.of(found, labels, train, "out-of-fold")
+            evaluation = Evaluation.of(found, self.labels, train, "out-of-fold")
             self._record(outcome, evaluation, answers[0].are_probabilities)
 
     def _answers(self, train: Corpus, test: Corpus, where: str = "") -> Iterator[_Answer]:
-        """Yield each method's decisions, with labels numbered as on the whole training side."""
-        number = {label: n for n, label in enumerate(self.train.label_names)}
-        renumbered = np.array([number[label] for label in train.label_names], np.int32)
+        """Yield each method's decisions."""
         configs = [outcome.entry.config for outcome in self.outcomes]
         prepared: dict[FeatureOptions, CrossValidation] = {}
         for outcome in self.outcomes:
@@ -132,10 +135,9 @@ class _Trial:
             log.info("%s on %s, seed %d%s", method, corpus, self.seed, where)
             if (options := config.features) not in prepared:
                 recipes = [other.recipe for other in configs if other.features == options]
-                labels = LabelSpace(train.label_names)
                 data = prepare(
                     train,
-                    labels,
+                    self.labels,
                     recipes,
                     options,
                     self.executor,
@@ -152,10 +154,7 @@ class _Trial:
             model = assemble_model(config.recipe, fitted, folds.data, train)
             workers = ExecutorWorkers(self.executor)
             found = model.decide(test.documents, width=self.scoring.width, workers=workers)
-            yield _Answer(
-                Decisions(renumbered[found.labels], found.scores, found.thresholds),
-                model.classifier.combiner.gives_probabilities,
-            )
+            yield _Answer(found, model.classifier.combiner.gives_probabilities)
 
     def _record(self, outcome: Outcome, evaluation: Evaluation, probabilities: bool) -> None:
         labels = self.train.label_names

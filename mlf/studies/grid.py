@@ -47,7 +47,7 @@ def make_entries(
             if not config.run.train:
                 raise ConfigError("name the training data, as in: mlf compare FILE --method svm")
             settings = config.settings()
-            data = (*settings["train"], None, *settings["test"], config.read_options)
+            data = (*settings["train"], None, *settings["test"], config.read_options, config.labels)
             if data not in corpora:
                 name = _corpus_name(settings["train"][0])
                 corpora[data] = f"{name} ({file})" if name in corpora.values() else name

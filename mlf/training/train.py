@@ -11,11 +11,11 @@ from mlf.config.config import Config
 from mlf.config.recipe import Recipe
 from mlf.data import Corpus
 from mlf.data.held_out import HeldOut
-from mlf.data.label_space import LabelSpace
 from mlf.evaluation.evaluation import Evaluation, evaluate_model
 from mlf.evaluation.run import Run
 from mlf.execution import Executor
 from mlf.model.classifier import Classifier
+from mlf.model.closure import conformed
 from mlf.model.decisions import Decisions
 from mlf.model.model import Model
 from mlf.readers import ReadOptions, Splits
@@ -23,7 +23,7 @@ from mlf.retrieve.base import EveryLabel
 from mlf.training.convergence import report_convergence
 from mlf.training.cross_validation import CrossValidation
 from mlf.training.record import Stopwatch, describe_learner, describe_run
-from mlf.training.training_set import ExecutorWorkers, TrainingSet, prepare, tagged_of
+from mlf.training.training_set import ExecutorWorkers, TrainingSet, labelled, prepare
 
 log = logging.getLogger(__name__)
 
@@ -42,9 +42,9 @@ class Fitted(NamedTuple):
 def train_run(config: Config, executor: Executor, splits: Splits | None = None) -> Run:
     """Train on the config's files, or on `splits` where the data is in memory."""
     clock, recipe, seed = Stopwatch(), config.recipe, config.run.seed
-    given, test, read_options = splits or config.read_splits()
-    train = tagged_of(given)
-    labels = LabelSpace(train.label_names)
+    splits = splits or config.read_splits()
+    labels, given = labelled(splits, config)
+    train, test = given.tagged(), splits.test
     log.info("Training on %d documents with %d labels", len(train), len(labels))
     clock.lap("read")
 
@@ -54,12 +54,13 @@ def train_run(config: Config, executor: Executor, splits: Splits | None = None) 
     clock.lap("features")
 
     fitted = fit_classifier(recipe, CrossValidation(data, executor, seed), cross_fit=test is None)
-    model = assemble_model(recipe, fitted, data, train, read_options)
+    model = assemble_model(recipe, fitted, data, train, splits.options)
     clock.lap("fit")
 
     if test is None:
         assert fitted.decisions is not None
-        evaluation = Evaluation.of(fitted.decisions.trimmed(), labels.ids, given, "out-of-fold")
+        decisions = conformed(fitted.decisions.trimmed(), labels)
+        evaluation = Evaluation.of(decisions, labels, given, "out-of-fold")
     else:
         evaluation = evaluate_model(model, test, workers=ExecutorWorkers(executor))
     evaluation = evaluation.with_excerpts(train if test is None else test)

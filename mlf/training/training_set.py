@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from mlf.arrays import Arrays, Ints, Matrix
+from mlf.config.config import Config
 from mlf.config.recipe import Recipe
 from mlf.data import Corpus, assign_folds
 from mlf.data.label_space import LabelSpace
@@ -22,6 +23,8 @@ from mlf.features.space import Features, FeatureSpace
 from mlf.features.views import VIEWS, available_views
 from mlf.learners.data import Dataset, Sample
 from mlf.parts import Part, from_arrays, to_arrays
+from mlf.readers import Splits
+from mlf.vocabulary.space import label_space
 
 log = logging.getLogger(__name__)
 
@@ -70,11 +73,13 @@ class ExecutorWorkers(Workers):
         return self._executor.run(function, shared, units, title=title, threads=True)
 
 
-def tagged_of(corpus: Corpus) -> Corpus:
-    tagged = corpus.tagged()
-    if untagged := len(corpus) - len(tagged):
+def labelled(splits: Splits, config: Config) -> tuple[LabelSpace, Corpus]:
+    """Return the label space, and the training documents with their labels spelt as it does."""
+    train, names = splits.train, splits.label_names
+    labels = label_space(config.labels, config.features.language, train, names, config.read_options)
+    if untagged := len(train) - len(train.tagged()):
         log.info("Leaving out %d document(s) of which no label is known", untagged)
-    return tagged
+    return labels, labels.respell(train)
 
 
 def prepare(
