@@ -19,3 +19,19 @@ def csr(matrix: Sparse, dtype: type = np.float32) -> Csr:
         raise DataError(f"a matrix has {size:,} entries, rows or columns; the limit is 2³¹ − 1")
     starts, columns = (np.ascontiguousarray(a, np.int32) for a in (matrix.indptr, matrix.indices))
     return starts, columns, np.ascontiguousarray(matrix.data, dtype), matrix.shape[1]
+
+
+def pattern(matrix: Sparse) -> Csr:
+    """Return the places of a matrix's non-zeros, ascending in each row."""
+    if not (matrix.has_canonical_format and matrix.data.all()):
+        matrix = matrix.astype(bool)
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+    return csr(matrix, bool)
+
+
+def require_shapes(**found_and_needed: tuple[object, object]) -> None:
+    """The kernels trust their arrays' shapes."""
+    for name, (found, needed) in found_and_needed.items():
+        if found != needed:
+            raise ValueError(f"the shape of {name} is {found}, where {needed} is needed")

@@ -1,67 +1,20 @@
-// Squared-hinge SVMs for a block of labels, on every fold at once.
+// SVMs for a block of labels against all their negatives. descent.h states the problem.
 //
-// For each label and each lane (a fold's training part, or the whole), minimise
-//     1/2 sum_j w_j^2 / s_j + 1/2 b^2 + C sum_i max(0, 1 - y_i (w.x_i + b))^2
-// by coordinate descent on the dual (Hsieh et al. 2008), where w_j = s_j sum_i alpha_i y_i x_ij.
+// The working sets grow in rounds. One pass over the matrix lists, for all the block's labels,
+// the negatives that may violate the margin. Those with |w.x| under the tolerance, which is most
+// for a rare label, are taken to have w.x = 0.
 //
-// Four things make it fast:
-// - The folds are SIMD lanes, so one walk over a document updates all their models.
-// - s_j is 0 for a feature that no positive has. The rest are renumbered and fit in the cache.
-// - Only a working set of negatives is visited. It grows by those that violate the margin, which
-//   one pass over the matrix finds for all the block's labels.
-// - Most negatives of a rare label have |w.x| under the tolerance. Those n outside the working set
-//   are taken to have w.x = 0, which makes their loss one term, C n max(0, 1 + b)^2.
-#include <algorithm>
-#include <cmath>
-
-#include "kernels.h"
-#include "priors.h"
+// A lane must not train on negatives that were chosen for resembling its held-out positives, or
+// it would score those too low. So the pass takes each feature's highest weight in any lane, and
+// from that long list every lane admits its own worst violators, by its own weights.
+#include "descent.h"
 
 namespace {
 
-struct Problem {
-    Matrix features;            // M x D
-    Matrix positives;           // B x M: each label's documents
-    const uint8_t* folds;       // M: the lane that holds each document out, or LANES
-    const Column* column_sums;  // D: over each lane's documents
-    int32_t n_folds;            // lane n_folds is the fit on all documents
-    Prior prior;
-    float C;
-    float tolerance;     // on |change in alpha| / |alpha| over one pass
-    float least_effect;  // weights that typically move a score less are dropped
-    uint64_t seed;
-};
-
-constexpr int BLOCK = 2 * LANES;
-constexpr uint32_t BIT[BLOCK] = {1,   2,   4,    8,    16,   32,   64,    128,
-                                 256, 512, 1024, 2048, 4096, 8192, 16384, 32768};
 constexpr int MOST_ROUNDS = 6;
-constexpr int MOST_PASSES = 60;
-constexpr float LEAST_VARIANCE = 0.03f;  // beside a mean of 1 over the positives' features
-constexpr float NEAR_MARGIN = 0.03f;     // negatives this near may violate it in another lane
-constexpr float FAR_FROM_MARGIN = 0.15f;
-
-struct Member {
-    Lanes alpha;
-    int32_t document;
-    float y;
-};
-
-struct Feature {
-    Lanes weight;
-    Lanes variance;
-};
-
-struct Entry {
-    int32_t feature;
-    float value;
-};
-
-struct Row {
-    Lanes step_size;  // 0 in a lane that holds the document out
-    Member* member;
-    int64_t start, end;  // of its entries
-};
+constexpr float NEAR_MARGIN = 0.03f;  // negatives this near may violate it after the next descent
+constexpr float ADMITTED_SHARE =
+    0.6f;  // of a full list; a lane that took all would not be choosing
 
 struct Violator {
     float score;
@@ -77,174 +30,81 @@ void keep_worst(std::vector<Violator>& violators, size_t n) {
     violators.resize(n);
 }
 
-struct Label {
-    std::vector<Member> members;   // the working set, positives first
-    std::vector<int32_t> columns;  // of the features below, ascending
-    std::vector<Feature> features;
+struct GrowingLabel : Label {
     std::vector<Violator> violators;
-    Total alpha_sum{};  // sum_i alpha_i y_i
-    Lanes pull{};       // 2 C n, for the n negatives that are taken to have w.x = 0
-    int rounds = 0;
+    size_t n_admitted = 0;    // to the whole fit, with its positives
+    Lanes least_violation{};  // the w.x above which a negative is near the margin
     bool solved = false;
-    bool settled = true;  // false if a cap on rounds or passes stopped it
 
-    // The b that minimises 1/2 b^2 + pull/2 max(0, 1 + b)^2 - b alpha_sum.
-    Lanes bias() const {
-        const Lanes sum = alpha_sum.sum;
-        return -larger(-sum, (pull - sum) / (1 + pull));
-    }
+    // How many negatives a round may list.
+    size_t room() const { return 100 + (rounds ? 2 : 3) * n_admitted; }
 };
 
-// One feature's weights in the whole fit of each label.
-struct alignas(64) BlockWeights {
-    Lanes half[2];
-    float& operator[](int label) { return reinterpret_cast<float*>(half)[label]; }
-};
-
-// SplitMix64: the standard library's shuffles differ between platforms.
-uint32_t random_below(uint32_t bound, uint64_t& state) {
-    uint64_t z = state += 0x9e3779b97f4a7c15;
-    z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9;
-    z = (z ^ (z >> 27)) * 0x94d049bb133111eb;
-    return ((z ^ (z >> 31)) >> 32) * bound >> 32;
-}
-
-class Solver {
+class Solver : Descent {
 public:
-    explicit Solver(const Problem& problem)
-        : problem(problem),
-          x(problem.features),
-          whole(problem.n_folds),
-          labels(problem.positives.n_rows),
-          in_working_set(x.n_rows),
-          local(x.n_columns) {
-        for (int fold = 0; fold <= LANES; fold++) trains[fold] = training_lanes(fold, whole);
-        Total count{};
-        for (int64_t i = 0; i < x.n_rows; i++) count += trains_on(i);
-        n_documents = count.sum;
-    }
+    explicit Solver(const SvmProblem& problem)
+        : Descent(problem), labels(problem.positives.n_rows), passed_over(x.n_rows) {}
 
-    MLF_HOT Fits solve() {
-        for (size_t k = 0; k < labels.size(); k++) start(k);
-        const auto unsolved = [](const Label& label) { return !label.solved; };
+    MLF_INLINE SvmFits run() {
+        for (int64_t i = 0; i < x.n_rows; i++) passed_over[i] = -problem.open_rows[i];
+        for (size_t k = 0; k < labels.size(); k++) {
+            start(labels[k], k);
+            labels[k].n_admitted = labels[k].members.size();
+            for (int32_t document : problem.exceptions.row(k)) passed_over[document] ^= 1 << k;
+            for (int32_t document : problem.positives.row(k)) passed_over[document] |= 1 << k;
+        }
+        const auto unsolved = [](const GrowingLabel& label) { return !label.solved; };
         for (int round = 0; std::any_of(labels.begin(), labels.end(), unsolved); round++) {
             find_violators(round);
             for (size_t k = 0; k < labels.size(); k++) {
-                if (labels[k].solved) continue;
-                if (round == 0)
-                    for (Feature& feature : labels[k].features) feature.weight = Lanes{};
-                labels[k].solved = grow_working_set(k, round);
-                labels[k].rounds++;
-                descend(labels[k]);
+                if (!labels[k].solved) improve(labels[k], k);
             }
         }
-        Fits fits;
-        auto& [starts, columns, values, biases, rounds, settled] = fits;
-        starts.push_back(0);
+        SvmFits fits;
+        for (Label& label : labels) prune(label);
         for (int lane = 0; lane <= whole; lane++) {
             for (const Label& label : labels) write(label, lane, fits);
-        }
-        for (const Label& label : labels) {
-            rounds.push_back(label.rounds);
-            settled.push_back(label.settled);
         }
         return fits;
     }
 
 private:
-    const Problem& problem;
-    const Matrix& x;
-    const int whole;
-    const float ridge = 1 / (2 * problem.C);  // what the squared hinge adds to the dual's diagonal
-    Lanes trains[LANES + 1];                  // by a document's fold
-    Lanes n_documents{};
-    std::vector<Label> labels;
-    std::vector<uint16_t> in_working_set;  // M: a bit for each label
-    std::vector<int32_t> local;            // D: a column's place in a short list, plus 1; else 0
-    std::vector<Entry> entries;            // the working set's rows, renumbered
+    std::vector<GrowingLabel> labels;
+    std::vector<uint16_t> passed_over;  // M: a bit for each label, if it is a member or unknown
 
-    Lanes trains_on(int64_t document) const { return trains[problem.folds[document]]; }
-
-    // Choose the label's features and their variances. The first weights are the positives' sum.
-    void start(int k) {
-        Label& label = labels[k];
-        struct Tally {
-            int32_t column;
-            Sums sums;
-        };
-        std::vector<Tally> tallies;
-        Total n_positives{};
-        for (int64_t p = problem.positives.starts[k]; p < problem.positives.starts[k + 1]; p++) {
-            const int32_t document = problem.positives.columns[p];
-            const Lanes lanes = trains_on(document);
-            label.members.push_back({Lanes{}, document, 1});
-            n_positives += lanes;
-            in_working_set[document] |= 1 << k;
-            for (int64_t e = x.starts[document]; e < x.starts[document + 1]; e++) {
-                int32_t& place = local[x.columns[e]];
-                if (!place) {
-                    tallies.push_back(Tally{x.columns[e], Sums{}});
-                    place = tallies.size();
-                }
-                tallies[place - 1].sums.add(lanes, x.values[e]);
-            }
-        }
-        std::sort(tallies.begin(), tallies.end(),
-                  [](auto& a, auto& b) { return a.column < b.column; });
-
-        // Scale the variances so that the positives keep their mean squared length.
-        std::vector<Feature> features(tallies.size());
-        Total plain{}, scaled{};
-        for (size_t j = 0; j < tallies.size(); j++) {
-            const Sums& positive = tallies[j].sums;
-            const Column& total = problem.column_sums[tallies[j].column];
-            features[j].variance =
-                prior_variance(problem.prior, positive, n_positives.sum, total, n_documents);
-            plain += positive.squares.sum;
-            scaled += positive.squares.sum * features[j].variance;
-        }
-        const Lanes scale = plain.sum / larger(scaled.sum, all(1e-12f));
-        for (size_t j = 0; j < tallies.size(); j++) {
-            local[tallies[j].column] = 0;
-            Lanes variance = features[j].variance * scale;
-            variance = variance >= LEAST_VARIANCE ? variance : Lanes{};
-            if (!any(variance > 0)) continue;
-            label.columns.push_back(tallies[j].column);
-            label.features.push_back({variance * tallies[j].sums.values.sum, variance});
-        }
-    }
-
-    // List for each label the negatives outside its working set that come near the margin.
-    void find_violators(int round) {
-        std::vector<BlockWeights> weights(1);  // row 0 stays zero, for columns that no label has
-        BlockWeights cut{{all(INFINITY), all(INFINITY)}};
+    // List for each label the negatives outside its working set that may come near the margin.
+    MLF_INLINE void find_violators(int round) {
+        std::vector<Block> weights(1);  // by place
+        Block cut{{all(INFINITY), all(INFINITY)}};
         for (size_t k = 0; k < labels.size(); k++) {
-            Label& label = labels[k];
+            GrowingLabel& label = labels[k];
             if (label.solved) continue;
             // The first weights only rank documents, so any that shares a feature is listed.
-            cut[k] = round ? -1 - NEAR_MARGIN - label.bias()[whole] : 0;
+            if (round) label.least_violation = -1 - NEAR_MARGIN - label.bias();
+            cut[k] = label.least_violation[whole];
             for (size_t j = 0; j < label.columns.size(); j++) {
-                int32_t& place = local[label.columns[j]];
+                int32_t& place = place_of[label.columns[j]];
                 if (!place) {
                     place = weights.size();
                     weights.emplace_back();
                 }
-                weights[place][k] = label.features[j].weight[whole];
+                const Lanes weight = label.features[j + 1].weight;
+                float highest = weight[whole];
+                for (int lane = 0; lane < whole; lane++) highest = std::max(highest, weight[lane]);
+                weights[place][k] = highest;
             }
         }
         const float negligible = round ? problem.tolerance : 0;
         int32_t n_negligible[BLOCK] = {};
         for (int64_t i = 0; i < x.n_rows; i++) {
-            Lanes low{}, high{};
-            for (int64_t e = x.starts[i]; e < x.starts[i + 1]; e++) {
-                const BlockWeights& row = weights[local[x.columns[e]]];
-                low += row.half[0] * x.values[e];
-                high += row.half[1] * x.values[e];
-            }
-            BlockWeights scores{{low, high}};
+            stop_if_cancelled();
+            const int size = entries.select(x, i, place_of.data(), 0);
+            Block scores = entries.product(size, weights.data());
+            static constexpr uint32_t BIT[BLOCK] = {1,   2,   4,    8,    16,   32,   64,    128,
+                                                    256, 512, 1024, 2048, 4096, 8192, 16384, 32768};
             uint32_t violated = 0;
             for (int k = 0; k < BLOCK; k++) {
-                const uint32_t outside = (in_working_set[i] & BIT[k]) == 0;
+                const uint32_t outside = (passed_over[i] & BIT[k]) == 0;
                 const uint32_t small = std::fabs(scores[k]) <= negligible;
                 n_negligible[k] += outside & small;
                 violated |= BIT[k] & -(outside & ~small & (scores[k] > cut[k]));
@@ -254,164 +114,97 @@ private:
                 std::vector<Violator>& violators = labels[k].violators;
                 violators.push_back({scores[k], int32_t(i)});
                 // Only the worst will be taken, so the cut can rise.
-                if (const size_t room = room_for(labels[k], round); violators.size() > 2 * room) {
+                if (const size_t room = labels[k].room(); violators.size() > 2 * room) {
                     keep_worst(violators, room + 1);
                     cut[k] = violators.back().score;
                 }
             }
         }
         for (size_t k = 0; k < labels.size(); k++) {
-            if (labels[k].solved) continue;
-            for (int32_t column : labels[k].columns) local[column] = 0;
-            labels[k].pull = n_documents * (2 * problem.C * n_negligible[k] / x.n_rows);
+            GrowingLabel& label = labels[k];
+            if (label.solved) continue;
+            forget_places(label);
+            const Lanes share = label.n_known / std::max(label.n_known[whole], 1.f);
+            label.pull = share * (2 * problem.C * n_negligible[k]);
         }
     }
 
-    static size_t room_for(const Label& label, int round) {
-        return 100 + (round ? 2 : 3) * label.members.size();
-    }
-
-    // Take in the worst violators. Return whether the working set is now as good as complete.
-    bool grow_working_set(int k, int round) {
-        Label& label = labels[k];
-        const size_t room = room_for(label, round);
-        const bool all_fit = label.violators.size() <= room;
-        if (!all_fit) keep_worst(label.violators, room);
+    // One round: list the worst violators as members, let each lane admit its own, and descend.
+    MLF_INLINE void improve(GrowingLabel& label, int k) {
+        const size_t room = label.room();
+        const bool all_listed = label.violators.size() <= room;
+        if (!all_listed) keep_worst(label.violators, room);
         // In the matrix's order, which is quicker to walk, and the same with any standard library.
         std::sort(label.violators.begin(), label.violators.end(),
                   [](auto& a, auto& b) { return a.document < b.document; });
-
-        const float bias = label.bias()[whole];
-        double loss_inside = 0, loss_outside = 0;  // a member's slack is alpha / 2C
-        for (const Member& member : label.members) {
-            loss_inside += std::pow(member.alpha[whole] / (2 * problem.C), 2);
-        }
         for (const Violator& violator : label.violators) {
-            loss_outside += std::pow(std::max(1 + violator.score + bias, 0.f), 2);
-            label.members.push_back({Lanes{}, violator.document, -1});
-            in_working_set[violator.document] |= 1 << k;
+            label.members.push_back({Lanes{}, violator.document, -1, 0});
+            passed_over[violator.document] |= 1 << k;
         }
         label.violators.clear();
-        const bool complete =
-            int64_t(label.members.size()) == x.n_rows ||
-            (round && all_fit && loss_outside <= 2 * problem.tolerance * loss_inside);
-        if (!complete && round == MOST_ROUNDS - 1) label.settled = false;
-        return complete || !label.settled;
+
+        const bool complete = admit(label, all_listed ? SIZE_MAX : size_t(ADMITTED_SHARE * room));
+        if (label.rounds++ == 0) {
+            for (Feature& feature : label.features) feature.weight = Lanes{};
+        }
+        label.solved = complete || label.rounds == MOST_ROUNDS;
+        label.settled =
+            descend(label, (label.solved ? 1 : 3) * problem.tolerance, label.solved) && complete;
     }
 
-    // Copy the working set's rows into `entries`, with only the label's features.
-    std::vector<Row> gather_rows(Label& label) {
-        const Feature* const features = label.features.data();
-        for (size_t j = 0; j < label.columns.size(); j++) local[label.columns[j]] = j + 1;
+    // Gather the rows, and let each lane admit the `quota` members that violate its margin most.
+    // Return whether the whole fit's working set is now as good as complete.
+    MLF_INLINE bool admit(GrowingLabel& label, size_t quota) {
+        struct Applicant {
+            Lanes score;  // -infinity in a lane that has no use for it
+            Member* member;
+        };
+        std::vector<Applicant> applicants;
+        const float negligible = label.rounds ? problem.tolerance : 0;
+        Total n_negligible;
+        double loss_inside = 0, loss_outside = 0;  // a member's slack is alpha / 2C
+        gather_rows(label, [&](const Row& row) MLF_INLINED {
+            Member& member = *row.member;
+            loss_inside += std::pow(member.alpha[whole] * ridge, 2);
+            const Lanes waiting = lanes_of(trains_on(member.document) & ~member.lanes);
+            if (!any(waiting > 0)) return true;
+            const Lanes score = product(label, row);
+            const Lanes small = magnitude(score) <= negligible ? waiting : Lanes{};
+            n_negligible += small;
+            const auto violates = (waiting > small) & (score > label.least_violation);
+            if (!any(violates)) return member.lanes != 0;
+            applicants.push_back({violates ? score : all(-INFINITY), &member});
+            return true;
+        });
+        label.pull += 2 * problem.C * n_negligible.sum;
 
-        std::vector<Row> rows;
-        rows.reserve(label.members.size());
-        int64_t size = 0;
-        for (Member& member : label.members) {
-            if (rows.size() + 16 < label.members.size()) {
-                __builtin_prefetch(x.starts + (&member)[16].document);
-                __builtin_prefetch(problem.folds + (&member)[16].document);
-                const int64_t soon = x.starts[(&member)[6].document];
-                for (int64_t e = soon; e < soon + 64; e += 16) {
-                    __builtin_prefetch(x.columns + e);
-                    __builtin_prefetch(x.values + e);
-                }
+        const float bias = label.bias()[whole];
+        bool all_admitted = true;
+        std::vector<float> scores;
+        for (int lane = 0; lane <= whole; lane++) {
+            float cut = -INFINITY;
+            if (applicants.size() > quota) {
+                scores.clear();
+                for (const Applicant& applicant : applicants)
+                    scores.push_back(applicant.score[lane]);
+                std::nth_element(scores.begin(), scores.end() - quota - 1, scores.end());
+                cut = scores.end()[-quota - 1];
             }
-            const int64_t start = size, from = x.starts[member.document],
-                          to = x.starts[member.document + 1];
-            if (int64_t(entries.size()) < size + to - from) entries.resize(2 * (size + to - from));
-            for (int64_t e = from; e < to; e++) {  // without a branch, which would be unpredictable
-                const int32_t place = local[x.columns[e]];
-                entries[size] = {place - 1, x.values[e]};
-                size += place != 0;
+            for (const auto& [score, member] : applicants) {
+                const bool admitted = score[lane] > cut;
+                member->lanes |= admitted << lane;
+                if (lane != whole) continue;
+                label.n_admitted += admitted;
+                loss_outside += std::pow(std::max(1 + score[lane] + bias, 0.f), 2);
             }
-            Lanes curvature = all(1 + ridge);
-            for (int64_t e = start; e < size; e++) {
-                curvature +=
-                    features[entries[e].feature].variance * (entries[e].value * entries[e].value);
-            }
-            rows.push_back({trains_on(member.document) / curvature, &member, start, size});
+            all_admitted = cut == -INFINITY;
         }
-        for (int32_t column : label.columns) local[column] = 0;
-        return rows;
-    }
-
-    // Each step is alpha_i = max(0, alpha_i - gradient_i / curvature_i), in all lanes at once.
-    void descend(Label& label) {
-        const float tolerance = (label.solved ? 1 : 3) * problem.tolerance;
-        Feature* const features = label.features.data();
-        std::vector<Row> rows = gather_rows(label);
-        uint64_t random = problem.seed;
-        Lanes bias = label.bias();
-        size_t active = rows.size();  // Rows far from the margin wait behind these.
-        for (int pass = 0; pass < MOST_PASSES; pass++) {
-            for (size_t n = active; n > 1; n--)
-                std::swap(rows[n - 1], rows[random_below(n, random)]);
-            Total change{}, length{};
-            size_t kept = 0;
-            for (size_t n = 0; n < active; n++) {
-                if (n + 4 < active) {
-                    for (int e = 0; e < 24; e += 8)
-                        __builtin_prefetch(entries.data() + rows[n + 4].start + e);
-                    __builtin_prefetch(rows[n + 4].member);
-                }
-                const Row row = rows[n];
-                const Entry *const begin = entries.data() + row.start, *const end =
-                                                                           entries.data() + row.end;
-                Member& member = *row.member;
-                Lanes score = bias;
-                for (auto e = begin; e < end; e++) score += features[e->feature].weight * e->value;
-
-                const Lanes gradient = score * member.y - 1 + member.alpha * ridge;
-                const Lanes alpha = larger(member.alpha - gradient * row.step_size, Lanes{});
-                const Lanes step = (alpha - member.alpha) * member.y;
-                member.alpha = alpha;
-                change += step * step;
-                length += alpha * alpha;
-                if (any(step != 0)) {
-                    label.alpha_sum += step;
-                    bias = label.bias();
-                    for (auto e = begin; e < end; e++) {
-                        features[e->feature].weight +=
-                            features[e->feature].variance * (step * e->value);
-                    }
-                }
-                if (pass < 2 ||
-                    any((row.step_size > 0) & ((alpha > 0) | (gradient < FAR_FROM_MARGIN)))) {
-                    std::swap(rows[kept++], rows[n]);
-                }
-            }
-            const bool settled = !any(change.sum > tolerance * tolerance * length.sum);
-            if (settled && (active == rows.size() || !label.solved)) return;
-            active = settled ? rows.size() : kept;
-        }
-        if (label.solved) label.settled = false;
-    }
-
-    void write(const Label& label, int lane, Fits& fits) const {
-        auto& [starts, columns, values, biases, rounds, settled] = fits;
-        for (size_t j = 0; j < label.columns.size(); j++) {
-            const float weight = label.features[j].weight[lane];
-            if (weight == 0) continue;
-            const Column& sums = problem.column_sums[label.columns[j]];
-            const float typical_value = std::sqrt(sums.squares[lane] / sums.count[lane]);
-            if (std::fabs(weight) * typical_value > problem.least_effect) {
-                columns.push_back(label.columns[j]);
-                values.push_back(weight);
-            }
-        }
-        starts.push_back(columns.size());
-        biases.push_back(label.bias()[lane]);
+        const auto unused = [](const Row& row) { return !row.member->lanes; };
+        rows.erase(std::remove_if(rows.begin(), rows.end(), unused), rows.end());
+        return label.rounds && all_admitted && loss_outside <= 2 * problem.tolerance * loss_inside;
     }
 };
 
 }  // namespace
 
-Fits fit_fold_svms(Matrix x, Span<const uint8_t> folds, int n_folds, Span<const float> sums,
-                   Matrix positives, int prior, float C, float tolerance, float least_effect,
-                   uint64_t seed) {
-    const auto columns = reinterpret_cast<const Column*>(sums.data);
-    return Solver({x, positives, folds.data, columns, n_folds, Prior(prior), C, tolerance,
-                   least_effect, seed})
-        .solve();
-}
+SvmFits fit_fold_svms(const SvmProblem& problem) { return run_vectorised(Solver(problem)); }

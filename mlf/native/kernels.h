@@ -2,19 +2,40 @@
 #pragma once
 
 #include <tuple>
-#include <vector>
 
 #include "matrix.h"
 
-// Rows of weights as CSR starts, columns and values; their biases; each label's rounds, and
-// whether it settled before a cap.
-using Fits = std::tuple<std::vector<int32_t>, std::vector<int32_t>, std::vector<float>,
-                        std::vector<float>, std::vector<int32_t>, std::vector<uint8_t>>;
+// fold_svm.py documents these.
+struct SvmProblem {
+    Matrix features;
+    Span<const uint8_t> folds;
+    int n_folds;
+    Span<const float> sums;
+    Pattern positives, exceptions;
+    Span<const bool> open_rows;
+    int prior;
+    float C, tolerance, least_effect;
+    uint64_t seed;
+};
 
-void sum_columns(Matrix x, Span<const uint8_t> folds, int n_folds, Span<float> sums);
-Fits fit_fold_svms(Matrix x, Span<const uint8_t> folds, int n_folds, Span<const float> sums,
-                   Matrix positives, int prior, float C, float tolerance, float least_effect,
-                   uint64_t seed);
+struct SvmFits {
+    std::vector<int32_t> starts{0}, columns;  // of rows of weights
+    std::vector<float> values, biases;
+    std::vector<float> rounds, settled;  // by label
+};
+
+void sum_columns(Matrix x, Span<const uint8_t> folds, int n_folds, Span<const bool> open_rows,
+                 Span<float> sums);
+SvmFits fit_fold_svms(const SvmProblem& problem);
+SvmFits fit_pair_svms(const SvmProblem& problem, Csr<uint8_t> negatives, Pattern pairs,
+                      int most_rows, Span<float> scores);
+std::tuple<std::vector<int32_t>, std::vector<int32_t>, std::vector<float>> build_index(
+    Matrix x, Pattern positives, int most_postings);
+void search_index(Matrix x, Matrix index, int query_length, Span<const int32_t> fillers,
+                  Span<int32_t> labels, Span<float> scores);
+template <typename Weight>
+void add_pair_products(Matrix x, Csr<Weight> weights, Span<const int32_t> labels,
+                       Span<float> scores);
 int fit_mml(Matrix x, Matrix truth, Span<const float> sizes, Span<float> multipliers,
             Span<float> weights, float C, float tolerance, uint64_t seed);
 int fit_svm_f(Matrix x, Span<const bool> truth, double constant, double C, double tolerance,

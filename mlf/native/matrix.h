@@ -1,14 +1,11 @@
 // What the kernels share: views of NumPy arrays and SciPy CSR matrices, and short SIMD vectors.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <vector>
 
-// One binary for every x86 machine, which picks AVX2 where it finds it.
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
-#define MLF_HOT __attribute__((target_clones("avx2", "default"), flatten))
-#else
-#define MLF_HOT
-#endif
+#include "machine.h"
 
 // A contiguous array of any shape.
 template <typename T>
@@ -16,6 +13,8 @@ struct Span {
     T* data;
     int64_t size;
     T& operator[](int64_t n) const { return data[n]; }
+    T* begin() const { return data; }
+    T* end() const { return data + size; }
 };
 
 template <typename Value>
@@ -24,20 +23,30 @@ struct Csr {
     const int32_t* columns;
     const Value* values;
     int64_t n_rows, n_columns;
+
+    Span<const int32_t> row(int64_t n) const {
+        return {columns + starts[n], starts[n + 1] - starts[n]};
+    }
+    // Needs ascending columns.
+    bool has(int64_t n, int32_t column) const {
+        return std::binary_search(row(n).begin(), row(n).end(), column);
+    }
 };
 using Matrix = Csr<float>;
+using Pattern = Csr<bool>;
 
 constexpr int LANES = 8;
 // Unaligned, so that they can lie in a NumPy array or a std::vector.
 typedef float Lanes __attribute__((vector_size(4 * LANES), aligned(4)));
 
-inline Lanes all(float value) { return Lanes{} + value; }
-inline Lanes larger(Lanes a, Lanes b) { return a > b ? a : b; }
+MLF_INLINE Lanes all(float value) { return Lanes{} + value; }
+MLF_INLINE Lanes larger(Lanes a, Lanes b) { return a > b ? a : b; }
+MLF_INLINE Lanes magnitude(Lanes lanes) { return larger(lanes, -lanes); }
 
 // Kahan's sum. A plain one drifts over millions of documents, and cannot count past 2^24.
 struct Total {
     Lanes sum{}, excess{};
-    void operator+=(Lanes term) {
+    MLF_INLINE void operator+=(Lanes term) {
         const Lanes corrected = term - excess, next = sum + corrected;
         excess = (next - sum) - corrected;
         sum = next;
@@ -45,7 +54,7 @@ struct Total {
 };
 
 template <typename Comparison>
-inline bool any(Comparison lanes) {
+MLF_INLINE bool any(Comparison lanes) {
     uint64_t words[sizeof lanes / 8];
     __builtin_memcpy(words, &lanes, sizeof lanes);
     return words[0] | words[1] | words[2] | words[3];

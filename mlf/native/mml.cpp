@@ -53,7 +53,7 @@ class Solver {
     explicit Solver(const Labeling& problem)
         : p(problem), x(p.features), K(p.truth.n_columns), image(K), change(K), is_true(K) {}
 
-    MLF_HOT int solve() {
+    MLF_INLINE int run() {
         std::mt19937_64 random(p.seed);
         std::vector<int32_t> active;
         for (int pass = 0;; pass++) {
@@ -79,7 +79,8 @@ class Solver {
     std::vector<int32_t> open, changed;
 
     // Return |x_i|^2.
-    float load(int64_t i) {
+    MLF_INLINE float load(int64_t i) {
+        stop_if_cancelled();
         std::fill(image.begin(), image.end(), Quad{});
         float* __restrict totals = reinterpret_cast<float*>(image.data());
         float squared_length = 0;
@@ -107,7 +108,7 @@ class Solver {
     }
 
     // Measure the duality gap, and list the documents that are on or near a margin.
-    bool is_solved(std::vector<int32_t>& active) {
+    MLF_INLINE bool is_solved(std::vector<int32_t>& active) {
         double squared_norm = 0, losses = 0, multipliers = 0;
         active.clear();
         for (int64_t i = 0; i < x.n_rows; i++) {
@@ -126,7 +127,7 @@ class Solver {
         return primal - (multipliers - squared_norm / 2) <= p.tolerance * primal;
     }
 
-    void visit(int64_t i) {
+    MLF_INLINE void visit(int64_t i) {
         const float squared_length = load(i);
         float* multipliers = p.multipliers + i * K;
         open.clear();
@@ -168,6 +169,7 @@ class Solver {
 // Return the passes that it took.
 int fit_mml(Matrix x, Matrix truth, Span<const float> sizes, Span<float> multipliers,
             Span<float> weights, float C, float tolerance, uint64_t seed) {
-    return Solver({x, truth, reinterpret_cast<const Quad*>(sizes.data), multipliers.data,
-                   reinterpret_cast<Quad*>(weights.data), C, tolerance, seed}).solve();
+    const Labeling problem{x, truth, reinterpret_cast<const Quad*>(sizes.data), multipliers.data,
+                           reinterpret_cast<Quad*>(weights.data), C, tolerance, seed};
+    return run_vectorised(Solver(problem));
 }

@@ -46,13 +46,51 @@ struct type_caster<std::vector<T>> {
     }
 };
 
+template <>
+struct type_caster<SvmProblem> {
+    using Parts = std::tuple<Matrix, Span<const uint8_t>, int, Span<const float>, Pattern, Pattern,
+                             Span<const bool>, int, float, float, float, uint64_t>;
+    NB_TYPE_CASTER(SvmProblem, make_caster<Parts>::Name)
+    make_caster<Parts> parts;
+
+    bool from_python(handle source, uint32_t flags, cleanup_list* cleanup) noexcept {
+        if (!parts.from_python(source, flags, cleanup)) return false;
+        value =
+            std::apply([](auto... part) { return SvmProblem{part...}; }, parts.operator Parts());
+        return true;
+    }
+};
+
+template <>
+struct type_caster<SvmFits> {
+    NB_TYPE_CASTER(SvmFits, const_name("tuple"))
+
+    static handle from_cpp(SvmFits&& fits, rv_policy, cleanup_list*) {
+        return nanobind::make_tuple(std::move(fits.starts), std::move(fits.columns),
+                                    std::move(fits.values), std::move(fits.biases),
+                                    std::move(fits.rounds), std::move(fits.settled))
+            .release();
+    }
+};
+
 }  // namespace nanobind::detail
 
-#define KERNEL(name) module.def(#name, name, nanobind::call_guard<nanobind::gil_scoped_release>())
+#define KERNEL(name) module.def(#name, name, without_gil)
 
 NB_MODULE(_kernels, module) {
+    const nanobind::call_guard<nanobind::gil_scoped_release> without_gil;
+    nanobind::exception<Cancelled>(module, "Cancelled", PyExc_KeyboardInterrupt);
+    module.def("set_cancelled", [](bool value) { cancelled = value; });
+    module.def("limit_instructions", [](int most) {
+        return instructions = std::clamp<int>(most, BASELINE, best_instructions());
+    });
+    module.def("add_pair_products", add_pair_products<float>, without_gil);
+    module.def("add_pair_products", add_pair_products<uint16_t>, without_gil);
     KERNEL(sum_columns);
     KERNEL(fit_fold_svms);
+    KERNEL(fit_pair_svms);
+    KERNEL(build_index);
+    KERNEL(search_index);
     KERNEL(fit_mml);
     KERNEL(fit_svm_f);
     KERNEL(mark_most_violated);

@@ -1,40 +1,46 @@
-// A feature's prior variance for a label, in each lane.
+// A feature's prior variance for a label, in each lane, and the sums over documents behind it.
 #pragma once
 
-#include "matrix.h"
+#include "kernels.h"
 
-enum Prior : int32_t { UNIFORM, CORRELATION };
+enum Prior : int { UNIFORM, CORRELATION };
 
-// Of one feature's non-zero values, while they are added up and once they are.
+// Of one feature's values.
 struct Sums {
     Total values, squares;
 
-    void add(Lanes lanes, float value) {
+    MLF_INLINE void add(Lanes lanes, float value) {
         values += lanes * value;
         squares += lanes * (value * value);
     }
 };
+
 struct Column {
-    Lanes count, values, squares;
+    Lanes typical;          // the root mean square of its non-zero values
+    Lanes values, squares;  // summed over the rows that are not open
 };
 
-// 1 in the lanes that train on a document of this fold.
-inline Lanes training_lanes(int fold, int n_folds) {
-    Lanes lanes;
-    for (int lane = 0; lane < LANES; lane++) lanes[lane] = lane <= n_folds && lane != fold;
-    return lanes;
+// 1 in the lanes whose bit is set.
+MLF_INLINE Lanes lanes_of(uint8_t bits) {
+    typedef int32_t Bits __attribute__((vector_size(4 * LANES)));
+    return (Bits{1, 2, 4, 8, 16, 32, 64, 128} & bits) != 0 ? all(1) : Lanes{};
 }
 
-// s_j before scaling, from a feature's sums over the positives and over all documents.
-inline Lanes prior_variance(Prior prior, const Sums& positive, Lanes n_positives,
-                            const Column& total, Lanes n_documents) {
-    const Lanes share = n_positives / larger(n_documents, all(1));
-    Lanes variance = all(1);
-    if (prior == CORRELATION) {  // in proportion to Pearson's r squared
-        const Lanes excess = positive.values.sum - share * total.values;
-        const Lanes spread =
-            total.squares - total.values * total.values / larger(n_documents, all(1));
-        variance = excess * excess / larger(spread, 1e-4f * total.squares + 1e-20f);
-    }
-    return positive.squares.sum > 0 ? variance : Lanes{};
+template <typename Comparison>
+MLF_INLINE uint8_t bits_of(Comparison lanes) {
+    uint8_t bits = 0;
+    for (int lane = 0; lane < LANES; lane++) bits |= lanes[lane] & 1 << lane;
+    return bits;
+}
+
+// A bit for each lane that trains on a document of this fold. Lane n_folds is the whole.
+inline uint8_t training_lanes(int fold, int n_folds) { return ((2 << n_folds) - 1) & ~(1 << fold); }
+
+// s_j before scaling, from a feature's sums over the positives and over the known documents.
+MLF_INLINE Lanes correlation_variance(Lanes positive_values, Lanes n_positives, Lanes values,
+                                      Lanes squares, Lanes n_known) {
+    // In proportion to Pearson's r squared.
+    const Lanes mean = values / larger(n_known, all(1));
+    const Lanes excess = positive_values - n_positives * mean;
+    return excess * excess / larger(squares - values * mean, 1e-4f * squares + 1e-20f);
 }

@@ -4,7 +4,7 @@ import numpy as np
 
 from mlf.arrays import Floats, Ints, Sparse
 from mlf.native import _kernels
-from mlf.native.binding import csr
+from mlf.native.binding import csr, require_shapes
 
 
 def affine_product(features: Sparse, weights: Sparse, biases: Floats) -> Floats:
@@ -23,3 +23,25 @@ def best_columns(scores: Floats, width: int) -> Ints:
     columns = np.empty((len(scores), width), np.int32)
     _kernels.best_columns(np.ascontiguousarray(scores, np.float32), scores.shape[1], width, columns)
     return columns
+
+
+def pair_scores(features: Sparse, weights_by_label: Sparse, biases: Floats, labels: Ints) -> Floats:
+    """Return (M, C) in float32: each row of `features` (M, D) scored for its `labels` (M, C).
+
+    `weights_by_label` (K, D) has ascending columns in each row, and may hold float16. Only the rows
+    that `labels` names are read. A row's scores do not depend on the other rows.
+    """
+    n_labels, n_features = weights_by_label.shape
+    require_shapes(
+        features=(features.shape, (len(labels), n_features)), biases=(biases.shape, (n_labels,))
+    )
+    if labels.size >= 2**32 or (labels.size and not 0 <= labels.min() <= labels.max() < n_labels):
+        raise ValueError(f"labels must lie from 0 to {n_labels - 1}, and be fewer than 2³² a call")
+    halved = weights_by_label.data.dtype == np.float16
+    starts, columns, values, _ = csr(weights_by_label, np.float16 if halved else np.float32)
+    weights = starts, columns, values.view(np.uint16) if halved else values, n_features
+    scores = np.array(biases[labels], np.float32, order="C")
+    _kernels.add_pair_products(
+        csr(features), weights, np.ascontiguousarray(labels, np.int32), scores
+    )
+    return scores

@@ -127,6 +127,7 @@ class Solver {
 
     // Set `weights` to the point's, and score `documents` by them.
     void score(Point& point, const Documents& documents) {
+        stop_if_cancelled();
         std::fill(weights.begin(), weights.end(), 0);
         for (int32_t i : working) {
             if (point.shares[i] == 0) continue;

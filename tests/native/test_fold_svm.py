@@ -2,37 +2,15 @@
 
 import numpy as np
 import pytest
-from scipy.optimize import minimize
 from scipy.sparse import csr_matrix, random
 
 from mlf.learners.data import Dataset, Sample
 from mlf.learners.selective_svm import SelectiveSvm
 from mlf.native import fold_svm
+from tests.native.objective import reference
 from tests.support import linear_problem
 
 EXACT = {"tolerance": 1e-5, "least_effect": 0}
-
-
-def variances(x, y, prior):
-    values = np.ones(x.shape[1])
-    if prior == "correlation":
-        with np.errstate(invalid="ignore", divide="ignore"):
-            values = np.nan_to_num(np.corrcoef(x.T, y)[-1, :-1]) ** 2
-    squares = (x[y] ** 2).sum(axis=0)
-    values = np.where(squares > 0, values * squares.sum() / (squares @ values), 0)
-    return np.where(values >= 0.03, values, 0)
-
-
-def reference(x, y, prior, C):
-    """With w = √s·v, the problem is a plain squared-hinge SVM on scaled columns."""
-    scales = np.append(np.sqrt(variances(x, y, prior)), 1)
-    signed = np.column_stack([x, np.ones(len(x))]) * scales * np.where(y, 1, -1)[:, None]
-
-    def objective(v):
-        slack = np.maximum(0, 1 - signed @ v)
-        return v @ v / 2 + C * slack @ slack, v - 2 * C * slack @ signed
-
-    return scales * minimize(objective, 0 * scales, jac=True, method="L-BFGS-B", tol=1e-12).x
 
 
 def dataset(features, truth, n_folds):
@@ -93,7 +71,7 @@ def test_sums_do_not_drift_over_many_documents():
     features = csr_matrix((np.full(n, 0.1, np.float32), np.zeros(n, np.int32), starts))
     folds = np.full(n, fold_svm.NO_LANE, np.uint8)
     sums = fold_svm.column_sums(features, folds, 0)
-    np.testing.assert_allclose(sums[0, :, 0], [n, 0.1 * n, 0.01 * n], rtol=1e-6)
+    np.testing.assert_allclose(sums[0, :, 0], [0.1, 0.1 * n, 0.01 * n], rtol=1e-6)
 
 
 def test_the_whole_fit_says_how_each_label_stopped():
@@ -105,3 +83,23 @@ def test_the_whole_fit_says_how_each_label_stopped():
     assert whole.details["rounds"].min() >= 1
     capped = SelectiveSvm(C=1e4, tolerance=1e-6).fit(data.whole, np.arange(4), 0)
     assert capped.details["settled"].tolist() == [0] * 4
+
+
+@pytest.mark.parametrize("prior", ["uniform", "correlation"])
+@pytest.mark.parametrize("open_share", [0, 0.5, 1])
+def test_a_label_is_fitted_on_its_known_documents_alone(prior, open_share):
+    features, truth = linear_problem(n_documents=240)
+    rng, folds = np.random.default_rng(0), np.arange(240) % 3
+    open_rows, exceptions = rng.random(240) < open_share, rng.random(truth.shape) < 0.4
+    known = truth | (open_rows[:, None] == exceptions)
+    sums = fold_svm.column_sums(features, folds, 3, open_rows=open_rows)
+    weights, biases = fold_svm.fit_fold_svms(
+        *(features, folds, 3, sums, csr_matrix(truth.T)),
+        **dict(prior=prior, C=0.5, seed=0, **EXACT),
+        exceptions=csr_matrix(exceptions.T),
+        open_rows=open_rows,
+    )
+    for n, (fold, label) in enumerate(np.ndindex(4, 4)):
+        rows = known[:, label] & (folds != fold)
+        expected = reference(features[rows].toarray(), truth[rows, label], prior, 0.5)
+        np.testing.assert_allclose(np.append(weights[n].toarray(), biases[n]), expected, atol=0.005)
