@@ -125,11 +125,11 @@ def _files_or_corpus(data: Data) -> list[str] | Corpus:
 def _document(item: Any, position: int, shaper: LabelShaper) -> Document:
     origin = f"item {position}"
     match item:
-        case Document(labels=tuple() | list()):
+        case Document(labels=tuple() | list() | None):
             return item
         case (str() as text, given):
-            if (labels := shaper.parse(_as_json(given), origin)) is not None:
-                return Document(position, labels, text, origin=origin, numbered=True)
+            labels, unknown = shaper.parse(_as_json(given), origin)
+            return Document(position, labels, text, origin=origin, numbered=True, unknown=unknown)
     raise DataError(f"{origin} is not a text with a list of its labels: {item!r:.80}")
 
 
@@ -139,6 +139,8 @@ def _as_json(labels: Any) -> Any:
         return labels.tolist()
     if isinstance(labels, Set | list | tuple):
         return list(map(_as_json, labels))
+    if isinstance(labels, Mapping):
+        return {_as_json(name): _as_json(flag) for name, flag in labels.items()}
     return labels
 
 

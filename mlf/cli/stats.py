@@ -38,6 +38,9 @@ _FIGURES = {
     "terms": "Terms in training",
     "features": "Features used in training",
     "documents_without_labels": "Documents without labels",
+    "unknown_documents": "Documents with all labels unknown",
+    "partly_known_documents": "Documents with some labels unknown",
+    "unknown_pairs": "Unknown pairs of document and label",
     "empty_documents": "Empty documents",
     "repeated_documents": "Repeats of a text or id",
     "documents_in_both_splits": "Test documents also in training",
@@ -63,8 +66,9 @@ def stats(config: str | None, assignments: tuple[str, ...], format: str, **setti
     run = resolved.run
     if not run.train:
         raise ConfigError("name the files to describe, as in: mlf stats tickets.csv")
-    train, test, _ = read_splits(run.train, run.test, resolved.reading, seed=run.seed)
+    train, test, _, names = read_splits(run.train, run.test, resolved.reading, seed=run.seed)
     layouts = dict.fromkeys((*train.layouts, *(test.layouts if test else ())))
+    features = resolved.reading.feature_column
     found = {
         **asdict(corpus_statistics(train, test)),
         **_count_columns(train, resolved.features),
@@ -74,10 +78,12 @@ def stats(config: str | None, assignments: tuple[str, ...], format: str, **setti
                 "id_columns": layout.id,
                 "text_columns": layout.text,
                 "label_columns": layout.labels,
+                **({"feature_columns": features} if features else {}),
                 "unused_columns": layout.ignored,
             }
             for layout in layouts
         ],
+        "label_names": names,
         "sample": _sample(train.documents[0]),
     }
     print_result(format, found, _understood(found), _labels(found["label_counts"]), _figures(found))
@@ -120,7 +126,8 @@ def _understood(found: dict[str, Any]) -> Table:
     ]
     sample = found["sample"]
     notes = [f"First document, {sample['id']}: {sample['content']}"]
-    notes += [f"Its labels: {_listed(sample['labels']) or 'none'}"]
+    labels = "unknown" if sample["labels"] is None else _listed(sample["labels"]) or "none"
+    notes += [f"Its labels: {labels}"]
     return Table(["Read as", ""], rows, notes=notes)
 
 
@@ -135,6 +142,8 @@ def _figures(found: dict[str, Any]) -> Table:
     figures = found | {"labels_only_in_test": len(unseen)}
     rows = [[name, figures[key]] for key, name in _FIGURES.items() if key in figures]
     notes = [f"Only in test: {_listed(unseen)}"] if unseen else []
+    if unknown := list(islice(found["unknown_counts"].items(), _LISTED)):
+        notes += ["Most often unknown: " + ", ".join(f"{name!r} ({n:,})" for name, n in unknown)]
     return Table(["Figure", "Value"], rows, notes=notes)
 
 

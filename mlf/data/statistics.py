@@ -23,6 +23,11 @@ class Statistics:
     label_sets: int
     documents_per_label_set: float
     documents_without_labels: int
+    # Documents of which no label is known. The means and the label sets leave them out.
+    unknown_documents: int
+    partly_known_documents: int
+    # The (document, label) pairs that are unknown, in both kinds of document.
+    unknown_pairs: int
     empty_documents: int
     # Documents with the content or id of an earlier one on their own side.
     repeated_documents: int
@@ -31,31 +36,54 @@ class Statistics:
     labels_only_in_test: tuple[str, ...]
     # The commonest label first.
     label_counts: dict[str, int]
+    # For each label that is unknown anywhere, on how many documents. The most first.
+    unknown_counts: dict[str, int]
 
 
 def corpus_statistics(train: Corpus, test: Corpus | None = None) -> Statistics:
-    """Describe a corpus of at least one document."""
+    """Describe a corpus in which at least one document has known labels."""
     test = test or Corpus([])
     documents = [*train.documents, *test.documents]
-    label_sets = [frozenset(document.labels or ()) for document in documents]
+    label_sets = [frozenset(d.labels) for d in documents if d.labels is not None]
     counts = Counter(chain.from_iterable(label_sets))
     distinct = len(set(label_sets))
+    gaps = [document for document in documents if document.is_partly_known]
+    by_document, by_label = _count_unknown(gaps, sorted(counts))
+    partly_known = [d for d, n in zip(gaps, by_document, strict=True) if n and d.labels is not None]
     return Statistics(
         documents=len(documents),
         train_documents=len(train),
         test_documents=len(test),
         labels=len(counts),
-        mean_labels=counts.total() / len(documents),
+        mean_labels=counts.total() / len(label_sets),
         max_labels=max(map(len, label_sets)),
         label_sets=distinct,
-        documents_per_label_set=len(documents) / distinct,
-        documents_without_labels=label_sets.count(frozenset()),
+        documents_per_label_set=len(label_sets) / distinct,
+        documents_without_labels=label_sets.count(frozenset())
+        - sum(not d.labels for d in partly_known),
+        unknown_documents=len(documents) - len(label_sets),
+        partly_known_documents=len(partly_known),
+        unknown_pairs=sum(by_document),
         empty_documents=sum(map(_is_empty, documents)),
         repeated_documents=sum(len(side) - len(np.unique(side.groups())) for side in (train, test)),
         documents_in_both_splits=test.count_among(train.fingerprints()),
         labels_only_in_test=tuple(sorted(set(test.label_names) - set(train.label_names))),
-        label_counts=dict(sorted(counts.items(), key=lambda item: (-item[1], item[0]))),
+        label_counts=_most_first(counts),
+        unknown_counts=_most_first(by_label),
     )
+
+
+def _count_unknown(documents: list[Document], names: list[str]) -> tuple[list[int], dict[str, int]]:
+    """Count the unknown labels of each document, and the documents of each unknown label."""
+    if not documents:
+        return [], {}
+    truth = Corpus(documents).truth(names)
+    by_label = zip(names, truth.unknown_by_label.tolist(), strict=True)
+    return truth.unknown_by_document.tolist(), {name: n for name, n in by_label if n}
+
+
+def _most_first(counts: dict[str, int]) -> dict[str, int]:
+    return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
 
 
 def _is_empty(document: Document) -> bool:

@@ -1,7 +1,8 @@
 """Finding columns and JSON keys by the names that people give them."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import combinations
 
 from mlf.errors import ConfigError, suggestion
 
@@ -16,9 +17,12 @@ TITLE_NAMES = {"title", "headline", "subject", "タイトル"}
 LABEL_NAMES = (
     {"labels", "label"},
     {"tags", "tag", "topics", "topic", "categories", "category", "classes", "class", "cats"}
-    | {"genres", "genre", "subjects", "codes", "targets", "target", "ラベル", "タグ"},
+    | {"genres", "genre", "subjects", "codes", "targets", "target", "ラベル", "タグ"}
+    | {"subjecturis"},
 )
 ID_NAMES = ({"id"}, {"docid", "documentid", "uid", "uuid", "guid", "identifier"})
+# Beside a list of labels, the list of those that are unknown.
+UNKNOWN_NAME = "unknown"
 USUAL_NAMES = TITLE_NAMES.union(*TEXT_NAMES, *LABEL_NAMES, *ID_NAMES)
 # How messages name a column of `ReadContext.keep`.
 KEPT = "the column to keep or split by"
@@ -33,6 +37,10 @@ def folded(name: str) -> str:
 
 def looks_like_id(name: str) -> bool:
     return bool(_ID_LIKE.fullmatch(name.strip())) or any(folded(name) in ids for ids in ID_NAMES)
+
+
+def starts_with_title(text_columns: Sequence[str]) -> bool:
+    return len(text_columns) > 1 and folded(text_columns[0].rpartition(".")[2]) in TITLE_NAMES
 
 
 class Columns:
@@ -77,6 +85,14 @@ class Columns:
         if len(set(self.named(columns))) > 1:
             raise ConfigError(f"{self.origin}: {flag} must be one column, not {given!r}")
         return columns[:1]
+
+    def keep_apart(self, roles: Mapping[str, Iterable[int]]) -> None:
+        """Refuse a column that was given two roles."""
+        for (one, these), (other, those) in combinations(roles.items(), 2):
+            if both := sorted(set(these) & set(those)):
+                raise ConfigError(
+                    f"{self.origin}: {self.listed(both)} cannot be both {one} and {other}"
+                )
 
     def recall(self, trained: Sequence[str], *, partly: bool = False) -> list[int]:
         """Find the training files' columns, if all are here or `partly` will do."""

@@ -1,11 +1,14 @@
 """What every reader is given, and where it notes what it understood."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from mlf.data.corpus import Layout
+from mlf.data.document import Document
+from mlf.readers.columns import Columns, folded
 from mlf.readers.labels import LabelShaper
+from mlf.readers.notation import unbracketed
 from mlf.readers.options import ReadOptions, TrainedOptions
 
 logger = logging.getLogger(__name__)
@@ -28,13 +31,62 @@ class ReadContext:
         self.keep = tuple(keep)
         self.labels = LabelShaper(options, strict=self.needs_labels)
         self.layouts: list[Layout] = []
+        # The layout of the file at hand, once its reader has noted one.
+        self.layout: Layout | None = None
+        # Each feature column as the user gave it, and its name in the files.
+        self.field_columns = {} if options.feature_column else dict(self.trained.trained_fields)
+        # For each file with a column per label, those labels.
+        self.asked: dict[str, tuple[str, ...]] = {}
+        self.blanks = 0
         # JPAT's F-terms by id, read once for all its files.
         self.f_terms: dict[str, list[str]] | None = None
         self._warned: set[str] = set()
 
     def understood(self, layout: Layout) -> None:
+        self.layout = layout
         if layout not in self.layouts:
             self.layouts.append(layout)
+
+    def blank(self) -> tuple[()] | None:
+        """Count a document whose labels were left blank, and return what that means."""
+        self.blanks += 1
+        return None if self.options.blank_labels == "unknown" else ()
+
+    def label(self, document: Document, cell: str, *, by_spaces: bool = False) -> None:
+        """Label a document from one cell or line."""
+        if not (cell := cell.strip()):
+            document.labels = self.blank()
+            return
+        value: str | list[str] = cell
+        if by_spaces and len(words := cell.split()) > 1 and not set(words) <= {"0", "1"}:
+            value = list(map(unbracketed, words))
+        document.labels, document.unknown = self.labels.parse(value, document.origin)
+
+    def splits_at_spaces(self, cells: Iterable[str]) -> bool:
+        """Where commas separate the labels, spaces are part of their names."""
+        is_told = self.options.label_separator or self.options.label_pattern
+        return not is_told and not any(set(",;|[") & set(cell) for cell in cells)
+
+    def find_fields(self, columns: Columns, *, demand: bool) -> dict[str, int]:
+        """Return the feature columns that are here, by the names that the user gave."""
+        given = self.options.feature_column
+        if not given:
+            found = {name: columns.recall([as_in]) for name, as_in in self.field_columns.items()}
+        elif demand:
+            found = {name: columns.demand_one(name, "--feature-column") for name in given}
+        else:
+            found = {name: columns.find(name) for name in given}
+        fields = {name: places[0] for name, places in found.items() if places}
+        for name, at in fields.items():
+            self.field_columns.setdefault(name, columns.names[at])
+        return fields
+
+    def check_text_columns(self, origin: str, names: Iterable[str]) -> None:
+        """Warn where the model learnt from several text columns, and not all are in `names`."""
+        trained, here = self.trained.trained_text, set(map(folded, names))
+        lacking = ", ".join(repr(name) for name in trained if folded(name) not in here)
+        if lacking and len(trained) > 1 and self.needs_content and not self.options.text_column:
+            self.warn_once(origin, f"lacks the text column {lacking}, which the model learnt from")
 
     def warn_once(self, origin: str, message: str) -> None:
         if message not in self._warned:

@@ -6,6 +6,7 @@ from mlf.errors import DataError
 from mlf.readers.context import ReadContext
 from mlf.readers.files.streams import File
 
+PARQUET_MAGIC = b"PAR1\x15"
 _NUMBER = r"[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d+)?"
 _PAIRS = rf"\d+:{_NUMBER}(?:[ \t]+\d+:{_NUMBER})*+"
 # Tried in order, at the start of the content.
@@ -30,7 +31,6 @@ _SUFFIXES = {
 }
 _FOREIGN = {
     b"\xd0\xcf\x11\xe0": "an old or protected Excel file; save it as xlsx or CSV",
-    b"PAR1": "a Parquet file; save it as CSV or JSON Lines",
     b"%PDF-": "a PDF file; take its text out first",
     b"\x28\xb5\x2f\xfd": "compressed with zstd; unpack it, or use gzip, bzip2 or xz",
     b"7z\xbc\xaf": "a 7z archive; unpack it, or use zip or tar",
@@ -41,8 +41,11 @@ def detect_format(file: File, context: ReadContext, *, in_folder: bool) -> str:
     for magic, what in _FOREIGN.items():
         if file.head.startswith(magic):
             raise DataError(f"{file.name}: is {what}")
-    if context.options.input_format != "auto":
-        return context.options.input_format
+    options = context.options
+    if options.input_format != "auto":
+        return options.input_format
+    if file.head.startswith(PARQUET_MAGIC):
+        return "parquet"
     preview = file.preview()
     if "\0" in preview[:4] or preview.count("\0") > len(preview) // 8:
         raise DataError(f"{file.name}: is not text, or needs --encoding, such as utf-16")
@@ -57,8 +60,12 @@ def detect_format(file: File, context: ReadContext, *, in_folder: bool) -> str:
     if in_folder and context.streaming and file.suffix not in (".csv", ".tsv", ".tab"):
         return "text"
 
+    from mlf.readers.formats import annif_tsv
     from mlf.readers.formats.delimited import detect_table
 
+    names_columns = options.text_column or options.label_column or options.id_column
+    if not names_columns and options.header != "yes" and annif_tsv.fits(file):
+        return "annif"
     if table := detect_table(file, context):
         return table
     if re.search(r"(?<!\S)__label__\S", start):

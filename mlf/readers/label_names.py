@@ -6,6 +6,7 @@ from pathlib import Path
 
 from mlf.errors import DataError
 from mlf.readers.files.streams import Budget, File, unreadable
+from mlf.readers.notation import unbracketed
 from mlf.readers.options import ReadOptions
 
 
@@ -20,25 +21,30 @@ def read_label_names(path: str, options: ReadOptions) -> dict[str, str]:
     if not text:
         raise DataError(f"{path}: holds no label names")
     try:
-        names = json.loads(text)
+        names = json.loads(text, object_pairs_hook=tuple)
     except (ValueError, RecursionError) as error:
         if file.suffix == ".json":
             raise DataError(f"{path}: is not JSON ({error})") from None
         names = None
-    if not isinstance(names, dict | list):
+    if not isinstance(names, tuple | list):
         names = _from_lines(text.split("\n"))
-    pairs = names.items() if isinstance(names, dict) else enumerate(names)
-    return {str(code): str(name).strip() for code, name in pairs if str(name).strip()}
+    by_code: dict[str, str] = {}
+    for written, value in names if isinstance(names, tuple) else enumerate(names):
+        code, name = unbracketed(str(written)), str(value).strip()
+        if name and by_code.setdefault(code, name) != name:
+            raise DataError(f"{path}: names {code!r} twice, as {by_code[code]!r} and {name!r}")
+    return by_code
 
 
-def _from_lines(lines: list[str]) -> dict[str, str] | list[str]:
+def _from_lines(lines: list[str]) -> tuple[tuple[str, str], ...] | list[str]:
+    """Return pairs of a code and a name, or else a list of names."""
     filled = [line for line in lines if line.strip(" \t,;")]
     for delimiter in "\t;,":
         if all(delimiter in line for line in filled):
             rows = [next(csv.reader([line], delimiter=delimiter)) for line in filled]
             # "Smith, J." on every line is a list of names, since a program writes no space there.
             if all(len(row) > 1 for row in rows) and not _are_names(rows, delimiter):
-                return {row[0].strip(): row[1] for row in rows}
+                return tuple((row[0].strip(), row[1]) for row in rows)
     return lines
 
 

@@ -1,44 +1,28 @@
 """Labels as they are written, to label sets: split, matched, renamed and dropped."""
 
-import ast
-import json
 import logging
 import re
-import unicodedata
-import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeAlias
 
-from mlf.errors import DataError
+from mlf.data.document import Document
+from mlf.errors import ConfigError, DataError
+from mlf.readers.flags import Flags, TwoNoesError
 from mlf.readers.label_names import read_label_names
+from mlf.readers.notation import USUAL_SEPARATORS, cell_value, could_be_flags, unbracketed
 from mlf.readers.options import ReadOptions, TrainedOptions
 
 logger = logging.getLogger(__name__)
 
-MISSING = frozenset({"", "?", "na", "n/a", "nan", "null", "#n/a"})
+# A document's labels, or None if all are unknown; and those that alone are unknown.
+Parsed: TypeAlias = tuple[tuple[str, ...] | None, tuple[str, ...]]
 
-_USUAL_SEPARATORS = re.compile(r"[,;|\n，；、]")
 _SEPARATOR_NAMES = {"\\t": "\t", "tab": "\t", "\\n": "\n", "space": " "}
-_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
-# A list, tuple or set of quoted names, or NumPy's print of one, which has no commas.
-_QUOTED_LIST = re.compile(rf"[\[({{]\s*(?:(?:{_QUOTED})[\s,]*)*[\])}}]")
-# NumPy 2 prints a list's items as np.str_('oil') or np.int64(3).
-_NUMPY_SCALAR = re.compile(rf"\b(?:np|numpy)\.\w+\(({_QUOTED}|[\w.]+)\)")
-_WHOLE_NUMBER = re.compile(r"(?:0|[1-9][0-9]*)(?:\.0*)?|True|False")
-_YES = ("1", "true", "yes", "y", "t", "x", "✓", "✔", "wahr", "vrai", "ja", "oui")
-_NO = ("0", "false", "no", "n", "f", "falsch", "faux", "nein", "non")
-_FLAGS = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
-_SPELT_OUT = re.compile(r"\+?([01])(?:[.,]0+)?(?:e[+-]?0+)?")
-
-
-def as_flag(cell: str) -> bool | None:
-    """Return what a cell of a 0/1 column says, or None if it is no such cell."""
-    if cell not in _FLAGS and len(cell) < 40:
-        cell = unicodedata.normalize("NFKC", cell).strip().casefold()
-        if number := _SPELT_OUT.fullmatch(cell):
-            cell = number[1]
-    return _FLAGS.get(cell)
+_UNREADABLE = (TypeError, ValueError, RecursionError, SyntaxError, MemoryError)
+# Between the steps of a path in a taxonomy.
+PATH_SEPARATOR = " > "
 
 
 class LabelShaper:
@@ -51,15 +35,19 @@ class LabelShaper:
         self._separator = separator and _SEPARATOR_NAMES.get(separator, separator)
         self._pattern = re.compile(options.label_pattern) if options.label_pattern else None
         self._dropped = frozenset(trained.dropped_labels)
+        self._flags = Flags(options.unknown_flag)
         self.names = (
             read_label_names(options.label_names, options)
             if options.label_names
             else dict(trained.renamed_labels)
         )
+        # The names that the files themselves give beside their labels' ids.
+        self.names_in_files: dict[str, str] = {}
         self._named = frozenset(self.names.values())
         self._unmatched: list[str] = []
         self._unnamed: list[str] = []
         self._shape = lru_cache(maxsize=1 << 16, typed=True)(self._shape_one)
+        self._parse_cell = lru_cache(maxsize=1 << 12)(self._parse_new_cell)
 
     def shape(self, labels: Iterable[Any]) -> tuple[str, ...]:
         """Shape labels that are already apart. Without options, each stays exactly as typed."""
@@ -68,25 +56,54 @@ class LabelShaper:
             shaped.update(self._shape(label))
         return tuple(shaped)
 
-    def parse(self, value: Any, origin: str) -> tuple[str, ...] | None:
-        """Read a table's cell or a JSON value. None stands for unknown labels."""
+    def parse(self, value: Any, origin: str, as_flags: bool = False) -> Parsed:
+        """Read a table's cell or a JSON value. For `as_flags`, see `are_flag_lists`."""
         try:
+            if type(value) is list and value and type(value[0]) is str:
+                return self.shape(value), ()
             if isinstance(value, str):
-                value = self._split(value.strip())
-            if isinstance(value, dict) and value.keys() == {"choices"}:  # Label Studio's
-                value = value["choices"]
-            if isinstance(value, list):
-                return self.shape(value if value and type(value[0]) is str else _listed(value))
-            if isinstance(value, dict):
-                return self.shape(name for name, flag in value.items() if _is_set(flag))
-            return None if value is None else self.shape([value])
-        except (TypeError, ValueError, RecursionError, SyntaxError):
+                return self._parse_cell(value, as_flags)
+            return self._parse_value(value, as_flags)
+        except _UNREADABLE as error:
             if not self._strict:
-                return None
+                return None, ()
+            if isinstance(error, TwoNoesError):
+                raise ConfigError(f"{origin}: {error}") from None
             raise DataError(
                 f"{origin}: cannot read the labels {str(value)[:60]!r}; "
                 'write them as a, b or as ["a", "b"]'
             ) from None
+
+    def are_flag_lists(self, sample: Iterable[Any]) -> bool:
+        """Tell whether a column's other rows show that [0, 1] is two flags, not two numbers."""
+        seen = set()
+        for value in sample:
+            if isinstance(value, str):
+                value = self.value_in(value) if value.strip() else None
+            if could_be_flags(value):
+                seen.add(tuple(value))
+            elif value is not None:
+                return False
+        return len(seen) > 1
+
+    def value_in(self, cell: str) -> Any:
+        """Return a cell as JSON would hold it, or as it is if it cannot be read."""
+        with suppress(*_UNREADABLE):
+            return cell_value(cell.strip(), self._split)
+        return cell
+
+    def answer(self, document: Document, answers: Mapping[Any, Any]) -> None:
+        """Label a document by a flag for each label that was asked about. The rest are unknown."""
+        labels, unknown = self.parse(dict(answers), document.origin)
+        if labels is not None:
+            settled = {*labels, *unknown}
+            rejected = tuple(name for name in self.shape(answers) if name not in settled)
+            if answers:
+                document.labels, document.rejected = labels, rejected
+
+    def note_name(self, id: Any, name: Any) -> None:
+        if isinstance(name, str) and name.strip() and name != id:
+            self.names_in_files.setdefault(str(id), name.strip().encode(errors="replace").decode())
 
     def warn(self) -> None:
         """Report the labels that the options did not fit."""
@@ -98,31 +115,50 @@ class LabelShaper:
                 more = f" (and {len(labels) - 1:,} more)" if len(labels) > 1 else ""
                 logger.warning(what + more, labels[0])
 
-    def _split(self, cell: str) -> Any:
-        if cell == "?":
-            return None
-        if cell.startswith(("[", "{")) and cell.endswith(("]", "}")):
-            try:
-                return json.loads(cell)
-            except json.JSONDecodeError:
-                cell = _NUMPY_SCALAR.sub(r"\1", cell)
-        if re.fullmatch(r"(?:<[^<>]+>)+", cell):  # Stack Exchange's
-            return cell[1:-1].split("><")
-        if _QUOTED_LIST.fullmatch(cell):
-            with warnings.catch_warnings(action="ignore"):  # of unknown escapes
-                return [ast.literal_eval(name) for name in re.findall(_QUOTED, cell)]
-        if re.match(r"""[\[{]\s*['"]""", cell):
-            raise ValueError("a list that is cut short")
-        if re.fullmatch(r"\[[^\[\]]*\]|\{[^{}]*\}", cell):
-            cell = cell[1:-1]
-            items = cell.replace(",", " ").split()
-            if all(map(_WHOLE_NUMBER.fullmatch, items)):
-                return list(map(ast.literal_eval, items))
+    def _parse_new_cell(self, cell: str, as_flags: bool) -> Parsed:
+        return self._parse_value(cell_value(cell.strip(), self._split), as_flags)
+
+    def _split(self, cell: str) -> list[str]:
         if self._separator:
-            parts = cell.split(None if self._separator == " " else self._separator)
-        else:
-            parts = [cell] if self._pattern else _USUAL_SEPARATORS.split(cell)
-        return [part.strip() for part in parts]
+            return cell.split(None if self._separator == " " else self._separator)
+        return [cell] if self._pattern else USUAL_SEPARATORS.split(cell)
+
+    def _parse_value(self, value: Any, as_flags: bool) -> Parsed:
+        if value is None or value != value:  # pandas writes NaN for none
+            return None, ()
+        if could_be_flags(value):
+            # In a list of label numbers, none would come twice.
+            if as_flags or len(value) > 2 or any(type(n) is not int or n < 0 for n in value):
+                return self._parse_flags(dict(enumerate(value)))
+            if value[0] == value[1]:
+                raise ValueError("two flags, which other rows cannot tell from two numbers")
+        if isinstance(value, dict) and not _is_label_object(value):
+            return self._parse_flags(value)
+        items = value if isinstance(value, list) else [value]
+        if dict in map(type, items):
+            items = [label for item in items for label in self._labels_in(item)]
+        return self.shape(items), ()
+
+    def _parse_flags(self, flags: dict[Any, Any]) -> Parsed:
+        answers = {name: self._flags[flag] for name, flag in flags.items()}
+        if set(answers.values()) == {None}:
+            return None, ()
+        labels = self.shape(name for name, answer in answers.items() if answer)
+        unknown = self.shape(name for name, answer in answers.items() if answer is None)
+        return labels, without(unknown, labels)
+
+    def _labels_in(self, item: Any) -> list[Any]:
+        """Unwrap Label Studio's choices and paths, Annif's subjects, and objects with a name."""
+        if not isinstance(item, dict):
+            return [item]
+        if isinstance(paths := item.get("choices", item.get("taxonomy")), list):
+            return [PATH_SEPARATOR.join(path) if type(path) is list else path for path in paths]
+        if isinstance(uri := item.get("uri"), str):
+            self.note_name(uri := unbracketed(uri), item.get("label") or item.get("name"))
+            return [uri]
+        # Beside a score or a span, "label" need not be true of the document.
+        is_plain = item.keys() <= {"id", "label", "uri"}
+        return [item.get("label") if is_plain else item.get("name")]
 
     def _shape_one(self, written: Any) -> dict[str, None]:
         if isinstance(written, float) and written.is_integer():
@@ -145,18 +181,22 @@ class LabelShaper:
         return dict.fromkeys(name for name in labels if name and name not in self._dropped)
 
 
-def _listed(values: list[Any]) -> list[Any]:
-    """Return the labels of a list of 0/1 flags, of label numbers, or of objects with a name."""
-    if len(values) > 1 and all(value in (0, 1) for value in values):
-        # In a list of label numbers, none would come twice.
-        if len(values) > 2 or any(type(value) is not int for value in values):
-            return [position for position, flag in enumerate(values) if flag]
-        if len(set(values)) < len(values):
-            raise ValueError("two flags, which other rows cannot tell from two numbers")
-    return [value.get("name") if isinstance(value, dict) else value for value in values]
+def pooled(parts: Iterable[Parsed]) -> Parsed:
+    """Join what several columns say of one document. A yes outweighs an unknown."""
+    labels: dict[str, None] = {}
+    unknown: list[str] = []
+    for some, some_unknown in parts:
+        if some is None:
+            return None, ()
+        labels |= dict.fromkeys(some)
+        unknown += some_unknown
+    return tuple(labels), without(unknown, labels)
 
 
-def _is_set(flag: Any) -> bool:
-    if flag not in (0, 1):
-        raise ValueError("not 0 or 1")
-    return bool(flag)
+def without(names: Iterable[str], others: Iterable[str]) -> tuple[str, ...]:
+    left_out = set(others)
+    return tuple(name for name in dict.fromkeys(names) if name not in left_out)
+
+
+def _is_label_object(value: dict[Any, Any]) -> bool:
+    return isinstance(value.get("choices", value.get("taxonomy")), list) or "uri" in value

@@ -1,6 +1,7 @@
 """Sources to documents: each file goes to its format's reader."""
 
 import gc
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
@@ -8,10 +9,12 @@ from importlib import import_module
 from mlf.data.corpus import Corpus, Layout
 from mlf.data.document import Document
 from mlf.errors import ConfigError, DataError
+from mlf.readers import unknowns
 from mlf.readers.context import ReadContext
+from mlf.readers.layouts.choice import without_label_files
 from mlf.readers.markup import strip_markup
-from mlf.readers.options import ReadOptions
-from mlf.readers.sources import find_files
+from mlf.readers.options import ReadOptions, TrainedOptions
+from mlf.readers.sources import Found, find_files
 
 # Each format's `read(file, context) -> Iterator[Document]`, as "module:function" in formats/.
 # A reader gives the id "" to a document that has none.
@@ -20,6 +23,8 @@ _READERS = {
     "csv": "delimited:read_csv",
     "tsv": "delimited:read_tsv",
     "xlsx": "xlsx:read",
+    "parquet": "parquet:read",
+    "annif": "annif_tsv:read",
     "fasttext": "fasttext:read",
     "libmultilabel": "libmultilabel:read",
     "libsvm": "libsvm:read",
@@ -32,6 +37,8 @@ _READERS = {
     "lines": "plain:read_lines",
     "text": "plain:read_text",
 }
+# What `predict` puts before a cell that a spreadsheet would run as a formula.
+_FORMULA_GUARD = re.compile(r"^'+(?=\s*[=+@＝＋－＠-]|[\t\r\n])")
 
 
 def read_documents(
@@ -53,19 +60,16 @@ def read_documents(
 def read_corpus(
     sources: Sequence[str], options: ReadOptions, *, labels_only: bool = False
 ) -> Corpus:
-    """Read documents whose labels are all known. With `labels_only`, they need no text."""
-    return read_labelled(sources, ReadContext(options, "labels" if labels_only else "learn"))
+    """Read documents, of which some must have known labels. With `labels_only`, none needs text."""
+    context = ReadContext(options, "labels" if labels_only else "learn")
+    return read_labelled(sources, context, late=not isinstance(options, TrainedOptions))
 
 
-def read_labelled(sources: Sequence[str], context: ReadContext) -> Corpus:
+def read_labelled(sources: Sequence[str], context: ReadContext, *, late: bool) -> Corpus:
+    """`late` applies `--late-label`, which describes the training files alone."""
     documents: list[Document] = []
     with _collector_paused():
         for document in _documents(sources, context):
-            if document.labels is None:
-                raise DataError(
-                    f"{document.origin}: this document's labels are unknown; "
-                    "label it (an empty list means none) or leave it out"
-                )
             if context.needs_content and documents:
                 check_alike(documents[-1], document)
             documents.append(document)
@@ -77,6 +81,10 @@ def read_labelled(sources: Sequence[str], context: ReadContext) -> Corpus:
     if not documents:
         hint = " of that section or theme" if formats & {"wipo", "jpat"} else ""
         raise DataError(f"{', '.join(map(str, sources))}: holds no documents{hint}")
+    unknowns.settle(documents, context)
+    unknowns.mark_late_labels(documents, context.options.late_label if late else ())
+    if not context.needs_content:
+        _unguard_ids(documents)
     context.labels.warn()
     return Corpus(documents, layouts=context.layouts)
 
@@ -88,23 +96,78 @@ def _documents(
         raise ConfigError("name the data as a list of one or more files or folders")
     strips_markup = context.options.strip_markup
     position = 0
-    for source in sources:
-        for file, format, side in find_files(str(source), context):
-            module, function = _READERS[format].split(":")
-            read = getattr(import_module(f"mlf.readers.formats.{module}"), function)
-            file.on_idle = on_idle
-            for document in read(file, context):
+    for source in without_label_files(list(map(str, sources))):
+        lacking = dict.fromkeys(context.options.feature_column or context.field_columns)
+        start, unlabelled = position, []
+        for found in find_files(source, context):
+            found.file.on_idle, context.layout = on_idle, None
+            before, side, is_unlabelled, origin = position, found.side, context.needs_labels, ""
+            for document in _read(found, context):
                 position += 1
                 if document.id == "":
                     document.id, document.numbered = position, True
+                if is_unlabelled:
+                    is_unlabelled, origin = document.labels is None, origin or document.origin
                 if strips_markup and document.text:
-                    document.text = strip_markup(document.text)
+                    _strip_markup(document)
                 if context.keep and document.kept is None:
-                    document.kept = _kept_text(document, context.keep, file.name)
+                    document.kept = _kept_text(document, context.keep, found.file.name)
+                if lacking and document.fields:
+                    lacking = {name: None for name in lacking if name not in document.fields}
                 document.side = document.side or side
                 yield document
-            if all(layout.format != format for layout in context.layouts):
-                context.understood(Layout(format=format))
+            if context.layout is None:
+                context.understood(Layout(format=found.format))
+            if is_unlabelled and position > before:
+                unlabelled.append(_nothing_known(origin, context.layout))
+                if position > before + 1:  # A folder may have a file for each document.
+                    raise unlabelled[-1]
+        if len(unlabelled) == position - start > 0:
+            raise unlabelled[0]
+        if lacking and position > start and context.needs_content:
+            _report_lacking(source, list(lacking), context)
+
+
+def _read(found: Found, context: ReadContext) -> Iterator[Document]:
+    if found.documents is not None:
+        return found.documents
+    module, function = _READERS[found.format].split(":")
+    return getattr(import_module(f"mlf.readers.formats.{module}"), function)(found.file, context)
+
+
+def _nothing_known(origin: str, layout: Layout | None) -> DataError:
+    if layout and layout.format == "jsonl" and not layout.labels:
+        keys = ", ".join(repr(key[:40]) for key in (*layout.id, *layout.text, *layout.ignored)[:12])
+        return DataError(
+            f"{origin}: the labels are unknown, as none of the keys {keys} is 'labels'; "
+            "name their key with --label-column"
+        )
+    return DataError(f"{origin}: the labels are unknown, here and in the rest of the file")
+
+
+def _report_lacking(source: str, names: list[str], context: ReadContext) -> None:
+    """Report the feature columns in which no document of a source had a value."""
+    origin, listed = "standard input" if source == "-" else source, ", ".join(map(repr, names))
+    if context.options.feature_column and context.layout and not context.layout.labels:
+        raise ConfigError(f"{origin}: has no column {listed} for --feature-column")
+    context.warn_once(origin, f"has nothing in the feature column {listed}, which counts as blank")
+
+
+def _strip_markup(document: Document) -> None:
+    document.text = strip_markup(document.text or "")
+    title = strip_markup(document.title)
+    document.title = title if document.text.startswith(title) else ""
+
+
+def _unguard_ids(documents: Sequence[Document]) -> None:
+    """Spell ids alike in a truth and in predictions, unless two of them would become one.
+
+    A guard cannot be told from an id's own apostrophe, so both files lose either.
+    """
+    ids = [_FORMULA_GUARD.sub("", d.id).strip() if type(d.id) is str else d.id for d in documents]
+    if len(set(ids)) == len({document.id for document in documents}):
+        for document, id in zip(documents, ids, strict=True):
+            document.id = id
 
 
 def _kept_text(document: Document, keep: Sequence[str], file_name: str) -> dict[str, str | None]:

@@ -16,6 +16,8 @@ Format: TypeAlias = Literal[
     "csv",
     "tsv",
     "xlsx",
+    "parquet",
+    "annif",
     "fasttext",
     "libmultilabel",
     "libsvm",
@@ -47,6 +49,9 @@ class ReadOptions:
         (), "The column that lists the labels, or one 0/1 column for each.", metavar="COLUMN"
     )
     id_column: str | None = option(None, "The column of document ids.", metavar="COLUMN")
+    feature_column: tuple[str, ...] = option(
+        (), "A column of categories or numbers to learn from beside the text.", metavar="COLUMN"
+    )
     ignore_column: tuple[str, ...] = option(
         (), "A column that is neither text, label nor feature.", metavar="COLUMN"
     )
@@ -65,6 +70,15 @@ class ReadOptions:
     )
     min_label_count: Annotated[int, Ge(1)] = option(
         1, "Drop labels that fewer training documents have.", metavar="N"
+    )
+    blank_labels: Literal["none", "unknown"] | None = option(
+        None, "Whether a blank label cell means no label, or that nobody has looked yet."
+    )
+    unknown_flag: Literal["-1", "0"] | None = option(
+        None, "Where labels are 1, 0 and -1, the one that means unknown."
+    )
+    late_label: tuple[str, ...] = option(
+        (), "A label that is unknown in the training rows before its first use.", metavar="LABEL"
     )
     strip_markup: bool = option(False, "Remove HTML and XML tags from text, and decode entities.")
 
@@ -153,6 +167,8 @@ class TrainedOptions(ReadOptions):
     trained_flags: bool = False
     trained_id: tuple[str, ...] = ()
     trained_ignored: tuple[str, ...] = ()
+    # Each feature column as the user gave it, and its name in the files.
+    trained_fields: tuple[tuple[str, str], ...] = ()
     renamed_labels: tuple[tuple[str, str], ...] = ()
     dropped_labels: tuple[str, ...] = ()
 

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 
 from mlf.data.corpus import Corpus
-from mlf.readers.labels import MISSING
+from mlf.readers.flags import MISSING
 from mlf.readers.options import ReadOptions
 
 logger = logging.getLogger(__name__)
@@ -19,7 +19,7 @@ def warn_of_likely_misreads(train: Corpus, test: Corpus | None, options: ReadOpt
     """Log the first warning of each kind."""
     names = sorted({*train.label_names, *(test.label_names if test else ())})
     kinds = [_twin_labels(names), _missing_values(names), _constant_labels(train)]
-    if all(len(document.labels or ()) < 2 for document in train.documents):
+    if all(len(d.labels or ()) < 2 and d.rejected is None for d in train.documents):
         kinds += [_unsplit_labels(train, options), _row_per_label(train)]
     if test and not options.split_column:  # That way of splitting warns of any repeat.
         kinds.append(_leak(train, test))
@@ -46,7 +46,9 @@ def _missing_values(names: list[str]) -> Iterator[str]:
 
 
 def _constant_labels(train: Corpus) -> Iterator[str]:
-    has_all = (len(d.labels or ()) == len(train.label_names) > 0 for d in train.documents)
+    has_all = (
+        len(d.labels) == len(train.label_names) > 0 for d in train.documents if d.labels is not None
+    )
     if len(train) >= _LEAST_TO_JUDGE and all(has_all):
         shown = ", ".join(map(repr, train.label_names[:5]))
         yield f"every training document has the same labels ({shown}); check --label-column"

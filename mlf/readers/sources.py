@@ -8,19 +8,20 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from mlf.data.document import Side
+from mlf.data.document import Document, Side
 from mlf.errors import ConfigError, DataError, suggestion
 from mlf.readers.context import ReadContext
 from mlf.readers.detect import detect_format
 from mlf.readers.files import folders
 from mlf.readers.files.streams import Budget, File, plain_name, too_deep, unreadable
+from mlf.readers.layouts import choice, parallel
+from mlf.readers.layouts.sides import sides_of
 from mlf.shipped import shipped_folder
 
 logger = logging.getLogger(__name__)
 
 BUILTIN_REUTERS = "builtin:reuters"
 _NOTES = re.compile(r"(readme|licen[cs]e|copying)(\.\w+)?|.*\.dtd", re.IGNORECASE)
-_SIDE = re.compile(r"(?:^|[^a-z]|alpha)(?:(train(?:ing)?)|test(?:ing)?)(?![a-z])", re.IGNORECASE)
 
 
 class Found(NamedTuple):
@@ -28,6 +29,8 @@ class Found(NamedTuple):
     format: str
     # What the file's place in a folder says about the split.
     side: Side | None = None
+    # For a layout of many files, the documents of them all. `file` is then one of the files.
+    documents: Iterator[Document] | None = None
 
 
 def find_files(source: str, context: ReadContext) -> Iterator[Found]:
@@ -58,13 +61,10 @@ def find_files(source: str, context: ReadContext) -> Iterator[Found]:
         with stream:
             live = context.streaming and not stream.seekable()
             file = File(source, stream, budget, folder=beside, member=path.name, live=live)
-            yield from _in_file(file, context, on_disk=stream if stream.seekable() else None)
-
-
-def side_in_path(path: str) -> Side | None:
-    """Return the side that the last "train" or "test" in a path names."""
-    matches = list(_SIDE.finditer(path))
-    return None if not matches else "train" if matches[-1][1] else "test"
+            if context.needs_labels and (pair := choice.own_pair(file, context)):
+                yield Found(file, "parallel", documents=parallel.read(beside, pair, context))
+            else:
+                yield from _in_file(file, context, on_disk=stream if stream.seekable() else None)
 
 
 def _in_file(
@@ -105,12 +105,15 @@ def _in_folder(folder: folders.Folder, context: ReadContext, depth: int) -> Iter
     members = _without_companions(folder, members, context)
     if not members:
         raise DataError(f"{folder.name}: holds no files to read")
-    has_split = {"train", "test"} <= set(map(side_in_path, members))
+    if layout := choice.layout_of(folder, members, context):
+        with folder.open(members[0]) as file:
+            yield Found(file, layout[0], documents=layout[1])
+        return
+    sides = sides_of({member: member for member in members})
     for member in members:
         with folder.open(member) as file:
             for found in _in_file(file, context, depth=depth + 1):
-                side = side_in_path(member) if has_split else None
-                yield found._replace(side=found.side or side)
+                yield found._replace(side=found.side or sides.get(member))
 
 
 def _has_articles(listing: str, members: list[str]) -> bool:

@@ -2,9 +2,10 @@
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
 from itertools import chain
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -18,14 +19,16 @@ from mlf.readers.context import ReadContext
 from mlf.readers.loader import check_alike, read_labelled
 from mlf.readers.options import ReadOptions, TrainedOptions
 from mlf.readers.sanity_checks import warn_of_likely_misreads
+from mlf.readers.unknowns import close_complete
 
 logger = logging.getLogger(__name__)
 
 # Options about the training files alone, which would make other files fail.
 _NOT_REUSED = (
     *("input_format", "encoding", "header", "sheet"),
-    *("text_column", "label_column", "id_column", "ignore_column"),
+    *("text_column", "label_column", "id_column", "ignore_column", "feature_column"),
     *("label_names", "min_label_count", "test_size", "split_column", "split_by", "jpat_labels"),
+    "late_label",
 )
 
 
@@ -35,6 +38,8 @@ class Splits(NamedTuple):
     train: Corpus
     test: Corpus | None
     options: ReadOptions
+    # The names that the files give beside their labels' ids, as Annif does beside a URI.
+    label_names: Mapping[str, str] = MappingProxyType({})
 
 
 def read_splits(
@@ -48,19 +53,25 @@ def read_splits(
     if test and (column or options.test_size):
         raise ConfigError("give either --test, or --test-size, --split-by or --split-column")
     context = ReadContext(options, "learn", keep=[column] if column else [])
-    whole = read_labelled(train, context)
+    whole = read_labelled(train, context, late=True)
+    close_complete(whole.documents)
+    names = context.labels.names_in_files
     training, testing = own_side(whole, "train"), None
     if list(test) == list(train) and training is not whole:
         testing = own_side(whole, "test")
     elif test:
-        testing = own_side(read_labelled(test, ReadContext(options, "learn")), "test")
-    elif options.split_column:
-        training, testing = _divide(whole, holdout.by_column(whole, options.split_column))
-    elif options.split_by:
-        held = holdout.latest(training, options.split_by, options.test_size)
-        training, testing = _divide(training, held)
-    elif options.test_size:
-        training, testing = _divide(training, holdout.stratified(training, options.test_size, seed))
+        test_context = ReadContext(options, "learn")
+        if context.layouts[0].flags:  # As when the run's options read this file again.
+            test_context.asked[""] = context.layouts[0].labels
+        testing = own_side(read_labelled(test, test_context, late=False), "test")
+        names = test_context.labels.names_in_files | names
+    elif column and options.split_column:
+        training, testing = _divide(whole, lambda known: holdout.by_column(known, column))
+    elif column:
+        share = options.test_size
+        training, testing = _divide(training, lambda known: holdout.latest(known, column, share))
+    elif size := options.test_size:
+        training, testing = _divide(training, lambda known: holdout.stratified(known, size, seed))
     elif training is not whole:
         testing = own_side(whole, "test")
 
@@ -71,7 +82,9 @@ def read_splits(
     if dropped:
         training = _without_labels(training, dropped)
         testing = testing and _without_labels(testing, dropped)
-    return Splits(training, testing, _for_reuse(context, dropped))
+    used = {*training.label_names, *(testing.label_names if testing else ())} if names else set()
+    names = {id: name for id, name in names.items() if id in used}
+    return Splits(training, testing, _for_reuse(context, dropped), names)
 
 
 def own_side(corpus: Corpus, side: Side) -> Corpus:
@@ -82,7 +95,13 @@ def own_side(corpus: Corpus, side: Side) -> Corpus:
     return corpus.subset(np.flatnonzero(in_test == (side == "test")).tolist())
 
 
-def _divide(corpus: Corpus, in_test: Bools) -> tuple[Corpus, Corpus]:
+def _divide(corpus: Corpus, hold_out: Callable[[Corpus], Bools]) -> tuple[Corpus, Corpus]:
+    """A document of which nothing is known could test nothing, so it is never held out."""
+    is_known = np.array([document.labels is not None for document in corpus.documents])
+    if not is_known.any():
+        raise DataError(f"{corpus.documents[0].origin}: no training document has known labels")
+    in_test = np.zeros(len(corpus), dtype=bool)
+    in_test[is_known] = hold_out(corpus.subset(np.flatnonzero(is_known)))
     return corpus.subset(np.flatnonzero(~in_test)), corpus.subset(np.flatnonzero(in_test))
 
 
@@ -99,9 +118,12 @@ def _rare_labels(train: Corpus, test: Corpus | None, least: int) -> frozenset[st
 
 
 def _without_labels(corpus: Corpus, dropped: frozenset[str]) -> Corpus:
+    def kept(names: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        return names and tuple(name for name in names if name not in dropped)
+
     documents = (
-        replace(document, labels=tuple(x for x in document.labels or () if x not in dropped))
-        for document in corpus.documents
+        replace(d, labels=kept(d.labels), unknown=kept(d.unknown) or (), rejected=kept(d.rejected))
+        for d in corpus.documents
     )
     return Corpus(documents, layouts=corpus.layouts)
 
@@ -119,6 +141,7 @@ def _for_reuse(context: ReadContext, dropped: frozenset[str]) -> TrainedOptions:
         trained_flags=layout.flags,
         trained_id=layout.id,
         trained_ignored=layout.ignored,
+        trained_fields=tuple(context.field_columns.items()),
         renamed_labels=tuple(context.labels.names.items()),
         dropped_labels=tuple(sorted(dropped.union(context.trained.dropped_labels))),
     )

@@ -109,3 +109,23 @@ def test_the_jpat_config(tmp_path):
     # MeCab is an extra, and is not what this tests.
     found = as_json("--config", "jpat", "patents", "--jpat-labels", "terms", "--language", "none")
     assert (found["test_documents"], found["label_counts"]) == (1, {"5J104AA01": 3})
+
+
+def test_unknown_labels_are_counted_and_shown():
+    content = writers.json_lines(
+        {"text": "One", "labels": None},
+        {"text": "Two", "labels": [], "unknown": ["oil"]},
+        {"text": "Three", "labels": ["oil", "gas"]},
+        {"text": "Four", "labels": []},
+    )
+    expected = {"unknown_documents": 1, "partly_known_documents": 1, "unknown_pairs": 3}
+    expected |= {"unknown_counts": {"oil": 2, "gas": 1}, "documents_without_labels": 1}
+    assert as_json("-", input=content).items() >= (expected | {"mean_labels": 2 / 3}).items()
+    printed = stats("-", input=content).stdout
+    assert "Most often unknown: 'oil' (2), 'gas' (1)" in printed
+    assert "Its labels: unknown" in printed
+
+
+def test_a_feature_column_is_shown_as_one():
+    (layout,) = as_json("train.csv", "--feature-column", "desk")["read_as"]
+    assert (layout["feature_columns"], layout["unused_columns"]) == (["desk"], [])

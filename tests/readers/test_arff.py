@@ -24,6 +24,33 @@ def test_dense_and_sparse_rows_agree(read):
     assert dense[0].features.names == ("size", "the colour=red", "the colour=dark, blue")
 
 
+@pytest.mark.parametrize(
+    "row",
+    [
+        "2\t'dark, blue'\t1\tno",
+        "2 'dark, blue' 1 no {3} % a, b",
+        "2,'dark, blue',1,no {3}",
+        "{0 2,1 'dark, blue',2 1},{2}",
+        "{0 2 1 'dark, blue' 2 1}",
+    ],
+)
+def test_rows_are_split_as_weka_splits_them(read, row):
+    assert records(read("a", HEADER + row)) == [(1, [2, 0, 1], ("oil",))]
+
+
+def test_a_brace_in_quotes_is_text_and_a_date_is_not(read):
+    header = "@relation 'r: -C 1'\n@attribute a {0 1}\n@attribute t string\n@attribute d date\n"
+    rows = '@data\n{0 1,1 "a } b"}\n0,c,2024-05-01T10:00:00\n'
+    assert records(read("a", header + rows)) == [(1, "a } b", ("a",)), (2, "c", ())]
+
+
+def test_a_question_mark_hides_that_label_alone(read):
+    documents = read("a", HEADER + "1,red,?,yes\n{2 ?}\n1,red,?,?\n")
+    assert [(d.labels, d.unknown) for d in documents] == [
+        *((("crude oil",), ("oil",)), ((), ("oil",)), (None, ()))
+    ]
+
+
 def test_sparse_ones_read_the_same_however_they_are_spaced(read):
     header = "@relation 'r: -C -1'\n" + "".join(f"@attribute {n} {{0,1}}\n" for n in "abcd")
     rows = "@data\n{0 1,2 1,3 1}\n{3 1,2 1,0 1}\n{ 0 1, 1 0, 2 1, 3 1 }\n"
@@ -62,7 +89,7 @@ def test_labels_must_be_declared(read):
 @pytest.mark.parametrize(
     ("row", "message"),
     [
-        ("1,red,?,no", "labels are unknown"),
+        ("1,red,?,?", "labels are unknown"),
         ("1,red,1", "3 values for 4"),
         ("1,green,1,no", "'the colour' is 'green'"),
         ("inf,red,1,no", "finite number"),

@@ -55,13 +55,13 @@ def test_mod_apte_keeps_the_topics_on_both_sides(save):
     files = {"reut2-000.sgm": "".join(first), "reut2-001.sgm": "".join(second)}
     archive = save("reuters.tar.xz", tarred({**files, "all-topics-strings.lc.txt": "oil\n"}))
     for sources in [archive], [save(name, content) for name, content in files.items()]:
-        train, test, _ = split(*sources)
+        train, test, *_ = split(*sources)
         assert records(train.documents) == [("1", "Kept <ABC>", ("oil",))]
         assert records(test.documents) == [("5", "Tested", ("oil",))]
 
 
 def test_the_shipped_counts_are_apte_mod():
-    train, test, _ = split("builtin:reuters")
+    train, test, *_ = split("builtin:reuters")
     found = corpus_statistics(train, test)
     assert (len(train), len(test), found.labels, found.label_sets) == (7769, 3019, 90, 468)
     assert train.documents[0].counts["the"] > 1
@@ -100,7 +100,7 @@ def alpha(save, tmp_path):
 
 def test_wipo_by_section(alpha):
     for sources in [alpha], sorted(alpha.iterdir()):
-        train, test, saved = split(*sources, wipo_section="D")
+        train, test, saved, _ = split(*sources, wipo_section="D")
         assert records(train.documents) == [
             ("WO1", "A title\nMétier\nA claim\nA description", ("D01B001", "D03C005")),
             ("WO2", "A title\nR & D, a < b \x02\nA description", ("D02G003",)),
@@ -131,7 +131,7 @@ def test_jpat_by_theme_and_year(save, tmp_path, where):
     save("jpat/b.txt", jpat(NEW, "署名"))
     table = save(where, TERMS)
     options = {"jpat_labels": table} if where == "elsewhere.txt" else {}
-    train, test, _ = split(tmp_path / "jpat", jpat_theme="5j104", **options)
+    train, test, *_ = split(tmp_path / "jpat", jpat_theme="5j104", **options)
     assert records(train.documents) == [
         (OLD, "暗号装置\n鍵を生成する\n鍵の表\n詳しい説明", ("5J104AA01",))
     ]
@@ -151,3 +151,8 @@ def test_jpat_needs_a_sound_table(read, save):
         read("a", jpat(OLD, "鍵"))
     with pytest.raises(DataError, match="terms:5: has no id"):
         read("a", jpat(OLD, "鍵"), jpat_labels=save("terms", TERMS + "12 5J104AA01\n"))
+
+
+def test_a_wipo_file_is_read_in_the_encoding_that_it_declares(read):
+    xml = wipo("WO1", "A café", ["D01B00100"]).decode("latin-1").replace("ISO-8859-1", "UTF-8")
+    assert read("a.xml", xml, wipo_fields=("abstract",))[0].text == "A café"

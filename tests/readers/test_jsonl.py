@@ -3,7 +3,7 @@ import json
 import pytest
 
 from mlf.errors import ConfigError, DataError
-from mlf.readers import ReadOptions
+from mlf.readers import ReadOptions, read_splits
 from tests.readers.writers import RECORDS, jsonl, records
 
 CLEAN = jsonl(RECORDS)
@@ -36,17 +36,16 @@ def test_ids_come_back_as_typed_or_as_positions(stream):
 
 
 @pytest.mark.parametrize("second", ['{"text": "b"}', '{"text": "b", "labels": null}'])
-def test_unknown_labels_are_refused_for_training_only(read, stream, second):
+def test_a_missing_key_or_null_is_unknown(read, stream, second):
     content = '{"text": "a", "labels": []}\n' + second
-    with pytest.raises(DataError, match=r"a\.jsonl:2: .*labels are unknown"):
-        read("a.jsonl", content)
-    assert [document.labels for document in stream("a.jsonl", content)] == [(), None]
+    for documents in read("a.jsonl", content), stream("a.jsonl", content):
+        assert [document.labels for document in documents] == [(), None]
 
 
 def test_a_second_key_never_stands_in_for_missing_labels(read):
-    content = '{"text": "a", "labels": [], "topic": "x"}\n{"text": "b", "topic": "x"}\n'
-    with pytest.raises(DataError, match=":2: "):
-        read("a.jsonl", content)
+    lines = ['{"text": "a", "labels": [], "topic": "x"}\n', '{"text": "b", "topic": "x"}\n']
+    assert [document.labels for document in read("a", "".join(lines))] == [(), None]
+    assert [document.labels for document in read("a", "".join(lines[::-1]))] == [None, ()]
 
 
 @pytest.mark.parametrize(
@@ -85,5 +84,20 @@ def test_a_list_of_objects_in_a_document_is_not_taken_for_the_documents(read):
 
 
 def test_a_rejected_answer_draws_a_warning(read, caplog):
-    read("a.jsonl", '{"text": "a", "label": "x", "answer": "reject"}')
+    read("a.jsonl", '{"text": "a", "labels": ["x"], "answer": "reject"}')
     assert "a.jsonl:1: its answer is not accept" in caplog.text
+
+
+def test_nested_keys_are_named_by_their_path_and_remembered(save, read, stream):
+    record = {"data": {"Body": "Oil is up", "n": 7}, "marks": [{"tag": "oil"}, {"tag": "gas"}]}
+    options = {"text_column": ("data.body",), "label_column": ("marks.tag",), "id_column": "data.n"}
+    splits = read_splits([save("a", json.dumps(record))], [], ReadOptions(**options), seed=0)
+    assert records(splits.train.documents) == [(7, "Oil is up", ("oil", "gas"))]
+    assert stream("b", '{"data": {"body": "Calm"}, "x": 1}', splits.options)[0].text == "Calm"
+    with pytest.raises(DataError, match=r"no text among the keys 'data\.Body'"):
+        read("a", json.dumps(record))
+
+
+def test_one_key_is_never_both_text_and_labels(read):
+    with pytest.raises(ConfigError, match="both text and labels"):
+        read("a", CLEAN, text_column=("labels",), label_column=("labels",))

@@ -38,6 +38,16 @@ def labels_of(read):
         ("[np.str_('Smith, J.'), np.str_('gas')]", ("Smith, J.", "gas")),
         ("[np.int64(3), np.int64(14)]", ("3", "14")),
         ("<oil><c#>", ("oil", "c#")),
+        ("<a> <b>", ("a", "b")),
+        ("http://x.org/a,1 http://x.org/b", ("http://x.org/a,1", "http://x.org/b")),
+        ("(0,1,1)", ("1", "2")),
+        ("(1, -1)", ("0",)),
+        ("(3, 14)", ("3", "14")),
+        ("(other)", ("(other)",)),
+        ("1,0,0,1", ("0", "3")),
+        ("0 1 1", ("1", "2")),
+        ("0,1", ("0", "1")),
+        ("[{'uri': 'u:1', 'label': 'oil'}]", ("u:1",)),
         ('{"choices": ["oil", "gas"]}', ("oil", "gas")),
         ("0", ("0",)),
         ("[]", ()),
@@ -55,6 +65,7 @@ def test_cells(labels_of, cell, expected):
         (["Smith, J.", "007", 7, "web "], ("Smith, J.", "007", "7", "web ")),
         ({"oil": 1.0, "gas": 0}, ("oil",)),
         ([{"id": 4, "name": "bug"}], ("bug",)),
+        ([{"label": "oil"}, {"uri": "u:1", "label": "gas"}], ("oil", "u:1")),
         (3, ("3",)),
     ],
 )
@@ -95,3 +106,22 @@ def test_a_pattern_finds_and_cuts_codes(labels_of, caplog):
 def test_label_names(labels_of, save, caplog, names):
     assert labels_of("0,2,9", label_names=save("names", names)) == ("joy", "Smith, J.", "9")
     assert "no name for '9'" in caplog.text
+
+
+@pytest.mark.parametrize("names", ["0,joy\n0,anger\n", '{"0": "joy", "0": "anger"}'])
+def test_a_code_has_one_name(labels_of, save, names):
+    with pytest.raises(DataError, match="names '0' twice, as 'joy' and 'anger'"):
+        labels_of("0", label_names=save("names", names))
+
+
+@pytest.mark.parametrize(("cell", "expected"), [("<a> <b>", ("a", "b")), ("<a>", ("a",))])
+def test_brackets_go_whatever_the_separator(labels_of, cell, expected):
+    assert labels_of(cell, label_separator=" ") == expected
+
+
+def test_other_rows_show_that_a_pair_is_flags(read):
+    pairs = [0, 1], [1, 1], [1, 0], [0, 0]
+    table = delimited([["text", "labels"], *(["Words", pair] for pair in pairs)])
+    lines = "".join(json.dumps({"text": "Words", "labels": pair}) + "\n" for pair in pairs)
+    for content in table, table.replace("[", "").replace("]", ""), lines:
+        assert [d.labels for d in read("a", content)] == [("1",), ("0", "1"), ("0",), ()]

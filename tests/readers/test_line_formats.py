@@ -73,3 +73,8 @@ def test_each_plain_line_is_a_document(stream, lines):
 def test_plain_lines_cannot_be_trained_on(read):
     with pytest.raises(DataError, match="without labels"):
         read("a.txt", "Oil is up\nGas is down\n")
+
+
+def test_fasttext_labels_end_at_ascii_space_or_at_the_next_label(read):
+    content = "__label__東京\u3000都 One\n__label__a,__label__b Two\n"
+    assert records(read("a", content)) == [(1, "One", ("東京\u3000都",)), (2, "Two", ("a", "b"))]

@@ -128,6 +128,14 @@ SAMPLES = {
     "a.sgm": writers.reuters_article(1, "Up", ["oil"]).encode(),
     "a.xml": writers.wipo("WO1", "A loom", ["D01B00100"]),
     "jpat": writers.jpat("PATENT-JA-UPA-1995-000001", "鍵"),
+    "annif.tsv": b"Oil is up\t<u:1> <u:2>\nGas is down\t<u:2>\n",
+    "prodigy": writers.json_lines(
+        {"text": "a", "label": "x", "answer": "reject"},
+        {"text": "b", "options": [{"id": "x"}], "accept": ["x"], "answer": "accept"},
+    ).encode(),
+    "studio": writers.json_lines(
+        {"data": {"text": "a"}, "annotations": [{"result": [{"value": {"taxonomy": [["x"]]}}]}]}
+    ).encode(),
     "a.gz": gzip.compress(JSONL, mtime=0),
     "a.bz2": bz2.compress(JSONL),
     "a.xz": lzma.compress(JSONL),

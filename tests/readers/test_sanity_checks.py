@@ -14,7 +14,7 @@ def one_each(*labels):
         (one_each("oil", "gas", "oil gas"), [], "--label-separator ' '"),
         (one_each("oil", "gas", "oil#gas"), [], "--label-separator '#'"),
         (one_each("oil", "Oil"), [], "--label-names"),
-        (one_each("oil", "#N/A"), [], "leave the cell empty"),
+        (one_each("oil", "NaN"), [], "leave the cell empty"),
         (one_each(*["oil"] * 20), [], "the same labels"),
         (one_each("oil", "gas") + one_each("tin", "oil"), [], "one row that lists all"),
         (one_each("oil", "gas"), one_each("oil"), "1 of the 1 test documents"),

@@ -89,7 +89,7 @@ def test_linked_folders_are_read_once(save, tmp_path):
 def test_a_folder_with_train_and_test_files_holds_its_own_split(save, tmp_path):
     save("news_train.jsonl", jsonl(RECORDS[:3]))
     save("test.csv", delimited(cell_rows(RECORDS[3:])))
-    train, test, _ = read_splits([str(tmp_path)], [], ReadOptions(), seed=0)
+    train, test, *_ = read_splits([str(tmp_path)], [], ReadOptions(), seed=0)
     assert (records(train.documents), records(test.documents)) == (RECORDS[:3], RECORDS[3:])
 
 
@@ -108,8 +108,8 @@ def test_what_cannot_be_read_is_named(read, save, tmp_path):
         read("news.csv", "text,labels\n")
     with pytest.raises(DataError, match=r"no such file or folder; did you mean 'news\.csv'"):
         read_corpus([str(tmp_path / "new.csv")], ReadOptions())
-    with pytest.raises(DataError, match="Parquet"):
-        read("a", b"PAR1\x15")
+    with pytest.raises(DataError, match="PDF"):
+        read("a", b"%PDF-1")
     with pytest.raises(DataError, match=r"holds text, but .*b:1 holds numeric"):
         read_corpus([save("a", CSV), save("b", "1 1:1\n")], ReadOptions())
 
@@ -148,11 +148,24 @@ def test_limits_refuse_and_can_be_moved(read, content, limit):
         read("data", content, **limit)
 
 
+@pytest.mark.parametrize("pack", [gzip.compress, lzma.compress])
+def test_empty_lines_past_the_limit_are_refused_before_any_is_read(save, pack):
+    path = save("a", pack(b"\n" * 3_000_000))
+    with pytest.raises(DataError, match="--max-unpacked-mb"):
+        next(read_documents([path], ReadOptions(max_unpacked_mb=2)))
+
+
+def test_nothing_is_lost_after_a_long_run_of_empty_lines(read):
+    content = jsonl(RECORDS[:1]) + "\n" * 200_000 + jsonl(RECORDS[1:])
+    documents = read("a", gzip.compress(gzip.compress(content.encode())))
+    assert (records(documents), documents[1].origin[-7:]) == (RECORDS, ":200002")
+
+
 def test_reading_for_prediction_imports_nothing_heavy(save):
     paths = [save("a.jsonl", jsonl(RECORDS)), save("a.csv", CSV)]
     script = (
         "import sys, mlf.readers as c;"
         f"print(len(list(c.read_documents({paths}, c.ReadOptions()))),"
-        "{'scipy', 'lxml', 'openpyxl', 'pydantic', 'tarfile'} & set(sys.modules))"
+        "{'scipy', 'lxml', 'openpyxl', 'pydantic', 'pyarrow', 'tarfile'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "8 set()\n"

@@ -17,7 +17,7 @@ def split_on(save):
         texts = texts or [f"Story {n}" for n in range(len(cells))]
         rows = [[text, "oil", cell] for text, cell in zip(texts, cells, strict=True)]
         path = save("a.csv", delimited([["text", "labels", "when"], *rows]))
-        train, test, _ = read_splits([path], [], ReadOptions(**options), seed=0)
+        train, test, *_ = read_splits([path], [], ReadOptions(**options), seed=0)
         assert len(train) + len(test) == len(cells)
         return [document.id for document in test.documents]
 
@@ -27,7 +27,7 @@ def split_on(save):
 def test_test_size_is_stratified_and_keeps_repeats_together(save):
     rows = [(f"d{n}", f"Story {n // 2}", ["rare" if n < 10 else "usual"]) for n in range(100)]
     path = save("a", jsonl(rows))
-    train, test, _ = read_splits([path], [], ReadOptions(test_size=0.2), seed=3)
+    train, test, *_ = read_splits([path], [], ReadOptions(test_size=0.2), seed=3)
     assert (len(train), len(test)) == (80, 20)
     assert test.label_matrix(["rare"]).sum() == 2
     assert not {d.text for d in train.documents} & {d.text for d in test.documents}
@@ -98,7 +98,7 @@ def saved(save):
         strip_markup=True,
         split_column="part",
     )
-    train, test, used = read_splits([save("train", table.encode("cp1252"))], [], options, seed=0)
+    train, test, used, _ = read_splits([save("train", table.encode("cp1252"))], [], options, seed=0)
     assert train.label_names == test.label_names == ("oil",)
     Path(options.label_names).unlink()
     restored = ReadOptions.from_json(json.loads(json.dumps(asdict(used))))

@@ -1,11 +1,13 @@
 import datetime
+import io
 
+import openpyxl
 import pytest
 
 from mlf.errors import ConfigError, DataError
 from mlf.readers import ReadOptions, read_corpus, read_splits
 from mlf.report.escape import escape_csv
-from tests.readers.writers import RECORDS, cell_rows, delimited, flag_rows, records, xlsx
+from tests.readers.writers import RECORDS, cell_rows, delimited, flag_rows, jsonl, records, xlsx
 
 CELLS, FLAGS = cell_rows(RECORDS), flag_rows(RECORDS)
 NO_HEADER = [[text, ",".join(labels), id] for id, text, labels in RECORDS]
@@ -25,7 +27,10 @@ SAVED_AS = {
     "empty last column": lambda rows: delimited([[*row, ""] for row in rows]),
     "index": lambda rows: delimited([[n - 1 if n else "", *row] for n, row in enumerate(rows)]),
     "joined files": lambda rows: delimited([*rows[:3], rows[0], *rows[3:]]),
+    "totals": lambda rows: delimited([*rows, ["Total", "", *["4"] * len(rows[0][2:])]]),
+    "units": lambda rows: delimited([rows[0], ["(text)"] * len(rows[0]), *rows[1:]]),
     "workbook": xlsx,
+    "workbook with totals": lambda rows: xlsx([*rows, ["Total", None, "=SUM(C2:C5)"]]),
     "workbook with title": lambda rows: xlsx([["News"], [], *([None, *row] for row in rows)]),
     "workbook with notes": lambda rows: xlsx([["Made in May"]], Data=rows),
 }
@@ -39,7 +44,16 @@ def test_a_table_as_people_save_it_gives_the_clean_result(read, name, rows, way)
 
 
 @pytest.mark.parametrize(
-    ("yes", "no"), [("1,0", "0,0"), ("TRUE", "FALSE"), ("x", ""), ("1.0E+00", "０"), ("Yes", "no")]
+    ("yes", "no"),
+    [
+        ("1,0", "0,0"),
+        ("TRUE", "FALSE"),
+        ("x", ""),
+        ("1.0E+00", "０"),
+        ("Yes", "no"),
+        ("1", "-1"),
+        ("+1", "−1.0"),
+    ],
 )
 def test_spellings_of_flags(read, yes, no):
     assert records(read("a.csv", delimited(flag_rows(RECORDS, yes, no), delimiter=";"))) == RECORDS
@@ -63,7 +77,6 @@ def test_quotes_in_a_tsv_may_be_plain_text(read):
         ("d9,Too few", "has 2 cell"),
         ("d9,Too, many,x", "has 4 cell.*quote"),
         ('d9,"Never closed,x', "not closed"),
-        ("d9,Unsure,?", "labels are unknown"),
     ],
 )
 def test_a_bad_row_is_named(read, row, message):
@@ -71,10 +84,9 @@ def test_a_bad_row_is_named(read, row, message):
         read("a.csv", f'id,text,labels\n\nd1,"Two\nlines",x\n{row}\nd2,Fine,y\n')
 
 
-@pytest.mark.parametrize(("cell", "message"), [("2", "not 0 or 1"), ("", "unknown")])
-def test_a_stray_flag_is_reported_and_its_column_not_passed_over(read, cell, message):
-    rows = [*FLAGS, ["d5", "One more story to read", cell, "0", "0", "0"]]
-    with pytest.raises(DataError, match=f":6: the label 'oil' is .*{message}"):
+def test_a_stray_flag_is_reported_and_its_column_not_passed_over(read):
+    rows = [*FLAGS, ["d5", "One more story to read", "2", "0", "0", "0"]]
+    with pytest.raises(DataError, match=":6: the label 'oil' is '2', not 0 or 1"):
         read("a.csv", delimited(rows))
 
 
@@ -166,13 +178,14 @@ def test_evaluation_counts_a_flag_column_that_training_lacked(save):
     train = save("train.csv", "text,a,b,seen\nSome words,1,0,1\n")
     saved = read_splits([train], [], ReadOptions(ignore_column=("seen",)), seed=0).options
     test = save("test.csv", "text,z,a,seen\nOther words,1,1,1\n")
-    assert read_corpus([test], saved).documents[0].labels == ("z", "a")
+    (document,) = read_corpus([test], saved).documents
+    assert (document.labels, document.unknown) == (("z", "a"), ("b",))
 
 
 @pytest.mark.parametrize("options", [{}, {"label_column": ("labels",)}])
 def test_a_repeated_name_means_all_its_columns(save, options):
     train = save("train.csv", "text,Labels,Labels\nSome words,oil,gas\nOther words,tin,\n")
-    corpus, _, saved = read_splits([train], [], ReadOptions(**options), seed=0)
+    corpus, _, saved, _ = read_splits([train], [], ReadOptions(**options), seed=0)
     assert [document.labels for document in corpus.documents] == [("oil", "gas"), ("tin",)]
     test = save("test.csv", "Labels,Labels,Labels,text\na,b,c,More words\n")
     assert read_corpus([test], saved).documents[0].labels == ("a", "b", "c")
@@ -193,3 +206,53 @@ def test_the_trained_text_column_alone_is_a_header_whatever_the_file_is_called(s
     train = save("train.csv", "query,labels\nHow is bread made,x\n")
     saved = read_splits([train], [], ReadOptions(), seed=0).options
     assert [d.text for d in stream("new", "query\nOne\nTwo\n", saved)] == ["One", "Two"]
+
+
+def test_a_quoted_cell_that_looks_like_two_rows(read):
+    rows = [("a", "a \t\n\t z", ("x",))]
+    assert records(
+        read("a", delimited([["text", "labels"], ["a \t\n z", "x"]], delimiter="\t"))
+    ) == [(1, "a \t\n z", ("x",))]
+    assert records(read("a", delimited(cell_rows(rows), delimiter="\t"))) == rows
+
+
+@pytest.mark.parametrize("desks", [("oil, gas", "oil", "gas"), ("oil", "gas", "oil")])
+def test_a_yes_no_column_beside_categories_is_a_choice_for_the_user(read, desks):
+    rows = [[f"Story {n} of today", desk, ("yes", "no")[n % 2]] for n, desk in enumerate(desks)]
+    content = delimited([["text", "Desk", "checked"], *rows])
+    with pytest.raises(ConfigError, match="'Desk', 'checked'; give --label-column"):
+        read("a.csv", content)
+    assert read("a.csv", content, ignore_column=("desk",))[0].labels == ("checked",)
+
+
+def test_authors_beside_flags_are_no_rival(read):
+    rows = [["One", "Lee, J.", 1, 0], ["Two", "Lee, J.", 0, 1], ["Three", "Ito, J.", 1, 1]]
+    assert read("a.csv", delimited([["text", "by", "a", "b"], *rows]))[2].labels == ("a", "b")
+
+
+def test_an_id_with_an_apostrophe_of_its_own_matches_its_prediction(save):
+    truth = save("truth", jsonl([("'=x14", "", ["a"])]))
+    predicted = save("e.csv", delimited([["id", "labels"], [escape_csv("'=x14"), '["a"]']]))
+    one, other = (read_corpus([p], ReadOptions(), labels_only=True) for p in (truth, predicted))
+    assert one.documents[0].id == other.documents[0].id
+
+
+def workbook(*rows, number_format="General"):
+    sheet = (book := openpyxl.Workbook()).active
+    for row in ["text", "labels"], *rows:
+        sheet.append(row)
+        sheet.cell(sheet.max_row, 2).number_format = number_format
+    book.save(content := io.BytesIO())
+    return content.getvalue()
+
+
+def test_workbook_codes_errors_and_escapes(read):
+    rows = ["a_x0009_b", 1.1], ["c", 1.125], ["d", "#N/A"], ["e", None]
+    assert records(read("a.xlsx", workbook(*rows, number_format="0.00"))) == [
+        *((1, "a\tb", ("1.10",)), (2, "c", ("1.125",)), (3, "d", None), (4, "e", ()))
+    ]
+
+
+def test_a_formula_with_no_stored_value_is_named(read):
+    with pytest.raises(DataError, match="the cell B3 is a formula with no stored value"):
+        read("a.xlsx", workbook(["a", None], ["b", '=LOWER("OIL")']))

@@ -137,3 +137,22 @@ def tarred(members, compression="xz"):
             (entry := tarfile.TarInfo(name)).size = len(data)
             archive.addfile(entry, io.BytesIO(data))
     return content.getvalue()
+
+
+def json_lines(*objects):
+    return "".join(json.dumps(record) + "\n" for record in objects)
+
+
+def parquet(columns, features=None):
+    """`features` is what Hugging Face's datasets notes about the columns."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    metadata = features and {"huggingface": json.dumps({"info": {"features": features}})}
+    pq.write_table(pa.table(columns, metadata=metadata), content := io.BytesIO())
+    return content.getvalue()
+
+
+def known(documents):
+    """Return each document's labels, the unknown ones, and the rejected ones."""
+    return [(d.labels, d.unknown, d.rejected) for d in documents]

@@ -34,9 +34,12 @@ class Folder:
     def members(self) -> list[str]:
         return self._list_members()
 
+    def name_of(self, member: str) -> str:
+        return f"{self.name.rstrip('/')}/{member}"
+
     @contextmanager
     def open(self, member: str) -> Iterator[File]:
-        name = f"{self.name.rstrip('/')}/{member}"
+        name = self.name_of(member)
         try:
             stream = self._open_member(member)
         except damage() as error:

@@ -8,6 +8,7 @@ import lzma
 import select
 import time
 import zlib
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -19,6 +20,8 @@ from mlf.readers.options import ReadOptions
 
 MB = 1_000_000
 _CHUNK = 1 << 16
+_IN_EMPTY_ROWS = b" \t\r\n,;\0"
+_LONG_RUN = 1000
 _PIPE_PATIENCE_SECONDS = 0.05
 _GATHERING_SECONDS = 0.01
 _DECOMPRESSORS: dict[tuple[bytes, ...], Callable[[Any], Any]] = {
@@ -86,6 +89,7 @@ class File:
         self.on_idle: Callable[[], None] | None = None
         self._gathering_until = 0.0
         self._line_bytes = 0
+        self._ahead: deque[bytes] = deque()
         self._stream = stream
         self.head = self._read_head()
         for _ in range(budget.options.max_nesting):
@@ -141,6 +145,10 @@ class File:
         content.seek(0)
         return content
 
+    def for_seeking(self) -> Any:
+        """Return the file itself if it lies unpacked on disk, and otherwise its bytes."""
+        return self._stream if not self.packed and self._stream.seekable() else self.in_memory()
+
     def _read_head(self) -> bytes:
         head = b""
         while len(head) < _CHUNK:
@@ -158,6 +166,16 @@ class File:
             return False
 
     def _read(self, size: int) -> bytes:
+        if self._ahead:
+            return zlib.decompress(self._ahead.popleft())
+        chunk = more = self._read_counted(size)
+        # Unpack a run of empty lines ahead of the reader, which would take minutes over it.
+        while self.packed and len(more) > _LONG_RUN and not more.translate(None, _IN_EMPTY_ROWS):
+            more = self._read_counted(size)
+            self._ahead.append(zlib.compress(more, 1))
+        return chunk
+
+    def _read_counted(self, size: int) -> bytes:
         try:
             chunk = self._stream.read1(size)
         except DataError:
@@ -201,7 +219,9 @@ class _Replay(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        chunk = self._head.read(len(buffer)) or self._read(len(buffer))
+        if not (chunk := self._head.read(len(buffer))):
+            self._head = io.BytesIO(self._read(len(buffer)))  # It may give more than was asked.
+            chunk = self._head.read(len(buffer))
         buffer[: len(chunk)] = chunk
         return len(chunk)
 

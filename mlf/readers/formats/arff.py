@@ -13,9 +13,10 @@ from mlf.errors import DataError
 from mlf.readers.columns import Columns
 from mlf.readers.context import ReadContext
 from mlf.readers.files.streams import File
+from mlf.readers.flags import as_flag
 from mlf.readers.formats import arff_header, arff_ids
-from mlf.readers.formats.arff_header import Attribute, split_cells, unquoted
-from mlf.readers.labels import as_flag
+from mlf.readers.formats.arff_header import Attribute, split_cells, split_words, unquoted
+from mlf.readers.labels import Parsed, without
 
 _LABEL = -1
 
@@ -109,17 +110,19 @@ class _Rows:
             )
         free = sorted(set(range(len(attributes))).difference(labels, ignored, self._id))
         strings = [at for at in free if attributes[at].kind == "string"]
+        dates = [at for at in free if attributes[at].kind == "date"]
+        free = sorted(set(free).difference(dates))
         self._text = columns.demand(options.text_column, "--text-column")
         self._text = self._text or columns.recall(trained.trained_text)
         self._text = self._text or (strings if strings == free else [])
         self._features = [] if self._text else sorted(set(free).difference(strings))
-        if strings and not self._text:
-            ignored += strings
+        if left_out := [] if self._text else sorted(strings + dates):
             context.warn_once(
                 file.name,
-                f"{columns.listed(strings)} is not numeric and is left out; "
+                f"{columns.listed(left_out)} is not numeric and is left out; "
                 "name it with --id-column, --text-column or --ignore-column",
             )
+        ignored += [at for at in left_out or dates if at not in self._text]
         roles = {"text": self._text, "labels": self._labels, "id": self._id, "ignored": ignored}
         named = {role: columns.named(found) for role, found in roles.items()}
         context.understood(
@@ -136,17 +139,16 @@ class _Rows:
             row = split_cells(line)
             if len(row) == len(self._attributes) + 1 and row[-1].strip()[:1] in ("", "{"):
                 row.pop()  # a comma at the end, or the row's weight
-            if len(row) != len(self._attributes):
-                raise DataError(
-                    f"{origin}: has {len(row)} values for {len(self._attributes)} attributes"
-                )
+            if len(row) != len(self._attributes) or row[-1].rstrip().endswith("}"):
+                row = self._spaced_row(line, origin)
             features = self._all_numbers(row) if self._is_all_numeric else None
             rest = sorted({*self._labels, *self._as_text}) if features else range(len(row))
             cells = {at: row[at] for at in rest}
-        labels = self._label_set(cells, origin)
+        labels, unknown = self._label_set(cells, origin)
         texts = {at: unquoted(cells.get(at, "")) for at in self._as_text}
         texts = {at: "" if text == "?" else text for at, text in texts.items()}
         document = Document(texts[self._id[0]] if self._id else "", labels, origin=origin)
+        document.unknown = unknown
         if self._text:
             document.text = "\n".join(texts[at] for at in self._text)
         else:
@@ -155,33 +157,51 @@ class _Rows:
             document.kept = {name: texts[at] for name, at in self._kept.items()}
         return document
 
+    def _spaced_row(self, line: str, origin: str) -> list[str]:
+        row = split_words(line)
+        if row[-3:-2] == ["{"]:
+            del row[-3:]  # the row's weight
+        if len(row) != len(self._attributes):
+            raise DataError(
+                f"{origin}: has {len(row)} values for {len(self._attributes)} attributes"
+            )
+        return row
+
     def _sparse_cells(self, line: str, origin: str) -> dict[int, str]:
-        body, brace, _ = line[1:].rpartition("}") if "'" in line else line[1:].partition("}")
         try:
-            entries = [entry.split(None, 1) for entry in split_cells(body) if entry.strip()]
-            cells = {int(at): cell for at, cell in entries}
+            if "'" in line or '"' in line:
+                words = split_words(line)
+                words = words[1 : words.index("}")]
+            else:
+                words = line[1 : line.index("}")].replace(",", " ").split()
+            cells = dict(zip(map(int, words[::2]), words[1::2], strict=True))
+            if 2 * len(cells) != len(words):
+                raise ValueError("an index comes twice")
         except ValueError:
-            brace = ""
-        if not brace or len(cells) != len(entries):
-            raise DataError(f"{origin}: is not a sparse row like {{0 1, 7 0.5}}")
+            raise DataError(f"{origin}: is not a sparse row like {{0 1, 7 0.5}}") from None
         cells |= {at: cell for at, cell in self._omitted.items() if at not in cells}
         order = sorted(cells)
         if order and not 0 <= order[0] <= order[-1] < len(self._attributes):
             raise DataError(f"{origin}: has an index outside 0 to {len(self._attributes) - 1}")
         return cells if order == list(cells) else {at: cells[at] for at in order}
 
-    def _label_set(self, cells: dict[int, str], origin: str) -> tuple[str, ...] | None:
-        names = []
-        start = self._start.get
+    def _label_set(self, cells: dict[int, str], origin: str) -> Parsed:
+        names, unknown = [], []
+        start, shape = self._start.get, self._context.labels.shape
         for at in [at for at, cell in cells.items() if start(at) == _LABEL and cell != "0"]:
-            name, cell = self._attributes[at].name, unquoted(cells[at])
-            if (flag := as_flag(cell)) is None:
-                if cell == "?" or not self._context.needs_labels:
-                    return None
-                raise DataError(f"{origin}: the label {name!r} is {cell[:40]!r}, not 0 or 1")
-            if flag:
+            (name, _, values), cell = self._attributes[at], unquoted(cells[at])
+            if flag := as_flag(cell):
                 names.append(name)
-        return self._context.labels.shape(names) if self._labels else None
+            elif cell == "?":
+                unknown.append(name)
+            elif flag is None and not (cell == "-1" and len(values) == 2 and "0" not in values):
+                if not self._context.needs_labels:
+                    return None, ()
+                raise DataError(f"{origin}: the label {name!r} is {cell[:40]!r}, not 0 or 1")
+        if len(unknown) == len(self._labels):
+            return None, ()
+        labels = shape(names)
+        return labels, without(shape(unknown), labels) if unknown else ()
 
     def _all_ones(self, line: str, origin: str) -> Document | None:
         """The fast road for a sparse row. None leaves the row to the careful one."""

@@ -13,15 +13,16 @@ from mlf.readers.files.streams import File, plain_name
 QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)
 _CELL = re.compile(rf"((?:{QUOTED}|[^,%])*+)(,|%.*|$)")
+_WORD = re.compile(rf"{QUOTED}|%.*|[{{}}]|[^\s,%{{}}]+")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 _KINDS = dict.fromkeys(("numeric", "real", "integer"), "numeric")
-_KINDS |= dict.fromkeys(("string", "date"), "string")
+_KINDS |= {"string": "string", "date": "date"}
 _MOST_LABEL_LISTS_TRIED = 8
 
 
 class Attribute(NamedTuple):
     name: str
-    # "numeric", "nominal" or "string"
+    # "numeric", "nominal", "string" or "date"
     kind: str
     values: tuple[str, ...] = ()
 
@@ -57,6 +58,11 @@ def split_cells(line: str) -> list[str]:
         if match[2] != ",":
             break
     return cells
+
+
+def split_words(line: str) -> list[str]:
+    """Split as Weka does: at white space and commas alike, with each brace a word of its own."""
+    return [word for word in _WORD.findall(line) if word[0] != "%"]
 
 
 def unquoted(cell: str) -> str:
@@ -111,7 +117,9 @@ def _attribute(line: str) -> Attribute | None:
         return None
     name, kind = unquoted(match[1]), match[2]
     if kind.startswith("{") and "}" in kind:
-        values = split_cells(kind[1 : kind.rindex("}")])
+        listed = kind[1 : kind.rindex("}")]
+        if len(values := split_cells(listed)) == 1:
+            values = split_words(listed) or values
         return Attribute(name, "nominal", tuple(dict.fromkeys(map(unquoted, values))))
     known = _KINDS.get(re.split(r"[\s%]", kind)[0].lower())
     return Attribute(name, known) if known else None

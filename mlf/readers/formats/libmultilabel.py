@@ -13,13 +13,9 @@ _ROWS_TO_JUDGE_LABELS = 20
 
 
 def read(file: File, context: ReadContext) -> Iterator[Document]:
-    options = context.options
     rows = [line.split("\t") for line in file.preview().splitlines() if "\t" in line]
     width = 3 if rows and len(rows[0]) > 2 else 2
-    # Where commas separate the labels, spaces are part of their names.
-    by_spaces = not (options.label_separator or options.label_pattern) and not any(
-        set(",;|[") & set(row[width - 2]) for row in rows
-    )
+    by_spaces = context.splits_at_spaces(row[width - 2] for row in rows)
     context.understood(Layout(format="libmultilabel", header=False, columns=width))
     for number, cells in tsv_rows(file, context):
         if not "".join(cells).strip():
@@ -28,8 +24,9 @@ def read(file: File, context: ReadContext) -> Iterator[Document]:
         if len(cells) < width:
             raise DataError(f"{origin}: has {len(cells)} cell(s), but the first row has {width}")
         cells[width - 1 :] = ["\t".join(cells[width - 1 :])]
-        labels = context.labels.parse(cells[-2].split() if by_spaces else cells[-2], origin)
-        yield Document(cells[0].strip() if width == 3 else "", labels, cells[-1], origin=origin)
+        document = Document(cells[0].strip() if width == 3 else "", None, cells[-1], origin=origin)
+        context.label(document, cells[-2], by_spaces=by_spaces)
+        yield document
 
 
 def fits(rows: Sequence[Sequence[str]]) -> bool:

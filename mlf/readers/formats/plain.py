@@ -19,11 +19,11 @@ def read_lines(file: File, context: ReadContext) -> Iterator[Document]:
 def read_text(file: File, context: ReadContext) -> Iterator[Document]:
     text = file.text()
     if context.needs_labels:
-        raise _no_labels(file, " (folders' names are not taken for labels)" * ("/" in file.member))
+        raise _no_labels(file)
     yield Document(file.member, text=text, origin=file.name)
 
 
-def _no_labels(file: File, aside: str = "") -> DataError:
+def _no_labels(file: File) -> DataError:
     return DataError(
-        f"{file.name}: is plain text, without labels{aside}; if it is not, give --input-format"
+        f"{file.name}: is plain text, without labels; if it is not, give --input-format"
     )

@@ -1,5 +1,6 @@
 """WIPO-alpha: an XML file for each patent, which need not be well-formed."""
 
+import codecs
 import re
 from collections.abc import Iterator
 
@@ -11,11 +12,12 @@ from mlf.readers.markup import attributes, contents, strip_markup
 
 _ELEMENTS = {"title": "ti", "abstract": "ab", "claims": "cl", "description": "txt"}
 _CODE_LENGTHS = {"section": 1, "class": 3, "subclass": 4, "main-group": 7}
+_DECLARATION = re.compile(rb"""\s*<\?xml[^<>]*encoding\s*=\s*["']([\w.-]+)""")
 _CODE = re.compile(r"[A-H]\d\d[A-Z]\d{3}")
 
 
 def read(file: File, context: ReadContext) -> Iterator[Document]:
-    file.encoding = file.encoding or "iso-8859-1"
+    file.encoding = file.encoding or _declared_encoding(file)
     xml = file.text()
     records = list(zip(attributes(xml, "record"), contents(xml, "record"), strict=False))
     if not records:
@@ -31,6 +33,19 @@ def read(file: File, context: ReadContext) -> Iterator[Document]:
         parts = (part for field in context.options.wipo_fields for part in _parts(record, field))
         text = "\n".join(strip_markup(part).strip() for part in parts)
         yield Document(id, labels if codes else None, text, origin=file.name, side=_side(file))
+
+
+def _declared_encoding(file: File) -> str:
+    if not (declared := _DECLARATION.match(file.head)):
+        return "utf-8" if file.head.startswith(codecs.BOM_UTF8) else "iso-8859-1"
+    encoding = declared[1].decode()
+    try:
+        "".encode(encoding)
+    except (LookupError, ValueError):
+        raise DataError(
+            f"{file.name}: declares the unknown encoding {encoding!r}; give --encoding"
+        ) from None
+    return encoding
 
 
 def _codes(record: str, origin: str, context: ReadContext) -> list[str]:

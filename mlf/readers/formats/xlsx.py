@@ -1,37 +1,73 @@
 """Excel workbooks. A formula counts as the value that was saved with it."""
 
 import logging
+import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime, time
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
 import openpyxl
+from openpyxl.cell.read_only import EMPTY_CELL
 
 from mlf.data.document import Document
 from mlf.errors import ConfigError, DataError, MlfError, suggestion
 from mlf.readers.context import ReadContext
 from mlf.readers.files.streams import File, unreadable
 from mlf.readers.tables.header import Row, named_row
-from mlf.readers.tables.table import read_table
+from mlf.readers.tables.table import are_totals, read_table
+from mlf.readers.values import Typed
 
 logger = logging.getLogger(__name__)
 
 _ROWS_TO_JUDGE_A_SHEET = 50
 _MOST_ROWS = 1_048_576  # Excel's own limit
+# Such as 000, which shows 7 as 007, and 0.00, which shows 1.1 as 1.10.
+_DIGITS = re.compile(r"(0+)(?:\.(0+))?")
+_CONTROL_CODE = re.compile(r"_x(00[01][0-9A-Fa-f])_")
 
 
 def read(file: File, context: ReadContext) -> Iterator[Document]:
     if file.workbook is None:
         raise DataError(f"{file.name}: is not an xlsx file")
+    sheet = _choose_sheet(file, _open(file, data_only=True), context)
+    yield from read_table(file, "xlsx", _rows(file, sheet, _Formulas(file, sheet.title)), context)
+
+
+def _open(file: File, *, data_only: bool) -> Any:
     try:
         with warnings.catch_warnings(action="ignore"):  # about styles, which we do not read
-            workbook = openpyxl.load_workbook(file.workbook, read_only=True, data_only=True)
+            return openpyxl.load_workbook(file.workbook, read_only=True, data_only=data_only)
     except Exception as error:  # openpyxl has no family of errors.
         raise unreadable(file.name, error) from None
-    sheet = _choose_sheet(file, workbook, context)
-    yield from read_table(file, "xlsx", _rows(file, sheet), context)
+
+
+class _Formulas:
+    """A second pass over a sheet, begun only if a cell has no value. It alone sees formulas."""
+
+    def __init__(self, file: File, title: str) -> None:
+        self._file, self._title = file, title
+
+    @cached_property
+    def _rows(self) -> Iterator[tuple[int, Any]]:
+        sheet = _open(self._file, data_only=False)[self._title]
+        sheet.reset_dimensions()
+        return enumerate(sheet.iter_rows(), 1)
+
+    def check(self, number: int, row: Sequence[Any]) -> None:
+        """Refuse a formula that no spreadsheet has worked out. One that gave "" has a type."""
+        empty = [cell for cell in row if cell.value is None and cell is not EMPTY_CELL]
+        if not (empty := [cell for cell in empty if cell.data_type == "n"]):
+            return
+        written = next(cells for at, cells in self._rows if at == number)
+        for cell in empty:
+            if written[cell.column - 1].data_type == "f":
+                raise DataError(
+                    f"{self._file.name}: the cell {cell.coordinate} is a formula with no stored "
+                    "value; open the file in a spreadsheet and save it"
+                )
 
 
 def _choose_sheet(file: File, workbook: Any, context: ReadContext) -> Any:
@@ -59,7 +95,7 @@ def _choose_sheet(file: File, workbook: Any, context: ReadContext) -> Any:
     return sheets[tables[0]]
 
 
-def _rows(file: File, sheet: Any) -> Iterator[Row]:
+def _rows(file: File, sheet: Any, formulas: _Formulas | None = None) -> Iterator[Row]:
     # Some programs record too small a size, and openpyxl would stop there.
     sheet.reset_dimensions()
     try:
@@ -67,6 +103,8 @@ def _rows(file: File, sheet: Any) -> Iterator[Row]:
             if number > _MOST_ROWS:
                 raise ValueError("more rows than Excel allows")
             cells = [_text(cell) for cell in row]
+            if formulas and "" in cells and not are_totals(cells):
+                formulas.check(number, row)
             while cells and not cells[-1]:
                 cells.pop()
             yield Row(number, cells)
@@ -82,9 +120,16 @@ def _text(cell: Any) -> str:
         return ""
     if isinstance(value, datetime) and value.time() == time():
         return value.date().isoformat()
-    if type(value) in (int, float) and float(value).is_integer():
-        # The format "000" shows 7 as 007.
-        digits = cell.number_format if not cell.number_format.strip("0") else ""
-        return str(int(value)).zfill(len(digits))
-    # Excel writes a carriage return as _x000D_.
-    return str(value).replace("_x000D_", "").replace("\r\n", "\n")
+    if type(value) in (int, float):
+        return Typed(_shown(value, cell.number_format), value)
+    text = _CONTROL_CODE.sub(lambda code: chr(int(code[1], 16)), str(value))
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _shown(number: float, number_format: str) -> str:
+    """Add the zeros that a format shows. Digits that it hides stay, so that no two codes merge."""
+    if digits := _DIGITS.fullmatch(number_format):
+        shown = f"{number:0{len(number_format)}.{len(digits[2] or '')}f}"
+        if float(shown) == number:
+            return shown
+    return str(int(number)) if float(number).is_integer() else str(number)

@@ -62,7 +62,8 @@ def tsv_rows(file: File, context: ReadContext) -> Iterator[Row]:
                 ahead.append(entry)
                 if (size := size + len(entry[1])) > limit:
                     raise too_large(f"{file.name}:{number}", context.options)
-                if 1 < len(cells) == width == entry[1].count("\t") + 1 and len(ahead) == 1:
+                are_whole = 1 < len(cells) == width == entry[1].count("\t") + 1
+                if are_whole and len(ahead) == 1 and not _is_one_row(line + entry[1], width):
                     break  # Two whole rows: the quote was plain text.
                 is_open = _TSV_ROW_LEFT_OPEN.fullmatch('"' + entry[1])
             record = line + "".join(more for _, more in ahead)
@@ -75,6 +76,10 @@ def tsv_rows(file: File, context: ReadContext) -> Iterator[Row]:
             width = len(cells)
         if number > 1 or not EXCEL_HINT.match(line):
             yield Row(number, cells)
+
+
+def _is_one_row(record: str, width: int) -> bool:
+    return bool(_TSV_ROW.fullmatch(record)) and len(_unquoted_cells(record)) == width
 
 
 def _unquoted_cells(record: str) -> list[str]:

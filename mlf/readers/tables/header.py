@@ -8,7 +8,7 @@ from typing import NamedTuple
 from mlf.errors import ConfigError
 from mlf.readers.columns import USUAL_NAMES, folded
 from mlf.readers.context import ReadContext
-from mlf.readers.labels import as_flag
+from mlf.readers.flags import as_flag
 
 NUMBER = re.compile(r"\s*[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?\s*")
 _MOST_TITLE_ROWS = 20
@@ -68,7 +68,7 @@ def expected_names(context: ReadContext) -> set[str]:
     options, trained = context.options, context.trained
     names = [*options.text_column, *options.label_column, *options.ignore_column, *context.keep]
     names += [options.id_column or "", *trained.trained_text, *trained.trained_id]
-    names += trained.trained_labels
+    names += [*trained.trained_labels, *options.feature_column, *context.field_columns.values()]
     parts = {folded(part) for name in names for part in (name, *name.split(","))}
     return USUAL_NAMES | {part for part in parts if not re.fullmatch(r"[\d,]*", part)}
 

@@ -1,13 +1,24 @@
 """Which of a table's columns hold the id, the text or features, and the labels."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 from statistics import fmean
 
 from mlf.errors import ConfigError
-from mlf.readers.columns import ID_NAMES, KEPT, LABEL_NAMES, Columns, folded, looks_like_id
+from mlf.readers.columns import (
+    ID_NAMES,
+    KEPT,
+    LABEL_NAMES,
+    UNKNOWN_NAME,
+    Columns,
+    folded,
+    looks_like_id,
+)
 from mlf.readers.context import ReadContext
-from mlf.readers.labels import MISSING, as_flag
+from mlf.readers.flags import MISSING, as_flag, is_minus_one
+from mlf.readers.notation import USUAL_SEPARATORS
 from mlf.readers.tables.header import NUMBER
 
 _LABEL_NAMES = set().union(*LABEL_NAMES)
@@ -33,10 +44,12 @@ class Roles:
         self.id = columns.demand_one(options.id_column, "--id-column")
         self.text = columns.demand(options.text_column, "--text-column")
         self.labels = columns.demand(options.label_column, "--label-column")
-        if both := sorted(set(self.text) & set(self.labels)):
-            raise ConfigError(
-                f"{columns.origin}: {columns.listed(both)} cannot be both text and labels"
-            )
+        has_fields = self._recalls or options.feature_column
+        self.fields = context.find_fields(columns, demand=True) if has_fields else {}
+        columns.keep_apart(
+            {"text": self.text, "labels": self.labels, "a feature": self.fields.values()}
+        )
+        self.unknown: list[int] = []
         self.features: list[int] = []
         self._ignored = columns.demand(options.ignore_column, "--ignore-column")
         self._ignored += [] if context.streaming else self.kept.values()
@@ -45,8 +58,12 @@ class Roles:
         self.id = self.id or self._recall(trained.trained_id) or self._find_id()
         self.text = self.text or self._recall(trained.trained_text)
         self.labels = self.labels or self._find_labels()
+        if len(self.labels) == 1 and not self._is_flag_column(self.labels[0]):
+            self.unknown = [at for at in self._usual([{UNKNOWN_NAME}]) if at not in self._flag_like]
         if context.needs_content and not self.text:
             self._find_content()
+        if self.text and has_header:
+            context.check_text_columns(columns.origin, columns.named(self.text))
         if not self.labels and context.needs_labels:
             raise self._unclear("the labels", "--label-column")
         # The label columns that say yes or no to their own name. The others list labels.
@@ -54,6 +71,7 @@ class Roles:
 
     def unused(self) -> list[int]:
         used = {*self.id, *self.text, *self.labels, *self.features}
+        used.update(self.unknown, self.fields.values())
         return [at for at in range(len(self._columns.names)) if at not in used]
 
     def _free(self) -> list[int]:
@@ -93,8 +111,10 @@ class Roles:
         ]
         listing = [at for at in named if at not in flags or folded(names[at]) == "labels"]
         if not listing and len(flags) > len(named):
+            if context.needs_labels and (rivals := self._label_like(beside_one=len(flags) == 1)):
+                raise self._unclear("the labels", "--label-column", sorted(rivals + flags))
             # A label that is ticked only far down has an empty column so far.
-            uses_zero = any(as_flag(cell) is False for at in flags for cell in self._cells[at])
+            uses_zero = any(says_no(cell) for at in flags for cell in self._cells[at])
             blank = [at for at in self._free() if not self._cells[at] and not names[at].isdigit()]
             return sorted(flags + ([] if uses_zero else blank))
         is_plain = all(folded(names[at]) in LABEL_NAMES[0] for at in named)
@@ -106,6 +126,20 @@ class Roles:
                 raise self._unclear("the labels", "--label-column", sorted({*named, *flags}))
             return []
         return named
+
+    def _label_like(self, *, beside_one: bool) -> list[int]:
+        """Find columns that list labels. Beside one yes/no column, any categories will do."""
+        text = self.text or self._columns.usual_text()
+        worded = [at for at in self._free() if at not in self._flag_like]
+        worded = [at for at in worded if not _are_numbers(self._cells[at])]
+        if not text:
+            text = sorted(worded, key=self._length)[-1:]
+        return [
+            at
+            for at in worded
+            if at not in text
+            and (_are_lists(self._cells[at]) or (beside_one and _are_categories(self._cells[at])))
+        ]
 
     def _find_content(self) -> None:
         free = self._free()
@@ -131,12 +165,10 @@ class Roles:
                 )
         elif not named and (len(worded) == 1 or (len(free) == 1 and not numeric)):
             self.text = worded or free
+        elif some := self._recall(self._context.trained.trained_text, partly=True):
+            self.text = some
         else:
             raise self._unclear("the text", "--text-column", sorted({*named, *prose}))
-        if self.text and self._recall(self._context.trained.trained_text, partly=True):
-            self._context.warn_once(
-                self._columns.origin, "has only some of the text columns that the model learnt from"
-            )
 
     def _is_flag_column(self, at: int) -> bool:
         if self._is_recalled and (self._context.trained.trained_flags or len(self.labels) == 1):
@@ -169,11 +201,27 @@ class Roles:
         )
 
 
+def says_no(cell: str) -> bool:
+    return as_flag(cell) is False or is_minus_one(cell)
+
+
 def _are_flags(cells: Sequence[str]) -> bool:
     """Allow a few strays, so that they are reported and their column is not passed over."""
     values = [cell for cell in cells if cell.casefold() not in MISSING]
-    strays = [cell for cell in values if as_flag(cell) is None]
+    strays = [cell for cell in values if as_flag(cell) is None and not is_minus_one(cell)]
     return bool(values) and len(strays) <= len(values) / 4
+
+
+def _are_categories(cells: Sequence[str]) -> bool:
+    return 1 < len(set(cells)) <= 0.7 * len(cells) and not _is_prose(cells)
+
+
+def _are_lists(cells: Sequence[str]) -> bool:
+    """Tell whether most names come again, in other company: "Smith, J." would not."""
+    lists = [{part.strip(" []'\"") for part in USUAL_SEPARATORS.split(cell)} for cell in set(cells)]
+    counts = Counter(chain.from_iterable(lists))
+    recurring = [min(map(counts.__getitem__, names)) > 1 for names in lists if len(names) > 1]
+    return sum(recurring) > len(recurring) / 2
 
 
 def _are_numbers(cells: Sequence[str]) -> bool:

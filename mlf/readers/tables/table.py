@@ -3,29 +3,31 @@
 import logging
 import math
 import re
-from array import array
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from statistics import mode
 
-from mlf.data.corpus import Layout
-from mlf.data.document import Document, FeatureRow
+from mlf.data.document import Document
 from mlf.errors import DataError
+from mlf.readers import exports
 from mlf.readers.columns import Columns
 from mlf.readers.context import ReadContext
 from mlf.readers.files.streams import File
-from mlf.readers.labels import MISSING, as_flag
+from mlf.readers.joining import joined_rows
 from mlf.readers.tables.header import NUMBER, Row, find_header
-from mlf.readers.tables.roles import Roles
+from mlf.readers.tables.rows import RowReader
+from mlf.readers.values import value_of
 
 logger = logging.getLogger(__name__)
 
 # The rows that choose the columns' roles. A later row that does not fit them is an error.
 _SAMPLE_ROWS = 2000
 _STREAMING_SAMPLE_ROWS = 100
-# What `predict` puts before a cell that a spreadsheet would run as a formula.
-_FORMULA_GUARD = re.compile(r"^'(?=\s*[=+@＝＋－＠-]|[\t\r\n])")
-_THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2},\d{3}\s*")
+_MOST_CELLS_AHEAD = 5_000_000
+_TOTALS = re.compile(
+    r"(?:(?:grand )?totals?|sum|summe|gesamt|ergebnis|totaal|totale|yhteensä|合計|総計):?", re.I
+)
+_UNIT = re.compile(r"\([^()]{1,20}\)|\[[^\[\]'\",]{1,20}\]")
 
 
 def read_table(
@@ -34,6 +36,7 @@ def read_table(
     """`rows` may include empty ones. An xlsx row ends at its last value."""
     # In a table of one column, "" is how a program writes an empty text.
     rows = (row for row in rows if "".join(row.cells).strip() or row.cells == [""])
+    rows = rows if file.live else _without_totals(file.name, rows, context)
     sample = _first_rows(file, rows, context)
     filled = [row for row in sample if row.cells != [""]]
     if not filled:
@@ -64,22 +67,87 @@ def read_table(
             yield row if len(cells) == width else Row(line, (cells + [""] * width)[:width])
 
     sample = list(shaped(iter(sample)))
-    if not sample:
-        return
-    table = _Table(columns, [row.cells for row in sample], header is not None, context)
-    context.understood(table.layout(format))
-    if not header and width > 2 and not "".join(sample[0].cells[1:]).strip():
+    if header and len(sample) > 1 and _are_units(sample[0].cells):
+        context.warn_once(f"{file.name}:{sample.pop(0).line}", "is a row of units, and is left out")
+    if not header and width > 2 and sample and not "".join(sample[0].cells[1:]).strip():
         origin = f"{file.name}:{sample[0].line}"
         context.warn_once(origin, "is read as a document; if it is a title, remove it")
-    for line, cells in chain(sample, shaped(rows)):
-        yield table.document(cells, f"{file.name}:{line}")
+    yield from read_rows(format, columns, sample, shaped(rows), context, has_header=bool(header))
+
+
+def read_rows(
+    format: str,
+    columns: Columns,
+    sample: list[Row],
+    rest: Iterator[Row],
+    context: ReadContext,
+    *,
+    has_header: bool = True,
+) -> Iterator[Document]:
+    """Read rows that have a cell for each column. `sample` holds the first ones."""
+    if not sample:
+        return iter(())
+    name = columns.origin
+
+    def record(row: Row) -> dict[str, object]:
+        return dict(zip(columns.names, map(value_of, row.cells), strict=True))
+
+    if read_export := exports.reader_for([record(sample[0])], context):
+        return read_export(name, ((row.line, record(row)) for row in chain(sample, rest)), context)
+    ahead, telling = _look_ahead(sample, rest) if context.needs_labels else ([], [])
+    reader = RowReader(columns, [row.cells for row in sample + telling], has_header, context)
+    context.understood(reader.layout(format))
+    read = reader.document
+    documents = (read(cells, f"{name}:{line}") for line, cells in chain(sample, ahead, rest))
+    return joined_rows(documents, context) if reader.may_repeat_documents else documents
+
+
+def sample_size(context: ReadContext) -> int:
+    return _STREAMING_SAMPLE_ROWS if context.streaming else _SAMPLE_ROWS
+
+
+def _look_ahead(sample: list[Row], rest: Iterator[Row]) -> tuple[list[Row], list[Row]]:
+    """Tagging may begin far down. Return further rows, and those that fill an empty column."""
+    width = len(sample[0].cells)
+    empty = [at for at in range(width) if not any(row.cells[at] for row in sample)]
+    ahead = list(islice(rest, _MOST_CELLS_AHEAD // width)) if empty else []
+    telling = (row for row in ahead if any(map(row.cells.__getitem__, empty)))
+    return ahead, list(islice(telling, _SAMPLE_ROWS))
+
+
+def are_totals(cells: Sequence[str]) -> bool:
+    word, *numbers = [cell.strip() for cell in cells if cell.strip()] or [""]
+    return bool(_TOTALS.fullmatch(word)) and all(map(NUMBER.fullmatch, numbers))
+
+
+def _without_totals(name: str, rows: Iterator[Row], context: ReadContext) -> Iterator[Row]:
+    """Leave out a last row such as "Total, 3, 5"."""
+    held = None
+    is_wide = False
+    for row in rows:
+        if held:
+            yield held
+            held = None
+        cells = row.cells
+        if is_wide and _TOTALS.match(cells[0] or "".join(cells)) and are_totals(cells):
+            held = row
+        else:
+            is_wide = len(cells) > 1
+            yield row
+    if held:
+        context.warn_once(f"{name}:{held.line}", "is a row of totals, and is left out")
+
+
+def _are_units(cells: Sequence[str]) -> bool:
+    filled = [cell.strip() for cell in cells if cell.strip()]
+    return len(filled) > 1 and all(map(_UNIT.fullmatch, filled))
 
 
 def _first_rows(file: File, rows: Iterator[Row], context: ReadContext) -> list[Row]:
     """From a pipe, take only the rows that have come, so that the first document need not wait."""
     arrived = file.preview().rstrip().count("\n") + 1 if file.live else math.inf
     sample = []
-    for row in islice(rows, _STREAMING_SAMPLE_ROWS if context.streaming else _SAMPLE_ROWS):
+    for row in islice(rows, sample_size(context)):
         sample.append(row)
         if file.live and row.line + "".join(row.cells).count("\n") >= arrived:
             break
@@ -100,91 +168,3 @@ def _columns(name: str, header: Row | None, rows: Sequence[Row], *, is_ragged: b
 
 def _trimmed(cells: list[str]) -> list[str]:
     return cells[: max(at for at, cell in enumerate(cells, 1) if cell.strip())]
-
-
-class _Table:
-    def __init__(
-        self, columns: Columns, sample: Sequence[list[str]], has_header: bool, context: ReadContext
-    ) -> None:
-        self._columns, self._has_header, self._context = columns, has_header, context
-        self._roles = roles = Roles(columns, sample, has_header, context)
-        self._feature_names = columns.named(roles.features)
-        # Where a "no" is written out, an empty cell is one that nobody has filled in yet.
-        self._blank_is_unknown = any(
-            as_flag(row[at]) is False for row in sample for at in roles.flags
-        )
-        self._has_decimal_commas = any(
-            "," in row[at] and not _THOUSANDS.fullmatch(row[at])
-            for row in sample
-            for at in roles.features
-        )
-
-    def layout(self, format: str) -> Layout:
-        roles, named = self._roles, self._columns.named
-        return Layout(
-            format=format,
-            header=self._has_header,
-            columns=len(self._columns.names),
-            text=named(roles.text),
-            labels=named(roles.labels),
-            flags=bool(roles.flags) and len(roles.flags) == len(roles.labels),
-            id=named(roles.id),
-            ignored=named(roles.unused()),
-        )
-
-    def document(self, cells: list[str], origin: str) -> Document:
-        roles = self._roles
-        id = cells[roles.id[0]] if roles.id else ""
-        if not self._context.needs_content:
-            id = _FORMULA_GUARD.sub("", id)
-        document = Document(id.strip(), self._labels(cells, origin), origin=origin)
-        if roles.features:
-            document.features = self._features(cells, origin)
-        else:
-            document.text = "\n".join([cells[at] for at in roles.text])
-        if roles.kept:
-            document.kept = {name: cells[at] for name, at in roles.kept.items()}
-        return document
-
-    def _labels(self, cells: list[str], origin: str) -> tuple[str, ...] | None:
-        roles, shaper = self._roles, self._context.labels
-        labels: list[str] = []
-        for at in [at for at in roles.labels if cells[at] != "0" or at not in roles.flags]:
-            cell, name = cells[at].strip(), self._columns.names[at]
-            if at not in roles.flags:
-                if (listed := shaper.parse(cell, origin)) is None:
-                    return None
-                labels += listed
-            elif flag := as_flag(cell):
-                labels += shaper.shape([name])
-            elif flag is None and (cell or self._blank_is_unknown):
-                if not self._context.needs_labels:
-                    return None
-                what = "unknown" if cell.casefold() in MISSING else f"{cell[:40]!r}, not 0 or 1"
-                raise DataError(
-                    f"{origin}: the label {name!r} is {what}; "
-                    "if the column is no label, give --ignore-column or --label-column"
-                )
-        return tuple(dict.fromkeys(labels)) if roles.labels else None
-
-    def _features(self, cells: list[str], origin: str) -> FeatureRow:
-        columns, values = array("i"), array("d")
-        for column, at in enumerate(self._roles.features):
-            if value := self._number(cells[at], at, origin):
-                columns.append(column)
-                values.append(value)
-        return FeatureRow(columns, values, self._feature_names)
-
-    def _number(self, cell: str, at: int, origin: str) -> float:
-        if NUMBER.fullmatch(cell) and (self._has_decimal_commas or not _THOUSANDS.fullmatch(cell)):
-            if math.isfinite(number := float(cell.strip().replace(",", "."))):
-                return number
-        elif cell.strip().casefold() in MISSING:
-            return math.nan
-        elif (flag := as_flag(cell)) is not None:
-            return float(flag)
-        name = self._columns.names[at]
-        raise DataError(
-            f"{origin}: {name!r} is {cell[:40]!r}, not a number like 1234.5; "
-            "if the column is no feature, give --ignore-column"
-        )

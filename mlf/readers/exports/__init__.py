@@ -1,0 +1,24 @@
+"""What labelling tools export. Each module tells its tool's records, and reads them.
+
+A record is a JSON object, or a table's row by column name.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeAlias
+
+from mlf.data.document import Document
+from mlf.readers.context import ReadContext
+from mlf.readers.exports import annif, doccano, label_studio, prodigy
+from mlf.readers.objects import Record, Records
+
+Reader: TypeAlias = Callable[[str, Records, ReadContext], Iterator[Document]]
+
+_RECORDS_TO_JUDGE = 50
+
+
+def reader_for(sample: Sequence[Record], context: ReadContext) -> Reader | None:
+    """Return the reader of the tool that wrote these first records, if any did."""
+    for tool in label_studio, prodigy, doccano, annif:
+        if any(tool.fits(record, context) for record in sample[:_RECORDS_TO_JUDGE]):
+            return tool.read
+    return None

@@ -1,0 +1,64 @@
+"""Files that give a document one row for each of its labels."""
+
+import logging
+from collections.abc import Hashable, Iterator
+from itertools import chain, pairwise
+
+from mlf.data.document import Document
+from mlf.readers.context import ReadContext
+
+logger = logging.getLogger(__name__)
+
+# Any large corpus has a few texts that come twice by chance, far apart and labelled differently.
+_TELLING_SHARE = 0.05
+
+
+def joined_rows(rows: Iterator[Document], context: ReadContext) -> Iterator[Document]:
+    """Join the rows with the same id and text, if no row has more than one label."""
+    return _first_rows(rows) if context.streaming else iter(_joined(list(rows)))
+
+
+def _joined(rows: list[Document]) -> list[Document]:
+    if any(len(row.labels or ()) > 1 or row.unknown for row in rows):
+        return rows
+    # Rows on two sides of a split column are two documents.
+    keys = [(_key(row), row.kept and str(row.kept)) for row in rows]
+    groups: dict[Hashable, list[Document]] = {}
+    for key, row in zip(keys, rows, strict=True):
+        groups.setdefault(key, []).append(row)
+    several = [group for group in groups.values() if len(group) > 1 and len(_labels(group)) > 1]
+    are_adjacent = sum(one == other for one, other in pairwise(keys)) == len(rows) - len(groups)
+    has_ids = any(group[0].id != "" for group in several)
+    if not several or not (has_ids or are_adjacent or len(several) > _TELLING_SHARE * len(groups)):
+        return rows
+    for group in groups.values():
+        if any(row.labels is not None for row in group):
+            group[0].labels = _labels(group)
+    name = rows[0].origin.rpartition(":")[0]
+    logger.info("%s: joined %d rows of one label into %d documents", name, len(rows), len(groups))
+    return [group[0] for group in groups.values()]
+
+
+def _first_rows(rows: Iterator[Document]) -> Iterator[Document]:
+    """Pass over a row that only gives one more label to an id, or to the text just above."""
+    first_labels: dict[int, tuple[str, ...]] = {}
+    for row in rows:
+        if row.labels and len(row.labels) > 1:
+            yield row
+            yield from rows
+        elif not row.labels:
+            yield row
+        else:
+            key = hash(_key(row))
+            if row.id == "" and key not in first_labels:
+                first_labels.clear()
+            if first_labels.setdefault(key, row.labels) == row.labels:
+                yield row
+
+
+def _key(row: Document) -> Hashable:
+    return (row.id, row.text) if row.id != "" or (row.text or "").strip() else row.origin
+
+
+def _labels(group: list[Document]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(chain.from_iterable(row.labels or () for row in group)))

@@ -1,0 +1,171 @@
+"""What labelling tools export."""
+
+import json
+
+import pytest
+
+from mlf.errors import ConfigError
+from mlf.readers import ReadOptions, read_splits
+from tests.readers.writers import delimited, json_lines, known, records
+
+OIL, GAS = "http://x.org/oil", "http://x.org/gas"
+SUBJECTS = [{"uri": OIL, "label": "Oil"}, {"uri": GAS}]
+
+
+@pytest.fixture
+def trained(save):
+    def trained(content, **options):
+        return read_splits([save("a", content)], [], ReadOptions(**options), seed=0)
+
+    return trained
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f'"Up", at last\t<{OIL}> <{GAS}>\nDown\t<{GAS}>\n',
+        f'"Up", at last\t<{OIL}>\t<{GAS}>\r\n\r\nDown\t<{GAS}>\t\r\n',
+        f'"Up", at last\t{OIL} {GAS}\nDown\t{GAS}',
+        f'text\tsubjects\n"Up", at last\t<{OIL}> <{GAS}>\nDown\t<{GAS}>\n',
+        f'text,subject_uris,year\n"""Up"", at last",{OIL} <{GAS}>,2020\nDown,{GAS},2021\n',
+        json_lines(
+            {"text": '"Up", at last', "subjects": SUBJECTS, "metadata": {"year": "2020"}},
+            {"text": "Down", "subjects": SUBJECTS[1:]},
+        ),
+    ],
+)
+def test_annif(read, stream, content):
+    assert records(read("a", content)) == [(1, '"Up", at last', (OIL, GAS)), (2, "Down", (GAS,))]
+    assert [document.text for document in stream("a", content)] == ['"Up", at last', "Down"]
+
+
+def test_a_name_beside_a_uri_is_collected(trained):
+    assert trained(json_lines({"text": "Up", "subjects": SUBJECTS})).label_names == {OIL: "Oil"}
+
+
+def asked(text, label, answer):
+    return {"text": text, "label": label, "answer": answer}
+
+
+QUESTIONS = [
+    *(asked("One", "a", "accept"), asked("Two", "a", "accept"), asked("One", "b", "reject")),
+    *(asked("Two", "a", "reject"), asked("Two", "b", "ignore"), asked("Three", "b", "ignore")),
+]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [json_lines(*QUESTIONS), delimited([QUESTIONS[0], *(row.values() for row in QUESTIONS)])],
+)
+def test_prodigy_questions_about_one_text_are_one_document(trained, stream, content):
+    splits = trained(content)
+    assert known(splits.train.documents) == [(("a",), (), None), ((), (), ("a",)), (None, (), None)]
+    assert [d.text for d in stream("b", content, splits.options)] == ["One", "Two", "Three"]
+
+
+def test_prodigy_choices_say_no_to_the_other_options(trained):
+    def choice(text, offered, accept, answer="accept"):
+        options = [{"id": id, "text": f"Name {id}"} for id in offered]
+        return {"text": text, "options": options, "accept": accept, "answer": answer}
+
+    tasks = choice("One", [0, 1, 2], [0, 1]), choice("Two", [1, 2], [2])
+    splits = trained(json_lines(*tasks, choice("Three", [0, 1], [0], "reject")))
+    assert known(splits.train.documents) == [
+        *((("0", "1"), (), None), (("2",), (), ("1",)), (None, (), None))
+    ]
+    assert splits.label_names["2"] == "Name 2"
+
+
+def test_a_key_that_cats_lack_is_unknown(trained, read):
+    cats = {"a": 1.0, "b": 0.0, "c": 1.0}, {"a": False, "b": True}, {}
+    content = json_lines(*({"text": "x", "cats": flags} for flags in cats))
+    assert known(trained(content).train.documents) == [
+        *((("a", "c"), (), None), (("b",), (), ("a",)), (None, (), None))
+    ]
+    # A model may have labels that a test file never mentions.
+    assert read("b", content)[0].rejected == ("b",)
+
+
+def test_a_corpus_that_never_says_no_draws_a_warning(read, caplog):
+    content = json_lines({"text": "x", "cats": {"a": 1}}, {"text": "y", "cats": {"b": 1}})
+    assert known(read("a", content, blank_labels="none"))[0] == (("a",), (), None)
+    assert not caplog.messages
+    read("a", content)
+    assert "give --blank-labels none" in caplog.text
+
+
+def annotation(cancelled=False, **controls):
+    result = [{"from_name": name, "value": value} for name, value in controls.items()]
+    return {"was_cancelled": cancelled, "result": result}
+
+
+def minimal(id, text, annotation_id, **answers):
+    own = {"annotator": annotation_id and 1, "annotation_id": annotation_id, "lead_time": 2.5}
+    return {"story": text, "id": id, **answers, **own}
+
+
+OLD, PAIR, PATH = {"choices": ["old"]}, {"choices": ["a", "b"]}, {"taxonomy": [["Sport", "Golf"]]}
+TASKS = [
+    ("One", [annotation(desk=OLD), annotation(desk=PAIR), annotation(True, desk=OLD)]),
+    ("Two", [annotation(desk=PATH, note={"text": ["Unsure"]})]),
+    ("Three", [annotation(desk={"choices": ["Smith, J."]})]),
+    ("Four", [annotation()]),
+    ("Five", [annotation(True, desk=OLD)]),
+]
+FULL = [
+    {"id": id, "annotations": annotations, "data": {"story": text}}
+    for id, (text, annotations) in enumerate(TASKS, 1)
+]
+MINIMAL = [
+    *(minimal(1, "One", 11, desk="old"), minimal(1, "One", 12, desk=PAIR)),
+    *(minimal(2, "Two", 13, desk=[PATH]), minimal(3, "Three", 14, desk="Smith, J.")),
+    *(minimal(4, "Four", 15), minimal(5, "Five", None)),
+]
+
+
+def as_csv(rows):
+    names = sorted(rows[0])
+    values = ([row.get(name) for name in names] for row in rows)
+    cells = ([json.dumps(v) if isinstance(v, dict | list) else v for v in row] for row in values)
+    return delimited([names, *cells])
+
+
+@pytest.mark.parametrize(
+    "content", [json.dumps(FULL), json.dumps(FULL, indent=1), json.dumps(MINIMAL), as_csv(MINIMAL)]
+)
+def test_label_studio_takes_the_last_annotation_that_stands(trained, stream, content):
+    splits = trained(content)
+    assert [(int(id), *rest) for id, *rest in records(splits.train.documents)] == [
+        *((1, "One", ("a", "b")), (2, "Two", ("Sport > Golf",)), (3, "Three", ("Smith, J.",))),
+        *((4, "Four", ()), (5, "Five", None)),
+    ]
+    assert [d.text for d in stream("b", content, splits.options)] == [text for text, _ in TASKS]
+
+
+def test_two_controls_are_a_choice_for_the_user(read):
+    content = json.dumps([{"data": {"text": "x"}, "annotations": [annotation(a=OLD, b=PAIR)]}])
+    with pytest.raises(ConfigError, match="'a', 'b' could each hold the labels"):
+        read("a", content)
+    assert read("a", content, label_column=("b",), text_column=("data.text",))[0].labels == (
+        *("a", "b"),
+    )
+    assert read("a", content, label_column=("a", "b"))[0].labels == ("old", "a", "b")
+
+
+def test_tasks_that_nobody_has_seen_can_be_labelled(stream):
+    assert records(stream("a", '[{"id": 4, "data": {"text": "One"}}]')) == [(4, "One", None)]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id,text,label,Comments\n1,One,C##java,\n2,Two,C#,\n",
+        "id,data,label\n1,One,C##java\n2,Two,C#\n",
+        json_lines(
+            {"id": "1", "text": "One", "label": ["C#", "java"], "Comments": []},
+            {"id": "2", "text": "Two", "label": ["C#"], "Comments": ["Sure?"]},
+        ),
+    ],
+)
+def test_doccano(read, content):
+    assert records(read("a", content)) == [("1", "One", ("C#", "java")), ("2", "Two", ("C#",))]
