@@ -87,7 +87,7 @@ def reproduce(
 def _prepare(corpus: str, source: str, executor: Executor, seed: int) -> _Prepared:
     path = shipped_folder("configs") / f"{corpus}.yaml"
     config = load_config(path, {"train": [source], "seed": seed})
-    train, test, _ = config.read_splits()
+    train, test, *_ = config.read_splits()
     if test is None:
         raise DataError(f"{source} holds no test documents; {corpus} needs both of its splits")
     labels, recipes = LabelSpace(train.label_names), list(RECIPES[2].values())
