@@ -81,5 +81,10 @@ def main() -> None:
         mlf(prog_name="mlf")
     except OSError:  # click could not print its message on a wrong call.
         sys.exit(click.UsageError.exit_code)
+    except SystemExit as exit:
+        if outcome.was_interrupted:  # Python would wait for the threads that were left running.
+            outcome.drop_unwritable_output()
+            os._exit(int(exit.code or 0))
+        raise
     finally:
         outcome.drop_unwritable_output()

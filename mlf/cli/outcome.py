@@ -13,6 +13,8 @@ from mlf.errors import MlfError
 _DONE, _UNPRINTED = "mlf.done", "mlf.unprinted"
 _NO_THREAD = "cannot start a thread, for lack of memory or by a limit on processes; try --jobs 1"
 
+was_interrupted = False
+
 
 def note_done(what: str) -> None:
     """Record a lasting effect, which a later failure must not leave the user to guess."""
@@ -26,6 +28,7 @@ def note_unprinted(why: str) -> None:
 @contextmanager
 def explained(context: click.Context) -> Iterator[None]:
     """Turn all that went wrong in the block, and that a user can act on, into one line."""
+    global was_interrupted
     causes, status = [], 1
     try:
         yield
@@ -47,7 +50,7 @@ def explained(context: click.Context) -> Iterator[None]:
     except MemoryError:
         causes = ["out of memory; try fewer --jobs, or less data"]
     except KeyboardInterrupt:
-        causes = ["interrupted"]
+        causes, was_interrupted = ["interrupted"], True
     except RuntimeError as error:
         if not _lacked_a_thread(error):
             raise

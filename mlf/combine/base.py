@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from mlf.data.truth import Truth
 from mlf.model.combiners import Combiner, WeightedSum
 from mlf.model.decisions import USUAL_WIDTH, Decisions
 from mlf.model.rules import Rule, Threshold
+
+Retrieval = Literal["auto", "every-label", "index"]
 
 _MOST_CELLS = 10_000_000
 # The score that keeps an unknown pair from being predicted, and so out of every F1.
@@ -40,6 +42,9 @@ class Combination(ABC):
 
     def reads_names(self) -> bool:
         return False
+
+    def retrieval(self) -> Retrieval:
+        return "every-label"
 
     def base_target(self, target: Target) -> Target:
         """Return what the base learners' open options are tuned for."""

@@ -8,7 +8,7 @@ import numpy as np
 from annotated_types import Ge, Le
 
 from mlf.arrays import Floats, Ints, Target
-from mlf.combine.base import Combination, Combined
+from mlf.combine.base import Combination, Combined, Retrieval
 from mlf.combine.network import fit_network
 from mlf.data.held_out import HeldOut
 from mlf.data.truth import Truth
@@ -47,6 +47,12 @@ class Stack(Combination):
     candidates: Annotated[int, Ge(1)] | None = option(
         None, "Labels shortlisted for each document; by default it follows from the labels' number."
     )
+    retriever: Retrieval = option(
+        "auto", "Score every label, or those that an index finds; auto goes by the work."
+    )
+
+    def retrieval(self) -> Retrieval:
+        return self.retriever
 
     def default_learners(self, views: Collection[str]) -> Sequence[Mapping[str, Any]]:
         return [learner for learner in _USUAL_LEARNERS if learner["view"] in views]

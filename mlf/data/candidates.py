@@ -18,3 +18,13 @@ class Candidates:
     def picked(self, scores: Floats) -> Floats:
         """(M, K) to (M, C)."""
         return scores if self.labels is None else np.take_along_axis(scores, self.labels, 1)
+
+    def listed(self, n_documents: int, n_labels: int) -> Ints:
+        """Return (M, C), also where that is every label."""
+        if self.labels is None:
+            return np.broadcast_to(np.arange(n_labels, dtype=np.int32), (n_documents, n_labels))
+        return self.labels
+
+    def take(self, rows: Ints | slice) -> "Candidates":
+        labels = None if self.labels is None else self.labels[rows]
+        return Candidates(labels, {name: column[rows] for name, column in self.columns.items()})

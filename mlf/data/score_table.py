@@ -48,12 +48,17 @@ class ScoreTable(Part, kind="score-table"):
         labels = np.take_along_axis(self.labels, places, 1)
         return ScoreTable(labels, {name: kept(column) for name, column in self.columns.items()})
 
+    def first(self, width: int) -> "ScoreTable":
+        return ScoreTable(
+            self.labels[:, :width], {n: c[:, :width] for n, c in self.columns.items()}
+        )
+
     @staticmethod
-    def assembled(pieces: Sequence["ScoreTable"], rows: Sequence[Ints]) -> "ScoreTable":
+    def assembled(pieces: Sequence["ScoreTable"], rows: Sequence[Ints | slice]) -> "ScoreTable":
         """Put each piece's documents at their rows."""
 
         def whole(parts: Sequence[np.ndarray]) -> np.ndarray:
-            joined = np.empty((sum(map(len, rows)), parts[0].shape[1]), parts[0].dtype)
+            joined = np.empty((sum(map(len, parts)), parts[0].shape[1]), parts[0].dtype)
             for own, part in zip(rows, parts, strict=True):
                 joined[own] = part
             return joined

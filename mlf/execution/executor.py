@@ -17,6 +17,7 @@ from mlf.execution.digest import digest_of
 from mlf.execution.local import Processes, in_threads
 from mlf.execution.threads import OneThread
 from mlf.execution.work import Finished, Progress, Shared
+from mlf.native import cancel
 
 if TYPE_CHECKING:
     from mlf.execution.cluster import Cluster
@@ -58,6 +59,7 @@ class Executor:
             from mlf.execution.cluster import Cluster
 
             self._cluster = Cluster(self._scheduler)
+        cancel.clear()
         self._one_thread.hold()
         return self
 

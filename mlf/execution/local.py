@@ -16,14 +16,22 @@ from typing import Any
 
 from mlf.execution.threads import hold_one_thread_for_good
 from mlf.execution.work import Finished, Shared, WorkerError
+from mlf.native import cancel
 
 
 def in_threads(function: Callable[[Any], Any], items: Iterable[Any], jobs: int) -> Finished:
     pool = ThreadPoolExecutor(jobs, thread_name_prefix="mlf")
     try:
         yield from _as_finished(lambda item: pool.submit(function, item), items, jobs)
-    finally:
+    except (KeyboardInterrupt, GeneratorExit):
+        # Running kernels stop at the flag. Other work is left to end by itself, unawaited.
+        cancel.set()
+        pool.shutdown(wait=False, cancel_futures=True)
+        raise
+    except BaseException:
         pool.shutdown(cancel_futures=True)
+        raise
+    pool.shutdown()
 
 
 class Processes:

@@ -12,7 +12,7 @@ from mlf.data.candidates import Candidates
 from mlf.features.batch import Batch, View
 from mlf.features.tokens import Tokens, numbered
 from mlf.features.weighting import Weighting, document_frequencies
-from mlf.native.scoring import affine_product
+from mlf.native.scoring import affine_product, pair_scores
 
 _INSIDE_CAMEL_CASE = re.compile("(?<=[a-z]{2})(?=[A-Z][a-z]{2})")
 _PREFIXES = (4, 5)
@@ -46,8 +46,14 @@ class LabelNames(View, kind="label-names"):
         return self.pieces
 
     def columns_of(self, matrix: Sparse, candidates: Candidates) -> dict[str, Floats]:
-        shares = affine_product(matrix, self.shares, np.zeros(len(self.labels)))
-        return {"name": candidates.picked(shares)}
+        zeros = np.zeros(len(self.labels))
+        if candidates.labels is None:
+            return {"name": affine_product(matrix, self.shares, zeros)}
+        return {"name": pair_scores(matrix, self._by_label, zeros, candidates.labels)}
+
+    @cached_property
+    def _by_label(self) -> Sparse:
+        return self.shares.T.tocsr()
 
     @cached_property
     def _columns(self) -> dict[str, int]:

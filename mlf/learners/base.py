@@ -7,8 +7,9 @@ from typing import ClassVar, Protocol, Self, TypeVar
 
 import numpy as np
 
-from mlf.arrays import Ints, Sparse, Target
+from mlf.arrays import Floats, Ints, Sparse, Target
 from mlf.learners.data import Dataset, Sample
+from mlf.model.bases import chunks
 from mlf.model.scorers import Scorer
 from mlf.options import option
 
@@ -63,6 +64,23 @@ class Learner(ABC):
                 parts[0].joined(parts, np.arange(len(labels))) if parts[1:] else parts[0]
             )
         return scorers
+
+    def fit_pairs(
+        self, data: Dataset, labels: Ints, negatives: Sparse, pairs: Sparse, seed: int
+    ) -> tuple[Scorer, Floats]:
+        """Return the fit on all documents, and the held-out score of each entry of `pairs` (B, M).
+
+        A learner may keep to the `negatives` (B, M), in whose values bit f stands for fit f.
+        """
+        *by_fold, whole = self.fit_folds(data, labels, range(data.n_folds + 1), seed)
+        columns, scores = pairs.tocoo().row, np.empty(pairs.nnz, np.float32)
+        for fold, scorer in enumerate(by_fold):
+            entries = np.flatnonzero(data.folds[pairs.indices] == fold)
+            entries = entries[np.argsort(pairs.indices[entries])]
+            for some in (entries[chunk] for chunk in chunks(len(entries), len(labels) // 50 + 1)):
+                rows, places = np.unique(pairs.indices[some], return_inverse=True)
+                scores[some] = scorer.score(data.whole.features[rows])[places, columns[some]]
+        return whole, scores
 
     @classmethod
     def fit_path(

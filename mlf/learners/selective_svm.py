@@ -1,17 +1,19 @@
 """The stack's SVM: it trusts a feature as far as the feature goes with the label."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Annotated
+from dataclasses import asdict, dataclass
+from typing import Annotated, Any
 
 import numpy as np
 from annotated_types import Ge, Gt
 
-from mlf.arrays import Floats, Ints
+from mlf.arrays import Floats, Ints, Sparse
 from mlf.learners.base import Learner
 from mlf.learners.data import Dataset, Sample
+from mlf.model.label_weights import LabelWeights
 from mlf.model.scorers import Linear, Scorer
 from mlf.native import fold_svm
+from mlf.native.pair_svm import fit_pair_svms
 from mlf.options import option
 
 
@@ -52,24 +54,33 @@ class SelectiveSvm(Learner):
             scorers.update(zip([*some, data.n_folds], fitted, strict=True))
         return [scorers[fold] for fold in folds]
 
+    def fit_pairs(
+        self, data: Dataset, labels: Ints, negatives: Sparse, pairs: Sparse, seed: int
+    ) -> tuple[Scorer, Floats]:
+        problem, options = self._problem(data, labels, list(range(data.n_folds)), seed)
+        fits = fit_pair_svms(*problem, negatives, pairs, **options)
+        return LabelWeights.of(fits.weights, fits.biases, fits.details), fits.scores
+
+    def _problem(
+        self, data: Dataset, labels: Ints, folds: list[int], seed: int
+    ) -> tuple[tuple[Sparse, Ints, int, Floats, Sparse], dict[str, Any]]:
+        """Return the kernels' arguments, with a lane for each of `folds` and one for the whole."""
+        whole, lane_of_fold = data.whole, np.full(data.n_folds + 1, fold_svm.NO_LANE, np.uint8)
+        lane_of_fold[folds] = np.arange(len(folds))
+        lanes = whole.sparse, lane_of_fold[data.folds], len(folds)
+        sums = whole.remember(
+            ("sums", *folds), lambda: fold_svm.column_sums(*lanes, open_rows=whole.open_rows)
+        )
+        options = {name: value for name, value in asdict(self).items() if name != "view"}
+        if whole.exceptions is not None:
+            options |= {"exceptions": whole.exceptions[labels], "open_rows": whole.open_rows}
+        return (*lanes, sums, whole.positives[labels]), options | {"seed": seed}
+
     def _fit_lanes(self, data: Dataset, labels: Ints, folds: list[int], seed: int) -> list[Linear]:
         """Return a fit without each of `folds`, and then the fit on all documents."""
-        lane_of_fold = np.full(data.n_folds + 1, fold_svm.NO_LANE, np.uint8)
-        lane_of_fold[folds] = np.arange(len(folds))
-        problem = data.whole.sparse, lane_of_fold[data.folds], len(folds)
-        sums = data.whole.remember(("sums", *folds), lambda: fold_svm.column_sums(*problem))
         details: dict[str, Floats] = {}
-        weights, biases = fold_svm.fit_fold_svms(
-            *problem,
-            sums,
-            data.whole.positives[labels],
-            prior=self.prior,
-            C=self.C,
-            tolerance=self.tolerance,
-            least_effect=self.least_effect,
-            seed=seed,
-            details=details,
-        )
+        problem, options = self._problem(data, labels, folds, seed)
+        weights, biases = fold_svm.fit_fold_svms(*problem, **options, details=details)
         *lanes, whole = (
             slice(n * len(labels), (n + 1) * len(labels)) for n in range(len(folds) + 1)
         )

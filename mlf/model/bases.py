@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from mlf.arrays import Floats
 from mlf.data.candidates import Candidates
 from mlf.data.score_table import ScoreTable, base_column
@@ -15,7 +13,8 @@ from mlf.parts import Part
 
 _CELLS_PER_CHUNK = 1_000_000
 _MOST_ROWS_PER_CHUNK = 1000
-_NAME_BONUS = 0.3  # What a label's name in the text adds to its score for the shortlist.
+# What a column adds to a label's score for the shortlist. Extra candidates stay behind the others.
+_BONUSES = {"name": 0.3, "is_extra": -1000}
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +24,7 @@ class Base(Part, kind="base"):
     scorer: Scorer
 
     def score(self, features: Features, candidates: Candidates) -> Floats:
-        return candidates.picked(self.scorer.score(features.matrices[self.view]))
+        return self.scorer.score_candidates(features.matrices[self.view], candidates)
 
 
 def chunks(n_rows: int, width: int) -> Iterator[slice]:
@@ -36,9 +35,7 @@ def chunks(n_rows: int, width: int) -> Iterator[slice]:
 
 def tabulate(features: Features, candidates: Candidates, scores: Sequence[Floats]) -> ScoreTable:
     """Prediction and held-out scoring both come through here, so they cannot drift apart."""
-    labels = candidates.labels
-    if labels is None:
-        labels = np.broadcast_to(np.arange(scores[0].shape[1], dtype=np.int32), scores[0].shape)
+    labels = candidates.listed(*scores[0].shape)
     bases = {base_column(n): column for n, column in enumerate(scores)}
     return ScoreTable(labels, {**bases, **candidates.columns, **features.columns(candidates)})
 
@@ -46,6 +43,6 @@ def tabulate(features: Features, candidates: Candidates, scores: Sequence[Floats
 def shortlist(table: ScoreTable, width: int) -> ScoreTable:
     """Keep each document's best candidates by their mean score, best first."""
     merit = table.mean_score()
-    if "name" in table.columns:
-        merit += _NAME_BONUS * table.columns["name"]
+    for name in [name for name in _BONUSES if name in table.columns]:
+        merit += _BONUSES[name] * table.columns[name]
     return table.at(best_columns(merit, min(width, merit.shape[1])))

@@ -62,7 +62,7 @@ class Classifier(Part, kind="classifier"):
         """Return the chosen labels, and no fewer than each document's `width` best."""
         rule = self.rule(target) if threshold is None else Threshold(threshold)
         pieces = []
-        for rows in chunks(len(features), self.n_labels):
+        for rows in chunks(len(features), max(width, self.retriever.work(self.n_labels))):
             ranked = self.combiner.combine(self.table(features.take(rows), width), width)
             pieces.append(rule.decide(*ranked).trimmed(width))
         return Decisions.joined(pieces)

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.sparse import csc_matrix, csr_matrix, hstack
 
 from mlf.arrays import Floats, Ints, Matrix, dense
+from mlf.data.candidates import Candidates
 from mlf.native.scoring import affine_product
 from mlf.parts import Part, require
 
@@ -20,6 +21,10 @@ class Scorer(Part, ABC):
     @abstractmethod
     def score(self, features: Matrix) -> Floats:
         """(M, D) to (M, K) in float32."""
+
+    def score_candidates(self, features: Matrix, candidates: Candidates) -> Floats:
+        """(M, D) to (M, C)."""
+        return candidates.picked(self.score(features))
 
     def linear_form(self) -> "Linear | None":
         """Return weights that explain the scores, if there are any."""

@@ -14,9 +14,10 @@ import numpy as np
 import mlf
 from mlf.arrays import Arrays
 from mlf.errors import RunError
-from mlf.model import label_sets, stacked  # noqa: F401 (a kind of part is known once it is imported)
+from mlf.model import label_sets, label_weights, stacked  # noqa: F401 (importing a kind names it)
 from mlf.model.model import Model
 from mlf.parts import NewerPartError, pack, require, unpack
+from mlf.retrieve import inverted_index  # noqa: F401
 
 FORMAT = 1
 MANIFEST = "model.json"

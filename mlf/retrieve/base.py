@@ -14,6 +14,10 @@ class Retriever(Part, ABC):
     def candidates(self, views: Mapping[str, Matrix], least_width: int = 0) -> Candidates:
         """Return the usual candidates, followed by as many more as `least_width` asks for."""
 
+    def work(self, n_labels: int) -> int:
+        """Return about how many labels are scored for one document."""
+        return n_labels
+
 
 @dataclass(frozen=True, eq=False)
 class EveryLabel(Retriever, kind="every-label"):

@@ -18,7 +18,7 @@ def report_convergence(diagnostics: Mapping[str, Any], labels: Sequence[str]) ->
         rounds = details["rounds"]
         if learner.get("alpha") == 1:
             log.info("%s: alpha is 1, which is plain logistic regression, so no round ran", name)
-        else:
+        elif "alpha" in learner:
             mean = sum(rounds) / len(rounds)
             log.info("%s: %.1f rounds a label, %d at most", name, mean, max(rounds))
         unsettled = [

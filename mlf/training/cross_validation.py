@@ -7,7 +7,8 @@ from typing import Any, cast
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from mlf.arrays import Sparse, Target
+from mlf.arrays import Floats, Sparse, Target
+from mlf.combine.base import Combination
 from mlf.data.score_table import ScoreTable
 from mlf.execution import Executor, Shared, digest_of
 from mlf.learners.base import AnyLearner, Learner
@@ -16,10 +17,13 @@ from mlf.metrics import nine_metrics, target_score
 from mlf.model.bases import Base
 from mlf.model.scorers import Scorer
 from mlf.parts import from_arrays
-from mlf.training.held_out import FoldModels, score_held_out
+from mlf.training.held_out import FoldModels, score_held_out, tabulate_retrieved
 from mlf.training.memoization import Memo
+from mlf.training.retrieval import Retrieved, retrieve
 from mlf.training.training_set import TrainingSet
-from mlf.training.units import Fit, Trial, label_blocks, run_fit, run_trial
+from mlf.training.units import Fit, Trial, label_blocks, run_fit, run_pair_fit, run_trial
+
+_PAIRS_PER_UNIT = 100_000
 
 
 class CrossValidation:
@@ -36,8 +40,14 @@ class CrossValidation:
         search = _Search(self, learner.view, target)
         return cast(AnyLearner, self._once(("tune", learner, target), lambda: learner.tune(search)))
 
-    def fit(self, learner: Learner) -> Base:
+    def retrieved(self, views: tuple[str, ...], method: Combination) -> Retrieved | None:
+        what = "retrieve", views, method.retrieval(), method.width(self.data.truth)
+        return self._once(what, lambda: retrieve(self.data, views, method, self.executor))
+
+    def fit(self, learner: Learner, retrieved: Retrieved | None = None) -> Base:
         """Fit a tuned learner on all documents."""
+        if retrieved:
+            return Base(learner.name, learner.view, self._fit_pairs(learner, retrieved)[0])
         whole: list[tuple[int, ...]] = [(self.data.n_folds,)]
         scorers = self._fit(learner, self._at_once() if learner.shares_folds else whole)
         return Base(learner.name, learner.view, scorers[-1])
@@ -49,9 +59,19 @@ class CrossValidation:
         return [Base(learner.name, learner.view, each) for each in scorers[: self.data.n_folds]]
 
     def held_out_table(
-        self, learners: Sequence[Learner], views: Sequence[str], width: int
+        self,
+        learners: Sequence[Learner],
+        views: Sequence[str],
+        width: int,
+        retrieved: Retrieved | None,
     ) -> ScoreTable:
         data = self.data
+        if retrieved:
+            scores = [self._fit_pairs(learner, retrieved)[1] for learner in learners]
+            features, candidates = data.features(views), retrieved.candidates
+            return tabulate_retrieved(
+                features, candidates, scores, data.truth, width, self.executor
+            )
         by_fold = list(zip(*map(self.fit_folds, learners), strict=True))
         inputs = [data.matrices[view].digest for view in views], data.truth, data.folds
         digest = digest_of(inputs, list(map(repr, learners)), self.seed)
@@ -106,6 +126,28 @@ class CrossValidation:
             )
 
         return cast(list[Scorer], self._once(("fit", learner, groups), scorers))
+
+    def _fit_pairs(self, learner: Learner, retrieved: Retrieved) -> tuple[Scorer, Floats]:
+        """Return the fit on all documents, and the candidates' held-out scores (M, C)."""
+        data, pairs = self.data.dataset(learner.view), retrieved.pairs
+        # Blocks follow the work, since each call costs a pass over the features' tables.
+        per_block = max(1, _PAIRS_PER_UNIT * len(self.data.labels) // pairs.nnz)
+        blocks = label_blocks(self.data.truth.counts, learner.block_size and per_block)
+
+        def fitted() -> tuple[Scorer, Floats]:
+            value = data.value, retrieved.negatives, pairs
+            shared = Shared(value, digest_of(data.digest, retrieved.digest))
+            units = [Fit(learner, labels, (), self.seed) for labels in blocks]
+            title, threads = f"Fitting {learner.name} on {learner.view}", learner.runs_in_threads
+            results = self.executor.run(run_pair_fit, shared, units, title=title, threads=threads)
+            scorers, scores = zip(*map(from_arrays, results), strict=True)
+            column = np.empty(pairs.nnz, np.float32)
+            for labels, own in zip(blocks, scores, strict=True):
+                column[pairs[labels].data - 1] = own
+            scorer = scorers[0].joined(scorers, np.argsort(np.concatenate(blocks)))
+            return scorer, column.reshape(pairs.shape[1], -1)
+
+        return self._once(("pairs", learner, retrieved.digest), fitted)
 
     def _run(self, function: Any, learner: Learner, units: Sequence[Any], title: str) -> list[Any]:
         data, threads = self.data.dataset(learner.view), learner.runs_in_threads

@@ -5,14 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlf.arrays import Arrays, Ints
+from mlf.arrays import Arrays, Floats, Ints
 from mlf.data.candidates import Candidates
 from mlf.data.score_table import ScoreTable
+from mlf.data.truth import Truth
 from mlf.execution import Executor, Shared
 from mlf.features.space import Features
 from mlf.model.bases import Base, chunks, shortlist, tabulate
 from mlf.parts import from_arrays, to_arrays
 
+# Of the true labels that were retrieved, the shortlist keeps this share at least.
+_KEPT_SHARE = 0.99
 _UNITS_PER_FOLD = 4
 _MOST_ROWS_PER_UNIT = 10_000
 
@@ -39,11 +42,35 @@ def score_held_out(
 
 def score_rows(models: FoldModels, unit: tuple[int, Ints, int]) -> Arrays:
     fold, rows, width = unit
-    pieces, places = [], []
-    for chunk in chunks(len(rows), models.n_labels):
+    pieces, slices = [], list(chunks(len(rows), models.n_labels))
+    for chunk in slices:
         features, candidates = models.features.take(rows[chunk]), Candidates()
         scores = [base.score(features, candidates) for base in models.bases[fold]]
         table = tabulate(features, candidates, scores)
         pieces.append(shortlist(table, width))
-        places.append(np.arange(len(rows))[chunk])
-    return to_arrays(ScoreTable.assembled(pieces, places))
+    return to_arrays(ScoreTable.assembled(pieces, slices))
+
+
+def tabulate_retrieved(
+    features: Features,
+    candidates: Candidates,
+    scores: Sequence[Floats],
+    truth: Truth,
+    least_width: int,
+    executor: Executor,
+) -> ScoreTable:
+    """Join the learners' held-out scores (M, C) to the other columns, and drop the idle ranks."""
+    width = scores[0].shape[1]
+
+    def ranked(rows: slice) -> ScoreTable:
+        table = tabulate(features.take(rows), candidates.take(rows), [own[rows] for own in scores])
+        return shortlist(table, width)
+
+    slices = list(chunks(len(features), width))
+    pieces = executor.map(ranked, slices, threads=True)
+    hits = sum(
+        truth.take(s).are_true(p.labels).sum(axis=0) for s, p in zip(slices, pieces, strict=True)
+    )
+    enough = int(np.searchsorted(np.cumsum(hits), _KEPT_SHARE * np.sum(hits))) + 1
+    pieces = [piece.first(max(least_width, enough)) for piece in pieces]
+    return ScoreTable.assembled(pieces, slices)

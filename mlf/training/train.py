@@ -74,7 +74,7 @@ def train_run(config: Config, executor: Executor, splits: Splits | None = None) 
 
 
 def fit_classifier(recipe: Recipe, folds: CrossValidation, *, cross_fit: bool = False) -> Fitted:
-    """Fit the learners, score the held-out folds, and fit a combiner and its rules on that table.
+    """Retrieve, fit the learners, score the held-out folds, and fit a combiner and rules on that.
 
     With `cross_fit`, the decisions on a fold come from a combiner that has not seen it either.
     """
@@ -82,16 +82,18 @@ def fit_classifier(recipe: Recipe, folds: CrossValidation, *, cross_fit: bool = 
     views = recipe.views(data.matrices)
     target = method.base_target(recipe.target)
     learners = [folds.tuned(each, target) for each in recipe.base_learners(data.matrices)]
-    bases = tuple(map(folds.fit, learners))
+    retrieved = folds.retrieved(views, method)
+    bases = tuple(folds.fit(learner, retrieved) for learner in learners)
 
     held_out, combined = None, None if cross_fit else method.without_table(recipe.target)
     if combined is None:
-        table = folds.held_out_table(learners, views, method.width(data.truth))
+        table = folds.held_out_table(learners, views, method.width(data.truth), retrieved)
         held_out = HeldOut(table, data.truth, data.folds)
         combined = method.fit(held_out, recipe.target, folds.seed, cross_fit=cross_fit)
 
+    retriever = retrieved.retriever if retrieved else EveryLabel()
     classifier = Classifier(
-        len(data.labels), bases, combined.combiner, combined.rules, recipe.target, EveryLabel()
+        len(data.labels), bases, combined.combiner, combined.rules, recipe.target, retriever
     )
     diagnostics = {"learners": list(map(describe_learner, learners, bases)), **combined.diagnostics}
     report_convergence(diagnostics, data.labels.ids)

@@ -1,10 +1,10 @@
-"""The two kinds of unit of work. Each is a pure function of a dataset and a small description."""
+"""The learners' units of work. Each is a pure function of a dataset and a small description."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from mlf.arrays import Arrays, Ints
+from mlf.arrays import Arrays, Ints, Sparse
 from mlf.learners.base import Learner
 from mlf.learners.data import Dataset
 from mlf.model.bases import chunks
@@ -30,6 +30,13 @@ class Trial:
 def run_fit(data: Dataset, unit: Fit) -> Arrays:
     """Return a scorer for each of the unit's folds."""
     return to_arrays(unit.learner.fit_folds(data, unit.labels, unit.folds, unit.seed))
+
+
+def run_pair_fit(shared: tuple[Dataset, Sparse, Sparse], unit: Fit) -> Arrays:
+    """Return the fit on all documents, and the held-out scores of the labels' candidate pairs."""
+    data, negatives, pairs = shared
+    own = negatives[unit.labels], pairs[unit.labels].astype(bool)
+    return to_arrays(unit.learner.fit_pairs(data, unit.labels, *own, unit.seed))
 
 
 def run_trial(data: Dataset, unit: Trial) -> Arrays:

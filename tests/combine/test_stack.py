@@ -87,14 +87,15 @@ def test_at_least_one_label_only_if_every_training_document_has_one():
     assert sizes[1] == 0
 
 
-def test_with_shuffled_labels_the_held_out_table_is_no_better_than_chance():
+@pytest.mark.parametrize("options", [{}, {"retriever": "index"}])
+def test_with_shuffled_labels_the_held_out_table_is_no_better_than_chance(options):
     """Rare labels, whose names are in the texts, give a leak between folds its best chance."""
     rng, shares = np.random.default_rng(0), 1 / np.arange(10, 10 + len(NAMES))
     pairs = [
         (" ".join(rng.choice(NAMES, 25)), list(rng.choice(NAMES, 2, False, shares / shares.sum())))
         for _ in range(400)
     ]
-    held_out = mlf.train(pairs, jobs=1).held_out
+    held_out = mlf.train(pairs, options=options, jobs=1).held_out
     labels, truth = held_out.table.labels, held_out.truth
     are_true = truth.are_true(labels)
 
