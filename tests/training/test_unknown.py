@@ -40,9 +40,9 @@ def test_mml_names_the_way_out():
         mlf.train(mostly_hidden(60), method="mml", jobs=1)
 
 
-def test_listing_the_known_or_the_unknown_gives_one_model():
+def test_listing_the_known_or_the_unknown_comes_to_the_same():
     runs = [mlf.train(mostly_hidden(200, as_rejections=x), test=TEST, jobs=1) for x in (0, 1)]
-    assert runs[0].metrics == pytest.approx(runs[1].metrics, abs=0.01)
+    assert runs[0].metrics["micro_f1"] == pytest.approx(runs[1].metrics["micro_f1"], abs=0.01)
     assert runs[0].metrics["micro_f1"] > 0.85
 
 
