@@ -15,7 +15,12 @@ _TELLING_SHARE = 0.05
 
 def joined_rows(rows: Iterator[Document], context: ReadContext) -> Iterator[Document]:
     """Join the rows with the same id and text, if no row has more than one label."""
-    return _first_rows(rows) if context.streaming else iter(_joined(list(rows)))
+    return _first_rows(rows, context) if context.streaming else iter(_joined(list(rows)))
+
+
+def plain_spaces(text: str | None) -> str:
+    """Return what two copies of one text share, however they were saved."""
+    return " ".join((text or "").split())
 
 
 def _joined(rows: list[Document]) -> list[Document]:
@@ -39,7 +44,7 @@ def _joined(rows: list[Document]) -> list[Document]:
     return [group[0] for group in groups.values()]
 
 
-def _first_rows(rows: Iterator[Document]) -> Iterator[Document]:
+def _first_rows(rows: Iterator[Document], context: ReadContext) -> Iterator[Document]:
     """Pass over a row that only gives one more label to an id, or to the text just above."""
     first_labels: dict[int, tuple[str, ...]] = {}
     for row in rows:
@@ -54,10 +59,13 @@ def _first_rows(rows: Iterator[Document]) -> Iterator[Document]:
                 first_labels.clear()
             if first_labels.setdefault(key, row.labels) == row.labels:
                 yield row
+            else:
+                context.warn_once(row.origin, "rows that repeat a document get no further record")
 
 
 def _key(row: Document) -> Hashable:
-    return (row.id, row.text) if row.id != "" or (row.text or "").strip() else row.origin
+    text = plain_spaces(row.text)
+    return (row.id, text) if row.id != "" or text else row.origin
 
 
 def _labels(group: list[Document]) -> tuple[str, ...]:

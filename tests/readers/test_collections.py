@@ -34,7 +34,7 @@ def test_nltk_layout_zipped_tarred_or_unpacked(save, tmp_path):
         save(f"unpacked/{name}", content)
     folder = tmp_path / "unpacked"
     for source in save("a", zipped(NLTK)), save("b", tarred(NLTK)), folder, folder / "reuters":
-        for train, test, _ in split(source), split(source, test=[str(source)]):
+        for train, test, *_ in split(source), split(source, test=[str(source)]):
             assert records(train.documents) == [
                 ("training/9", "Flat", ("gas",)),
                 ("training/10", "Up, up café", ("oil", "gas")),

@@ -89,8 +89,8 @@ def test_a_rejected_answer_draws_a_warning(read, caplog):
 
 
 def test_nested_keys_are_named_by_their_path_and_remembered(save, read, stream):
-    record = {"data": {"Body": "Oil is up", "n": 7}, "marks": [{"tag": "oil"}, {"tag": "gas"}]}
-    options = {"text_column": ("data.body",), "label_column": ("marks.tag",), "id_column": "data.n"}
+    record = {"data": {"Body": "Oil is up", "n": 7}, "marks": [{"t": "oil"}, {"t": "gas"}]}
+    options = {"text_column": ("data.body",), "label_column": ("marks.t",), "id_column": "data.n"}
     splits = read_splits([save("a", json.dumps(record))], [], ReadOptions(**options), seed=0)
     assert records(splits.train.documents) == [(7, "Oil is up", ("oil", "gas"))]
     assert stream("b", '{"data": {"body": "Calm"}, "x": 1}', splits.options)[0].text == "Calm"

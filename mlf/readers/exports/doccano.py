@@ -21,7 +21,8 @@ def fits(record: Record, context: ReadContext) -> bool:
     if "annotation_approver" in record and _are_numbered(record.get("annotations")):
         return True
     is_old = record.keys() == {"id", "data", "label"} and isinstance(record["data"], str)
-    return (is_old and not options.text_column) or record.keys() >= {"text", "label", "Comments"}
+    is_new = record.keys() >= {"id", "text", "label", "Comments"}
+    return is_new or (is_old and not options.text_column)
 
 
 def read(name: str, records: Records, context: ReadContext) -> Iterator[Document]:

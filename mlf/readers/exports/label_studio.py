@@ -5,7 +5,7 @@ each annotation, with the data and each control's answer side by side.
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, groupby
 from typing import Any
 
 from mlf.data.document import Document
@@ -17,8 +17,8 @@ from mlf.readers.keys import KeyChooser
 from mlf.readers.labels import pooled
 from mlf.readers.objects import Record, Records, first_records, unlabelled
 
-_OWN_KEYS = {"annotation_id", "annotator", "created_at", "updated_at", "lead_time"}
-_OWN_KEYS |= {"agreement", "was_cancelled", "reviews", "state"}
+OWN_KEYS = {"annotation_id", "annotator", "created_at", "updated_at", "lead_time"}
+OWN_KEYS |= {"agreement", "was_cancelled", "reviews", "state"}
 _KINDS = ("choices", "taxonomy")
 # Holds a record's answers by control, or None where nobody has annotated it.
 _ANSWERS = "annotations"
@@ -38,19 +38,20 @@ def read(name: str, records: Records, context: ReadContext) -> Iterator[Document
     sample = [record for _, record in first]
     controls = _controls(name, sample, context)
     is_minimal = _ANSWERS not in sample[0]
-    own = {*_OWN_KEYS, _ANSWERS, *(controls if is_minimal else ())}
+    own = {*OWN_KEYS, _ANSWERS, *(controls if is_minimal else ())}
     chooser = KeyChooser(name, sample, context, labels=controls if is_minimal else (), own=own)
     context.understood(chooser.layout("label-studio", controls))
-    tasks: dict[Any, Document] = {}
-    for position, (number, record) in enumerate(chain(first, flat)):
+    # A task's annotations follow each other.
+    numbered = enumerate(chain(first, flat))
+    for _, rows in groupby(numbered, key=lambda row: row[1][1].get("id") or (row[0],)):
+        _, (number, record) = next(rows)
         document = unlabelled(record, chooser.choose(tuple(record)), f"{name}:{number}", context)
-        task = (str(record.get("id") or position), document.text)
         if not context.streaming:
-            _label(tasks.setdefault(task, document), _answers(record), controls, context)
-        elif task not in tasks:
-            tasks = {task: document}  # A task's annotations follow each other.
-            yield document
-    yield from () if context.streaming else tasks.values()
+            answers = [_answers(record), *(_answers(later) for _, (_, later) in rows)]
+            given = [answer for answer in answers if answer is not None]
+            if given:
+                document.labels = _labels(given[-1], controls, document.origin, context)
+        yield document
     context.check_text_columns(name, chooser.text_keys)
 
 
@@ -105,7 +106,7 @@ def _controls(name: str, sample: Sequence[Record], context: ReadContext) -> tupl
     given = (*options.text_column, *options.feature_column, *options.ignore_column, *context.keep)
     taken = [at for column in given for at in keys.find(column)]
     if _ANSWERS not in sample[0]:
-        taken += keys.recall([*_OWN_KEYS, "id"], partly=True)
+        taken += keys.recall([*OWN_KEYS, "id"], partly=True)
         listing = {key for row in answers for key, value in row.items() if _lists_choices(value)}
         if listing := listing.difference(keys.named(taken)):
             taken += [at for at, key in enumerate(keys.names) if key not in listing]
@@ -128,13 +129,11 @@ def _lists_choices(value: Any) -> bool:
     return isinstance(item, dict) and any(kind in item for kind in _KINDS)
 
 
-def _label(
-    document: Document, answers: Record | None, controls: Sequence[str], context: ReadContext
-) -> None:
-    if answers is None or not controls:
-        return
+def _labels(
+    answers: Record, controls: Sequence[str], origin: str, context: ReadContext
+) -> tuple[str, ...] | None:
     values = [value for control in controls if (value := answers.get(control)) not in (None, "")]
     # A single choice is written bare, whatever commas it holds.
     values = [[v] if isinstance(v, str) and not v.startswith(("[", "{")) else v for v in values]
-    parts = (context.labels.parse(value, document.origin) for value in values)
-    document.labels = pooled(parts)[0] if values else context.blank()
+    parts = (context.labels.parse(value, origin) for value in values)
+    return pooled(parts)[0] if values else context.blank()

@@ -11,6 +11,7 @@ from mlf.data.document import Document
 from mlf.errors import DataError
 from mlf.readers.columns import folded
 from mlf.readers.context import ReadContext
+from mlf.readers.joining import plain_spaces
 from mlf.readers.keys import KeyChooser
 from mlf.readers.objects import Record, Records, first_records, unlabelled
 
@@ -38,10 +39,10 @@ def read(name: str, records: Records, context: ReadContext) -> Iterator[Document
     chooser = KeyChooser(name, sample, context, labels=used, own=_OWN_KEYS)
     context.understood(chooser.layout("prodigy"))
     seen: set[int] = set()
-    texts: dict[Any, tuple[Document, dict[Any, bool | None]]] = {}
+    texts: dict[str, tuple[Document, dict[Any, bool | None]]] = {}
     for number, record in chain(first, records):
         document = unlabelled(record, chooser.choose(tuple(record)), f"{name}:{number}", context)
-        text = document.text if context.needs_content else str(record.get("text", document.id))
+        text = plain_spaces(document.text or str(record.get("text") or document.id or number))
         if not context.streaming:
             answers = texts.setdefault(text, (document, {}))[1]
             answers |= _answers(record, document.origin, context)

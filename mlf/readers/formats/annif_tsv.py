@@ -9,6 +9,7 @@ from mlf.readers.context import ReadContext
 from mlf.readers.files.streams import File
 from mlf.readers.notation import unbracketed
 
+_QUOTED = re.compile(r'"(?:[^"]++|"")*+"')
 _URIS = re.compile(r'"?(?:(?:<[^<>\s]++>|https?://[^\s"]++)[ ,;]*+)++"?')
 
 
@@ -24,7 +25,7 @@ def fits(file: File) -> bool:
 
 
 def read(file: File, context: ReadContext) -> Iterator[Document]:
-    """Quotes are plain text, as they are to Annif."""
+    """Quotes are plain text, as to Annif, but for those that a spreadsheet puts around a text."""
     for number, line in enumerate(file.lines(), 1):
         if not line.strip():
             continue
@@ -36,7 +37,9 @@ def read(file: File, context: ReadContext) -> Iterator[Document]:
             cells.pop()
         if not uris and len(cells) == 2 and context.options.input_format == "annif":
             uris = cells.pop().split()
-        document = Document("", text="\t".join(cells), origin=origin)
+        if _QUOTED.fullmatch(text := "\t".join(cells)):
+            text = text[1:-1].replace('""', '"')
+        document = Document("", text=text, origin=origin)
         if uris:
             document.labels = context.labels.shape(map(unbracketed, uris))
         elif len(cells) == 1 and "\t" in line:

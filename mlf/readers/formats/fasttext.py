@@ -17,5 +17,7 @@ def read(file: File, context: ReadContext) -> Iterator[Document]:
         if line.strip():
             parts = _LABEL.split(line.lstrip().lstrip("\ufeff"))
             names = [name.rstrip(",") for word in parts[1::2] for name in _JOINT.split(word)]
+            if "\xa0" in line and "\xa0" in "".join(names):
+                context.warn_once(f"{file.name}:{number}", "a no-break space does not end a label")
             labels = context.labels.shape(names) if names else context.blank()
             yield Document("", labels, "".join(parts[::2]).strip(), origin=f"{file.name}:{number}")

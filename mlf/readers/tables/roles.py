@@ -209,7 +209,8 @@ def _are_flags(cells: Sequence[str]) -> bool:
     """Allow a few strays, so that they are reported and their column is not passed over."""
     values = [cell for cell in cells if cell.casefold() not in MISSING]
     strays = [cell for cell in values if as_flag(cell) is None and not is_minus_one(cell)]
-    return bool(values) and len(strays) <= len(values) / 4
+    is_one_word = len(strays) == 1 < len(values) - 1 and not NUMBER.fullmatch(strays[0])
+    return bool(values) and (len(strays) <= len(values) / 4 or is_one_word)
 
 
 def _are_categories(cells: Sequence[str]) -> bool:

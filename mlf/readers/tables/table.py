@@ -27,7 +27,7 @@ _MOST_CELLS_AHEAD = 5_000_000
 _TOTALS = re.compile(
     r"(?:(?:grand )?totals?|sum|summe|gesamt|ergebnis|totaal|totale|yhteensä|合計|総計):?", re.I
 )
-_UNIT = re.compile(r"\([^()]{1,20}\)|\[[^\[\]'\",]{1,20}\]")
+_UNIT = re.compile(r"-|\([^()]{1,20}\)|\[[^\[\]'\",]{1,20}\]")
 
 
 def read_table(
@@ -89,10 +89,16 @@ def read_rows(
         return iter(())
     name = columns.origin
 
-    def record(row: Row) -> dict[str, object]:
-        return dict(zip(columns.names, map(value_of, row.cells), strict=True))
+    keys = {at: exports.as_tools_spell(key) for at, key in enumerate(columns.names)}
+    keys = {at: key for at, key in keys.items() if key != str(at + 1)}  # those that have a name
 
-    if read_export := exports.reader_for([record(sample[0])], context):
+    def record(row: Row) -> dict[str, object]:
+        return {key: value_of(row.cells[at]) for at, key in keys.items()}
+
+    # Keys have no numbers, so columns that are given by number are read as a plain table's.
+    given = (*context.options.text_column, *context.options.label_column)
+    is_numbered = any(column[:1].isdigit() for column in given)
+    if not is_numbered and (read_export := exports.reader_for([record(sample[0])], context)):
         return read_export(name, ((row.line, record(row)) for row in chain(sample, rest)), context)
     ahead, telling = _look_ahead(sample, rest) if context.needs_labels else ([], [])
     reader = RowReader(columns, [row.cells for row in sample + telling], has_header, context)
