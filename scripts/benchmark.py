@@ -1,109 +1,98 @@
-"""mlf and its peers side by side: F1, seconds and peak memory, each tool as a whole process.
+"""mlf and its peers side by side: accuracy, seconds and peak memory, each as a whole process.
 
-    python scripts/benchmark.py DATA_FOLDER --out results
+    python scripts/benchmark.py DATA_FOLDER --parts accuracy finna --skip 'libmultilabel*'
 
-It needs Linux, GNU time, and mlf's extras ja, encoder and dev. Keep the machine idle meanwhile.
+Each measurement is saved in OUT/benchmark.json as it ends, in place of the same one from before.
+OUT/benchmark.md is rebuilt from all that is saved. A measurement that fails stops no other.
+It needs Linux, GNU time, and mlf's extras. Keep the machine idle meanwhile.
 """
 
 import argparse
 import json
-import platform
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+import traceback
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
 
-from benchmarking.bench import MLF, PEER_SCRIPT, Bench, peers_python
-from benchmarking.process import fastest, measure
+from benchmarking import environments
+from benchmarking.bench import CHECKOUT, Bench
+from benchmarking.parts import PARTS, Job
+from benchmarking.results import Results, commit_of
 from benchmarking.summary import write_summary
 
-from mlf.execution import available_cores
 
-CORPORA = ("reuters", "goemotions", "jser-ja", "cooking", "bibtex", "medical", "delicious")
-SEEDS = (0, 1, 2)
-ENCODER = "Xenova/all-MiniLM-L6-v2"
-_COPIES_TO_PREDICT = 20
-
-Rows = Iterator[dict[str, Any]]
-
-
-def accuracy(bench: Bench, names: Sequence[str]) -> Rows:
-    for name in names:
-        files = bench.files(name)
-        for seed in SEEDS:
-            yield {"corpus": name, "tool": "mlf", "seed": seed, **bench.mlf(files, "--seed", seed)}
-        for tool in ("scikit-learn", "napkinxc", "libmultilabel-thresholding"):
-            yield {"corpus": name, "tool": tool, **bench.peer(tool, files)}
-
-
-def scale(bench: Bench, names: Sequence[str]) -> Rows:
-    files = bench.files("finna")
-    for seed in SEEDS:  # They take turns, since a shared machine's speed drifts.
-        flags = "--seed", seed
-        yield {"corpus": "finna", "tool": "mlf", "seed": seed, **bench.mlf(files, *flags)}
-        yield {"work": "finna on one core", **bench.mlf(files, *flags, "--jobs", 1)}
-        yield {"work": "a tenth of finna", **bench.mlf(bench.files("finna", 10), *flags)}
-    for tool in ("napkinxc", "libmultilabel-1vsrest"):
-        yield {"corpus": "finna", "tool": tool, **bench.peer(tool, files)}
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    add = parser.add_argument
+    add("data", type=Path, help="a folder with a subfolder for each corpus")
+    add("--out", type=Path, default=Path("results"))
+    add("--peers", type=Path, default=Path(".venv-peers"), help="where their environments are kept")
+    add("--baseline", type=Path, metavar="FOLDER", help="another built checkout of mlf, as a peer")
+    add("--parts", nargs="*", choices=PARTS, default=list(PARTS), help="none: only the summary")
+    patterns = {"nargs": "+", "metavar": "PATTERN"}
+    add("--corpora", **patterns, default=["*"], help="only these corpora")
+    add("--tools", **patterns, default=["*"], help="only these tools, such as 'mlf*'")
+    add("--skip", **patterns, default=[], help="not these tools, or CORPUS/TOOL pairs")
+    add("--list", action="store_true", help="list the chosen measurements, and make none")
+    add("--install", action="store_true", help="install the peers, and measure nothing")
+    add("--same-run", action="store_true", help="join the last run, so that times are compared")
+    add("--limit", type=float, metavar="SECONDS", help="give up on a process after this long")
+    add("--sample", type=int, metavar="N", help="a trial on N documents, saved in OUT/sample")
+    arguments = parser.parse_args()
+    if arguments.baseline and not (arguments.baseline / "mlf/__main__.py").exists():
+        parser.error(f"{arguments.baseline} is not a checkout of mlf")
+    return arguments
 
 
-def encoder(bench: Bench, names: Sequence[str]) -> Rows:
-    result = bench.mlf(bench.files("reuters"), "--encoder", ENCODER, "--target", "micro")
-    yield {"corpus": "reuters", "tool": "mlf-encoder-micro", **result}
+def is_chosen(job: Job, arguments: argparse.Namespace) -> bool:
+    def matches(name: str, patterns: Sequence[str]) -> bool:
+        return any(fnmatchcase(name, pattern) for pattern in patterns)
+
+    return (
+        matches(job.corpus, arguments.corpora)
+        and matches(job.tool, arguments.tools)
+        and not matches(job.tool, arguments.skip)
+        and not matches(f"{job.corpus}/{job.tool}", arguments.skip)
+    )
 
 
-def table2(bench: Bench, names: Sequence[str]) -> Rows:
-    yield {"work": "reproduce-table2", **measure([MLF, "reproduce-table2", "--no-cache"])._asdict()}
-
-
-def latency(bench: Bench, names: Sequence[str]) -> Rows:
-    files, pipeline = bench.files("reuters"), bench.scratch / "pipeline.pickle"
-    bench.mlf(files)
-    bench.peer("scikit-learn", files, "--save", pipeline)
-    lines = files.test.read_text().splitlines(keepends=True)
-    for work, sample, repeats in (("one", lines[:1], 10), ("many", lines * _COPIES_TO_PREDICT, 3)):
-        (file := bench.scratch / "input.jsonl").write_text("".join(sample))
-        ours = MLF, "predict", "--quiet", bench.run, file
-        seconds = fastest([ours, (bench.python, PEER_SCRIPT, "predict", pipeline, file)], repeats)
-        yield {
-            "work": f"predict {work}",
-            "documents": len(sample),
-            "seconds": seconds[0],
-            "peer_seconds": seconds[1],
-        }
-    seconds = fastest([(MLF, "--help"), (sys.executable, "-c", "import click")], 20)
-    yield {"work": "help", "seconds": seconds[0], "peer_seconds": seconds[1]}
-
-
-PARTS = {part.__name__: part for part in (latency, accuracy, table2, scale, encoder)}
-
-
-def machine() -> str:
-    lines = Path("/proc/cpuinfo").read_text().splitlines()
-    names = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
-    processor = names[0] if names else platform.machine()
-    return f"{available_cores()} cores of an {processor}, Python {platform.python_version()}"
+def measure_all(jobs: Sequence[Job], arguments: argparse.Namespace) -> list[str]:
+    """Return the names of the jobs that failed."""
+    out = arguments.out / "sample" if arguments.sample else arguments.out
+    out.mkdir(parents=True, exist_ok=True)
+    results, failed = Results(out / "benchmark.json", same_run=arguments.same_run), []
+    for job in jobs:
+        commit = commit_of(arguments.baseline if job.tool == "baseline" else CHECKOUT)
+        try:
+            results.add(job.corpus, job.tool, job.seed, {"commit": commit, **job.measure()})
+            print(json.dumps(results.rows[-1]), file=sys.stderr, flush=True)
+        except Exception:
+            traceback.print_exc(limit=-1)
+            failed.append(f"{job.corpus}/{job.tool}")
+    print(write_summary(results, out))
+    return failed
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("data", type=Path, help="a folder with a subfolder for each corpus")
-    parser.add_argument("--out", type=Path, default=Path("results"))
-    parser.add_argument("--peers", type=Path, default=Path(".venv-peers"), help="their environment")
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
-    parser.add_argument("--corpora", nargs="+", choices=CORPORA, default=CORPORA)
-    arguments = parser.parse_args()
-    arguments.out.mkdir(parents=True, exist_ok=True)
-    results: dict[str, Any] = {"machine": machine(), "rows": []}
+    arguments = parse_arguments()
+    if arguments.install:
+        for name in environments.REQUIREMENTS:
+            environments.install(arguments.peers, name)
+        return
+    options = {key: vars(arguments)[key] for key in ("peers", "baseline", "sample", "limit")}
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(arguments.data, Path(scratch), peers_python(arguments.peers))
-        for part in arguments.parts:
-            for row in PARTS[part](bench, arguments.corpora):
-                print(json.dumps(row), file=sys.stderr, flush=True)
-                results["rows"].append(row)
-                (arguments.out / "benchmark.json").write_text(json.dumps(results, indent=1) + "\n")
-    print(write_summary(results, arguments.out))
+        bench = Bench(arguments.data, Path(scratch), **options)
+        jobs = [j for p in arguments.parts for j in PARTS[p](bench) if is_chosen(j, arguments)]
+        if arguments.parts and not jobs:
+            sys.exit("these parts have no measurement of such a corpus and tool")
+        if arguments.list:
+            print(*dict.fromkeys(f"{job.corpus}/{job.tool}" for job in jobs), sep="\n")
+        elif failed := measure_all(jobs, arguments):
+            sys.exit(f"not measured: {', '.join(dict.fromkeys(failed))}")
 
 
 if __name__ == "__main__":

@@ -4,8 +4,20 @@ from pathlib import Path
 from typing import Any
 
 _MULAN = ("emotions", "scene", "yeast", "medical", "bibtex", "delicious")
-_JSON_LINES = {"goemotions": "en", "cooking": "en", "jser-ja": "ja", "finna": "none"}
+_JSON_LINES = {
+    "goemotions": "en",
+    "cooking": "en",
+    "jser-ja": "ja",
+    "finna": "none",
+    # These have a vocabulary.tsv too: id, name, parent, synonyms and description.
+    "nlupp-banking": "en",
+    "ohsumed": "en",
+    "makupalat": "fi",
+    "tib-sid": "de",
+}
 NAMES = ("reuters", *_JSON_LINES, *_MULAN)
+# makupalat's vocabulary as SKOS, where a concept's URI is this namespace and then the label.
+YKL_FILE, YKL_NAMESPACE = "makupalat/ykl.ttl.xz", "http://urn.fi/URN:NBN:fi:au:ykl:"
 
 
 def settings(name: str, data: Path) -> dict[str, Any]:
@@ -16,7 +28,8 @@ def settings(name: str, data: Path) -> dict[str, Any]:
     elif name in _MULAN:
         train, test = [folder / f"{name}-train.arff"], [folder / f"{name}-test.arff"]
     else:
-        train, test = [folder / "train.jsonl.xz"], [folder / "test.jsonl.xz"]
+        scored = "dev" if name == "tib-sid" else "test"  # As its published figures are.
+        train, test = [folder / "train.jsonl.xz"], [folder / f"{scored}.jsonl.xz"]
     for path in (*train, *test):
         if not path.exists():
             raise SystemExit(f"{path} is missing")

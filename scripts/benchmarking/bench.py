@@ -1,106 +1,129 @@
-"""Runs mlf and the peers on the same plain files, and scores them with the same code."""
+"""Runs mlf and the linear peers on the same plain files, and scores what they predict."""
 
 import json
+import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import corpora
+import synthetic
 
-import mlf
-from benchmarking.process import measure
-from mlf.config.config import Config
-from mlf.data import Corpus
-from mlf.evaluation.run import read_data, read_run_folder
-from mlf.metrics import AVERAGES, nine_metrics, ranked_hits, reliability
-from mlf.runs import read_run
+from benchmarking import environments
+from benchmarking.files import Files, export, megabytes, read_records
+from benchmarking.process import Command, Cost, measure, seconds_to_first_line, total
+from benchmarking.scoring import TOP_K, Labels, f1_figures, ranking_figures, recall_of
 
-PEERS = ("libmultilabel==0.10.0", "napkinxc==0.7.2", "scikit-learn==1.9.1", "fugashi", "ipadic")
-PEER_SCRIPT = Path(__file__).with_name("peer.py")
-MLF = Path(sys.executable).with_name("mlf")
+CHECKOUT = Path(__file__).parents[2].absolute()
+
+Figures = dict[str, Any]
 
 
-class Files(NamedTuple):
-    train: Path
-    test: Path
-    language: str
+def mlf_of(checkout: Path) -> Command:
+    return "env", f"PYTHONPATH={checkout.absolute()}", sys.executable, "-P", "-m", "mlf"
 
 
-def peers_python(folder: Path) -> Path:
-    """LibMultiLabel's liblinear has the import name of ours, so the peers live apart."""
-    python = folder.absolute() / "bin/python"
-    if not python.exists():
-        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-    subprocess.run([python, "-m", "pip", "install", "--quiet", *PEERS], check=True)
-    return python
+MLF = mlf_of(CHECKOUT)
 
 
 class Bench:
-    def __init__(self, data: Path, scratch: Path, python: Path) -> None:
-        self.scratch = scratch
-        self.python = python
-        self.run = scratch / "run"
-        self._data = data
-        self.files = cache(self._export)
+    """Nothing is cached. What a tool wrote stays in `out` until the next tool starts."""
 
-    def mlf(self, files: Files, *flags: object) -> dict[str, Any]:
-        """Train with nothing cached. The run stays in `self.run` until the next call."""
+    def __init__(
+        self,
+        data: Path,
+        scratch: Path,
+        *,
+        peers: Path,
+        baseline: Path | None = None,
+        sample: int | None = None,
+        limit: float | None = None,
+    ) -> None:
+        self.data, self.scratch, self.peers = data, scratch, peers
+        self.baseline, self.sample, self.limit = baseline, sample, limit
+        self.out = scratch / "out"
+        self.files = cache(lambda name: export(name, data, scratch, sample))
+
+    def vocabulary(self, corpus: str) -> Path:
+        return self.data / corpus / "vocabulary.tsv"
+
+    def mlf(self, files: Files, *flags: object, command: Command = MLF) -> Figures:
+        """One process trains, and labels the test documents."""
         sides = files.train, "--test", files.test, "--language", files.language
-        cost = measure([MLF, "train", *sides, "--out", self.run, "--no-cache", *flags])
-        run = read_run(self.run, read_run_folder)
-        found = run.evaluation
-        hits = ranked_hits(found.truth, found.ranked_labels, found.ranked_scores)
+        cost = self._train(command, *sides, *flags)
+        predicted = _labels(next(self.out.glob("*/predictions.jsonl")))
+        evaluate = *command, "eval", self.out, "--metric", "calibration_error", "--format", "json"
+        metrics = subprocess.run(evaluate, stdout=subprocess.PIPE, check=True).stdout
         return {
             **cost._asdict(),
-            **self._scored(files, next(self.run.glob("*/predictions.jsonl"))),
-            "calibration_error": round(reliability(found.ranked_scores, hits).error, 5),
-            "model_mb": round(sum(f.stat().st_size for f in self.run.glob("*/model.*")) / 1e6, 1),
-            "stages": run.record["seconds"],
+            **f1_figures(files.truth, predicted, files.trained),
+            "calibration_error": json.loads(metrics)["calibration_error"],
+            **self._run_figures(),
         }
 
-    def peer(self, tool: str, files: Files, *flags: object) -> dict[str, Any]:
-        predictions = self.scratch / "predictions.jsonl"
-        arguments = tool, files.train, files.test, predictions, "--language", files.language
-        cost = measure([self.python, PEER_SCRIPT, "train", *arguments, *flags])
-        return {**cost._asdict(), **self._scored(files, predictions)}
+    def mlf_ranking(self, files: Files, *flags: object) -> Figures:
+        """The cost is that of `train` and `predict --top-k`. Predicting by the rule is extra."""
+        training = self._train(MLF, files.train, "--language", files.language, *flags)
+        predict = *MLF, "predict", "--quiet", self.out, files.test
+        output = self.scratch / "predictions.jsonl"
+        predicting = measure([*predict, "--top-k", TOP_K], self.limit, output)
+        ranked = _labels(output)
+        figures = {
+            **total(training, predicting)._asdict(),
+            **ranking_figures(files.truth, ranked),
+            "documents_a_second": len(ranked) / predicting.seconds,
+            **self._run_figures(),
+        }
+        if files.removed:
+            return figures | {"removed_recall": recall_of(files.removed, files.truth, ranked)}
+        figures["first_record_seconds"] = seconds_to_first_line(predict, output)
+        return figures | f1_figures(files.truth, _labels(output), files.trained)
 
-    def _scored(self, files: Files, predictions: Path) -> dict[str, float]:
-        """Macro F1 is over the labels of training, of the truth and of the predictions."""
-        truth = _read(files.test)
-        lines = map(json.loads, predictions.read_text(encoding="utf-8").splitlines())
-        predicted = Corpus(mlf.Document(line["id"], tuple(line["labels"])) for line in lines)
-        names = sorted(
-            {name for c in (_read(files.train), truth, predicted) for name in c.label_names}
-        )
-        metrics = nine_metrics(truth.label_matrix(names), predicted.label_matrix(names))
-        return {average: round(metrics[f"{average}_f1"], 5) for average in AVERAGES}
+    def mlf_synthetic(self, shape: str) -> Figures:
+        documents, labels, words, each = map(int, shape.split())
+        path = self.scratch / "synthetic.jsonl"
+        with path.open("w") as file:
+            file.writelines(synthetic.lines(self.sample or documents, labels, words, each))
+        cost = self._train(MLF, path)
+        metrics = json.loads(next(self.out.glob("*/metrics.json")).read_bytes())
+        return {**cost._asdict(), "micro": metrics["micro_f1"], **self._run_figures()}
 
-    def _export(self, name: str, every: int = 1) -> Files:
-        """Write a corpus as JSON Lines or LIBSVM, keeping one training document in `every`."""
-        settings = corpora.settings(name, self._data)
-        train, test, _ = read_data(Config.from_settings(settings))
-        assert test is not None
-        labels = sorted({*train.label_names, *test.label_names})
-        suffix = ".jsonl" if train.documents[0].features is None else ".svm"
-        paths = [self.scratch / f"{name}-{every}-{side}{suffix}" for side in ("train", "test")]
-        for path, documents in zip(paths, (train.documents[::every], test.documents), strict=True):
-            path.write_text("".join(_line(document, labels) for document in documents))
-        return Files(*paths, settings["language"])
+    def peer(self, tool: str, files: Files, *flags: object) -> Figures:
+        cost, predicted = self._peer(tool, files, *flags)
+        return {**cost._asdict(), **f1_figures(files.truth, predicted, files.trained)}
+
+    def napkinxc_ranking(self, files: Files) -> Figures:
+        cost, ranked = self._peer("napkinxc", files, "--min-df", 2, "--top-k", TOP_K)
+        model_mb = megabytes([self.out / "model"])
+        return {**cost._asdict(), **ranking_figures(files.truth, ranked), "model_mb": model_mb}
+
+    def peer_script(self) -> Command:
+        python = environments.install(self.peers, "linear") / "python"
+        return python, Path(__file__).with_name("peer.py")
+
+    def _peer(self, tool: str, files: Files, *flags: object) -> tuple[Cost, Labels]:
+        shutil.rmtree(self.out, ignore_errors=True)
+        self.out.mkdir()
+        arguments = tool, files.train, files.test, self.out, "--language", files.language
+        cost = measure([*self.peer_script(), "train", *arguments, *flags], self.limit)
+        return cost, _labels(self.out / "predictions.jsonl")
+
+    def _train(self, command: Command, *arguments: object) -> Cost:
+        shutil.rmtree(self.out, ignore_errors=True)
+        return measure([*command, "train", *arguments, "--out", self.out, "--no-cache"], self.limit)
+
+    def _run_figures(self) -> Figures:
+        return {
+            "model_mb": megabytes(self.out.glob("*/model*")),
+            "run_mb": megabytes([self.out]),
+            "stages": json.loads(next(self.out.glob("*/record.json")).read_bytes())["seconds"],
+        }
 
 
-@cache
-def _read(path: Path) -> Corpus:
-    return mlf.read(path)
-
-
-def _line(document: mlf.Document, labels: Sequence[str]) -> str:
-    if document.features is None:
-        return json.dumps({"text": document.text, "labels": document.labels}) + "\n"
-    numbers = ",".join(str(labels.index(label)) for label in document.labels or ())
-    pairs = zip(document.features.columns, document.features.values, strict=True)
-    # A row needs a feature, or it would be a blank line.
-    cells = " ".join(f"{column + 1}:{value:g}" for column, value in pairs) or "1:0"
-    return f"{numbers} {cells}\n"
+def _labels(predictions: Path) -> Labels:
+    return [
+        [label.removeprefix(corpora.YKL_NAMESPACE) for label in record["labels"]]
+        for record in read_records(predictions)
+    ]

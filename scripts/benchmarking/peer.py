@@ -1,18 +1,24 @@
 """Runs one peer, from files to predictions. It needs the peers' environment, and not mlf.
 
-    peer.py train TOOL TRAIN TEST PREDICTIONS [--language ja] [--save MODEL]
+    peer.py train TOOL TRAIN TEST FOLDER [--language ja] [--min-df N] [--top-k K] [--save MODEL]
     peer.py predict MODEL FILE
 
-Every peer gets scikit-learn's TF-IDF with sublinear counts, and Japanese is first split by MeCab.
+Every peer gets all cores and scikit-learn's TF-IDF with sublinear counts, and Japanese is first
+split by MeCab. FOLDER gets predictions.jsonl. --top-k is napkinXC's, and --save scikit-learn's.
 """
 
 import argparse
 import json
+import os
 import pickle
 import sys
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+CORES = len(os.sched_getaffinity(0))
+_FOLDS = 3
 _NAPKINXC_THRESHOLD = 0.25
 
 
@@ -21,7 +27,11 @@ def read(path: Path) -> list[dict[str, Any]]:
         return [json.loads(line) for line in file]
 
 
-def read_splits(train: Path, test: Path, language: str) -> tuple[Any, Any, Any, Any]:
+def texts(documents: list[dict[str, Any]]) -> list[str]:
+    return [f"{row.get('title', '')}\n{row['text']}".lstrip() for row in documents]
+
+
+def read_splits(train: Path, test: Path, language: str, min_df: int) -> tuple[Any, Any, Any, Any]:
     """Return the fitted vectoriser, the two matrices, and the training labels."""
     from sklearn.feature_extraction.text import TfidfTransformer, TfidfVectorizer
 
@@ -33,9 +43,9 @@ def read_splits(train: Path, test: Path, language: str) -> tuple[Any, Any, Any, 
         labels = [[str(int(label)) for label in own] for own in labels]
     else:
         documents = read(train)
-        x, x_test = ([row["text"] for row in rows] for rows in (documents, read(test)))
+        x, x_test = texts(documents), texts(read(test))
         labels = [row["labels"] for row in documents]
-        vectoriser = TfidfVectorizer(sublinear_tf=True)
+        vectoriser = TfidfVectorizer(sublinear_tf=True, min_df=min_df)
     if language == "ja":
         import fugashi
         import ipadic
@@ -45,24 +55,64 @@ def read_splits(train: Path, test: Path, language: str) -> tuple[Any, Any, Any, 
     return vectoriser, vectoriser.fit_transform(x), vectoriser.transform(x_test), labels
 
 
-def scikit_learn(x: Any, y: Any, x_test: Any, scratch: Path) -> tuple[Any, Any]:
-    from sklearn.multiclass import OneVsRestClassifier
-    from sklearn.svm import LinearSVC
+class TunedSvm:
+    """One-vs-rest LinearSVC, with one threshold for the best micro F1 out of fold."""
 
-    model = OneVsRestClassifier(LinearSVC()).fit(x, y.toarray())
-    return model, [row.nonzero()[0] for row in model.predict(x_test)]
+    def fit(self, x: Any, y: Any) -> "TunedSvm":
+        from sklearn.model_selection import KFold
+
+        y = y.toarray().astype(bool)
+        scores = np.empty(y.shape, np.float32)
+        for kept, held_out in KFold(_FOLDS, shuffle=True, random_state=0).split(x):
+            scores[held_out] = self._svm(x[kept], y[kept]).decision_function(x[held_out])
+            # A label with no document would score 0, which is above most thresholds.
+            scores[np.ix_(held_out, ~y[kept].any(axis=0))] = -np.inf
+        self.at_least_one = y.any(axis=1).all()
+
+        def micro_f1(threshold: float) -> float:
+            chosen = self._choose(scores, threshold)
+            return 2 * (chosen & y).sum() / (chosen.sum() + y.sum())
+
+        self.threshold = max(np.linspace(-1, 0.5, 31), key=micro_f1)
+        self.svm = self._svm(x, y)
+        return self
+
+    def predict(self, x: Any) -> Any:
+        chosen = self._choose(self.svm.decision_function(x), self.threshold)
+        return [row.nonzero()[0] for row in chosen]
+
+    def _svm(self, x: Any, y: Any) -> Any:
+        from sklearn.multiclass import OneVsRestClassifier
+        from sklearn.svm import LinearSVC
+
+        return OneVsRestClassifier(LinearSVC(), n_jobs=CORES).fit(x, y)
+
+    def _choose(self, scores: Any, threshold: float) -> Any:
+        chosen = scores > threshold
+        if self.at_least_one:
+            chosen[np.arange(len(scores)), scores.argmax(axis=1)] = True
+        return chosen
 
 
-def napkinxc(x: Any, y: Any, x_test: Any, scratch: Path) -> tuple[Any, Any]:
+def scikit_learn(x: Any, y: Any, x_test: Any, arguments: argparse.Namespace) -> tuple[Any, Any]:
+    model = TunedSvm().fit(x, y)
+    return model, model.predict(x_test)
+
+
+def napkinxc(x: Any, y: Any, x_test: Any, arguments: argparse.Namespace) -> tuple[Any, Any]:
     from napkinxc.models import PLT
 
-    model = PLT(str(scratch / "napkinxc"))
+    for matrix in (x, y, x_test):
+        matrix.sort_indices()  # napkinXC can crash on a row whose last index is not its largest.
+    model = PLT(str(arguments.folder / "model"), threads=CORES)
     model.fit(x, [row.indices.tolist() for row in y])
+    if arguments.top_k:
+        return model, model.predict(x_test, top_k=arguments.top_k)
     return model, model.predict(x_test, threshold=_NAPKINXC_THRESHOLD)
 
 
 def libmultilabel(trainer: str) -> Any:
-    def run(x: Any, y: Any, x_test: Any, scratch: Path) -> tuple[Any, Any]:
+    def run(x: Any, y: Any, x_test: Any, arguments: argparse.Namespace) -> tuple[Any, Any]:
         from libmultilabel import linear
         from scipy.sparse import csc_matrix
 
@@ -72,7 +122,7 @@ def libmultilabel(trainer: str) -> Any:
             def sum(self, axis: Any = None, *rest: Any, **named: Any) -> Any:
                 return super().sum(0 if axis == 2 else axis, *rest, **named)
 
-        model = getattr(linear, trainer)(Labels(y), x, options="-B 1", verbose=False)
+        model = getattr(linear, trainer)(Labels(y), x, options=f"-B 1 -m {CORES}", verbose=False)
         return model, [row.nonzero()[0] for row in linear.predict_values(model, x_test) > 0]
 
     return run
@@ -94,23 +144,21 @@ def write(file: Any, names: Any, predicted: Any) -> None:
 def train(arguments: argparse.Namespace) -> None:
     from sklearn.preprocessing import MultiLabelBinarizer
 
-    vectoriser, x, x_test, labels = read_splits(arguments.train, arguments.test, arguments.language)
+    vectoriser, x, x_test, labels = read_splits(
+        arguments.train, arguments.test, arguments.language, arguments.min_df
+    )
     binariser = MultiLabelBinarizer(sparse_output=True)
     y = binariser.fit_transform(labels)
-    model, predicted = TOOLS[arguments.tool](x, y, x_test, arguments.predictions.parent)
-    with arguments.predictions.open("w", encoding="utf-8") as file:
+    model, predicted = TOOLS[arguments.tool](x, y, x_test, arguments)
+    with (arguments.folder / "predictions.jsonl").open("w", encoding="utf-8") as file:
         write(file, binariser.classes_, predicted)
     if arguments.save:
-        from sklearn.pipeline import make_pipeline
-
-        saved = make_pipeline(vectoriser, model), binariser.classes_
-        arguments.save.write_bytes(pickle.dumps(saved))
+        arguments.save.write_bytes(pickle.dumps((vectoriser, model, binariser.classes_)))
 
 
 def predict(arguments: argparse.Namespace) -> None:
-    pipeline, names = pickle.loads(arguments.model.read_bytes())
-    predicted = pipeline.predict([row["text"] for row in read(arguments.file)])
-    write(sys.stdout, names, (row.nonzero()[0] for row in predicted))
+    vectoriser, model, names = pickle.loads(arguments.model.read_bytes())
+    write(sys.stdout, names, model.predict(vectoriser.transform(texts(read(arguments.file)))))
 
 
 def main() -> None:
@@ -118,10 +166,12 @@ def main() -> None:
     commands = parser.add_subparsers(required=True)
     training, predicting = commands.add_parser("train"), commands.add_parser("predict")
     training.add_argument("tool", choices=TOOLS)
-    for command, names in ((training, "train test predictions --save"), (predicting, "model file")):
+    for command, names in ((training, "train test folder --save"), (predicting, "model file")):
         for name in names.split():
             command.add_argument(name, type=Path)
     training.add_argument("--language", default="en")
+    training.add_argument("--min-df", type=int, default=1)
+    training.add_argument("--top-k", type=int)
     training.set_defaults(run=train)
     predicting.set_defaults(run=predict)
     arguments = parser.parse_args()

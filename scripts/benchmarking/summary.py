@@ -1,161 +1,139 @@
-"""The benchmark's measurements as tables and a plot."""
+"""The saved measurements as a page of tables."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from statistics import fmean, geometric_mean
-from typing import Any
 
-from mlf.metrics import AVERAGES
+from benchmarking.parts import GROWTH, MILLION, MULAN, TEXT
+from benchmarking.plot import plot
+from benchmarking.ratios import ratio, ratios_table
+from benchmarking.results import Means, Results, Row
 from mlf.report.tables import Cell, Number, Percent, Table, mark_best, render
 
-THRESHOLDING, ONE_VS_REST = "libmultilabel-thresholding", "libmultilabel-1vsrest"
-TOOLS = {
+_CORPORA = (*TEXT, *MULAN, "finna")
+_PEERS = {
     "mlf": "mlf",
-    "scikit-learn": "scikit-learn",
+    "scikit-learn": "scikit-learn, tuned",
     "napkinxc": "napkinXC",
-    THRESHOLDING: "LibMultiLabel, thresholding",
-    ONE_VS_REST: "LibMultiLabel, one-vs-rest",
+    "libmultilabel-thresholding": "LibMultiLabel, thresholding",
+    "libmultilabel-1vsrest": "LibMultiLabel, one-vs-rest",
 }
-HEADLINE = ("reuters", "goemotions", "jser-ja", "cooking")
+_VARIANTS = {
+    "mlf": "mlf",
+    "baseline": "baseline",
+    "mlf-no-names": "without the labels' names",
+    "mlf-encoder-micro": "with the encoder, aimed at micro",
+    "mlf-vocabulary": "with the vocabulary",
+}
+_RANKERS = {
+    "mlf": "mlf",
+    "mlf-vocabulary": "mlf with the vocabulary",
+    "mlf-skos": "mlf with it as SKOS",
+    "napkinxc": "napkinXC",
+    "annif-bonsai": "Annif, Omikuji Bonsai",
+    "annif-parabel": "Annif, Omikuji Parabel",
+    "annif-mllm": "Annif, MLLM",
+    "annif-bonsai-ensemble": "Annif, Bonsai and MLLM",
+    "annif-parabel-ensemble": "Annif, Parabel and MLLM",
+}
+# A figure's heading, kind and digits.
+_COLUMNS = {
+    "micro": ("Micro", Percent, 1),
+    "macro": ("Macro", Percent, 1),
+    "labeling": ("Labeling", Percent, 1),
+    "f1@5": ("F1@5", Percent, 1),
+    "ndcg@5": ("nDCG@5", Percent, 1),
+    "ndcg@20": ("nDCG@20", Percent, 1),
+    "calibration_error": ("Calibration error", Percent, 1),
+    "removed_recall": ("Their occurrences in the top 20, percent", Percent, 1),
+    "seconds": ("Seconds", Number, 1),
+    "times_mlf": ("× mlf's", Number, 2),
+    "cpu_seconds": ("CPU seconds", Number, 0),
+    "peak_mb": ("Peak MB", Number, 0),
+    "model_mb": ("Model MB", Number, 1),
+    "documents_a_second": ("Documents a second", Number, 0),
+    "first_record_seconds": ("Seconds to the first", Number, 2),
+    "seeds": ("Seeds", Number, 0),
+    "run": ("Run", Number, 0),
+}
+_ANNIF_NOTE = (
+    "tib-sid is scored on its dev split. Seconds are those of training and of giving the top 20. "
+    "Annif has the same vocabulary and a Snowball analyzer, whose sentence splitter is untrained. "
+    "A thirtieth of its training documents, 1,000 at most, only tune the ensemble's weight, and "
+    "MLLM learns from 3,000. An ensemble has the sum of its parts' times, and their higher peak."
+)
 
-Figures = dict[str, float]
-ByCorpus = Mapping[str, Mapping[str, Figures]]
 
-
-def write_summary(results: Mapping[str, Any], folder: Path) -> str:
-    by_corpus = _by_corpus(results["rows"])
-    works = _means(results["rows"], "work")
-    ratios = Table(
-        ["Work", "Measured", "Ratio"], list(_ratios(by_corpus, works)), title="Speed and size"
-    )
-    tables = [_f1_table(by_corpus), ratios, _stack_table(by_corpus)]
-    report = f"# Benchmark\n\nOne run of `scripts/benchmark.py` on {results['machine']}.\n\n"
+def write_summary(results: Results, folder: Path) -> str:
+    means = results.means()
+    tables = [*_tables(means), ratios_table(means), _runs_table(results.rows)]
+    report = "# Benchmark\n\nBy `scripts/benchmark.py`. Times are compared only within a run, "
+    report += "and the last table says when each run was made.\n\n"
     report += "\n".join(render(table, "markdown") for table in tables if table.rows)
-    if by_corpus:
-        _plot(by_corpus, folder / "benchmark.png")
+    if plotted := [corpus for corpus in _CORPORA if (corpus, "mlf") in means]:
+        plot(means, plotted, _PEERS, folder / "benchmark.png")
         report += "\n![F1 against seconds](benchmark.png)\n"
     (folder / "benchmark.md").write_text(report, encoding="utf-8")
     return report
 
 
-def _by_corpus(rows: list[dict[str, Any]]) -> ByCorpus:
-    names = dict.fromkeys(row["corpus"] for row in rows if "corpus" in row)
-    return {name: _means([r for r in rows if r.get("corpus") == name], "tool") for name in names}
-
-
-def _means(rows: list[dict[str, Any]], by: str) -> dict[str, Figures]:
-    """Average the numbers of the rows that agree on the key `by`."""
-    groups = defaultdict(list)
-    for row in rows:
-        if by in row:
-            groups[row[by]].append(row)
-    return {
-        name: {
-            key: fmean(row[key] for row in own)
-            for key, value in own[0].items()
-            if isinstance(value, int | float)
-        }
-        for name, own in groups.items()
-    }
-
-
-def _f1_table(by_corpus: ByCorpus) -> Table:
-    body, losses = [], []
-    for corpus, tools in by_corpus.items():
-        compared = {TOOLS[tool]: figures for tool, figures in tools.items() if tool in TOOLS}
-        rows: list[list[Cell]] = [
-            [
-                corpus,
-                tool,
-                *(Percent(f[a]) for a in AVERAGES),
-                Number(f["seconds"], digits=1),
-                round(f["peak_mb"]),
+def _tables(means: Means) -> Iterator[Table]:
+    def table(
+        title: str, corpora: Sequence[str], tools: Mapping[str, str], figures: str, best: int = 0
+    ) -> Table:
+        """The highest of each corpus is marked in the first `best` figures."""
+        keys, rows = [*figures.split(), "run"], []
+        for corpus in corpora:
+            own = [
+                [corpus, name, *_cells(means, corpus, tool, keys)]
+                for tool, name in tools.items()
+                if (corpus, tool) in means
             ]
-            for tool, f in compared.items()
-        ]
-        body += mark_best(rows, (2, 3, 4))
-        for average in AVERAGES if "mlf" in compared else ():
-            best = max(compared, key=lambda tool: compared[tool][average])
+            rows += mark_best(own, range(2, 2 + best))
+        return Table(["Corpus", "Tool", *(_COLUMNS[key][0] for key in keys)], rows, title=title)
+
+    figures = "micro macro labeling seconds times_mlf peak_mb"
+    peers = table("F1 in percent on the test splits", _CORPORA, _PEERS, figures, best=3)
+    yield replace(peers, notes=list(_losses(means)))
+
+    indexed, ours = ("makupalat", "tib-sid"), dict(list(_RANKERS.items())[:3])
+    figures = "f1@5 ndcg@5 ndcg@20 seconds times_mlf cpu_seconds peak_mb model_mb"
+    title = "Subject indexing: means over documents, in percent"
+    yield replace(table(title, indexed, _RANKERS, figures, best=3), notes=[_ANNIF_NOTE])
+    figures = "micro macro labeling documents_a_second first_record_seconds"
+    yield table("Subject indexing: F1 by mlf's own rule, and predict", indexed, ours, figures)
+    tools = {"mlf-fewer-labels": ours["mlf-vocabulary"]}
+    yield table("A tenth of the labels taken out of training", indexed, tools, "removed_recall")
+
+    figures = "micro macro labeling calibration_error seconds times_mlf model_mb seeds"
+    yield table("mlf alone", (*_CORPORA, "nlupp-banking", "ohsumed"), _VARIANTS, figures)
+    alone, figures = {"mlf": "mlf"}, "seconds cpu_seconds peak_mb"
+    title = "Training on synthetic corpora: documents, labels, words, and labels a document"
+    yield table(title, (*GROWTH, MILLION), alone, f"{figures} model_mb")
+    yield table("The F-score paper's table", ["reproduce-table2"], alone, figures)
+
+
+def _cells(means: Means, corpus: str, tool: str, keys: Sequence[str]) -> Iterator[Cell]:
+    row = means[corpus, tool] | {"times_mlf": ratio(means, (corpus, tool), (corpus, "mlf"))}
+    for key in keys:
+        _, kind, digits = _COLUMNS[key]
+        yield None if row.get(key) is None else kind(row[key], digits=digits)
+
+
+def _losses(means: Means) -> Iterator[str]:
+    for corpus in _CORPORA:
+        tools = {tool: means[corpus, tool] for tool in _PEERS if (corpus, tool) in means}
+        for average in ("micro", "macro", "labeling") if "mlf" in tools else ():
+            best = max(tools, key=lambda tool: tools[tool][average])
             if best != "mlf":
-                losses.append(f"mlf loses {average} F1 on {corpus} to {best}.")
-    header = ["Corpus", "Tool", "Micro", "Macro", "Labeling", "Seconds", "Peak MB"]
-    return Table(header, body, title="F1 in percent on the test splits", notes=losses)
+                yield f"mlf loses {average} F1 on {corpus} to {_PEERS[best]}."
 
 
-def _stack_table(by_corpus: ByCorpus) -> Table:
-    rows: list[list[Cell]] = [
-        [
-            corpus + ", with the encoder, aimed at micro" * (tool != "mlf"),
-            *(Percent(figures[average], digits=2) for average in AVERAGES),
-            Percent(figures["calibration_error"]),
-            *(Number(figures[key], digits=1) for key in ("seconds", "model_mb")),
-        ]
-        for corpus, tools in by_corpus.items()
-        for tool, figures in tools.items()
-        if tool.startswith("mlf")
-    ]
-    header = ["Corpus", "Micro", "Macro", "Labeling", "Calibration error", "Seconds", "Model MB"]
-    return Table(header, rows, title="mlf alone")
-
-
-def _ratios(by_corpus: ByCorpus, works: Mapping[str, Any]) -> Iterator[list[Cell]]:
-    def row(work: str, above: float, below: float, unit: str = "s") -> list[Cell]:
-        return [work, f"{above:.4g} {unit} / {below:.4g} {unit}", above / below]
-
-    speedups = []
-    for corpus in HEADLINE:
-        if THRESHOLDING in (tools := by_corpus.get(corpus, {})):
-            seconds = tools[THRESHOLDING]["seconds"], tools["mlf"]["seconds"]
-            speedups.append(seconds[0] / seconds[1])
-            yield row(f"{corpus}: LibMultiLabel's thresholding / mlf", *seconds)
-    if speedups:
-        yield ["Their geometric mean", None, geometric_mean(speedups)]
-    if (table := works.get("reproduce-table2")) and THRESHOLDING in by_corpus.get("reuters", {}):
-        peer = by_corpus["reuters"][THRESHOLDING]["seconds"]
-        yield row(
-            "reproduce-table2 / LibMultiLabel's thresholding on reuters", table["seconds"], peer
-        )
-        yield ["reproduce-table2: peak memory", f"{table['peak_mb']:.0f} MB", None]
-    if finna := by_corpus.get("finna"):
-        ours, tenth = finna["mlf"], works["a tenth of finna"]
-        for tool in (ONE_VS_REST, "napkinxc"):
-            yield row(f"finna: mlf / {TOOLS[tool]}", ours["seconds"], finna[tool]["seconds"])
-        yield row("finna: all / a tenth, time", ours["seconds"], tenth["seconds"])
-        yield row("finna: all / a tenth, memory", ours["peak_mb"], tenth["peak_mb"], "MB")
-        yield row("finna: one core / all", works["finna on one core"]["seconds"], ours["seconds"])
-    for key, work in (
-        ("predict one", "predict one document: mlf / a saved scikit-learn pipeline"),
-        ("predict many", "predict {documents:,.0f} documents: mlf / that pipeline"),
-        ("help", "mlf --help / import click"),
-    ):
-        if key in works:
-            yield row(work.format(**works[key]), works[key]["seconds"], works[key]["peer_seconds"])
-
-
-def _plot(by_corpus: ByCorpus, path: Path) -> None:
-    from matplotlib.figure import Figure
-    from matplotlib.ticker import LogLocator, NullFormatter
-
-    figure = Figure(figsize=(11, 5.2), layout="constrained")
-    marks, legend = dict(zip(TOOLS, "*s^oD", strict=True)), {}
-    for n, (corpus, tools) in enumerate(by_corpus.items()):
-        axes = figure.add_subplot(2, 4, n + 1, title=corpus, xscale="log")
-        for colour, tool in enumerate(TOOLS):
-            if figures := tools.get(tool):
-                f1 = 100 * fmean(figures[average] for average in AVERAGES)
-                style = {
-                    "marker": marks[tool],
-                    "c": f"C{colour}",
-                    "s": 160 if tool == "mlf" else 45,
-                }
-                legend[TOOLS[tool]] = axes.scatter(figures["seconds"], f1, **style)
-        axes.margins(0.15)
-        axes.grid(alpha=0.3)
-        axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
-        axes.xaxis.set_major_formatter("{x:g}")
-        axes.xaxis.set_minor_formatter(NullFormatter())
-    figure.supxlabel("Seconds from files to predictions")
-    figure.supylabel("Mean of micro, macro and labeling F1")
-    figure.legend(legend.values(), legend, loc="outside upper center", ncols=5, frameon=False)
-    figure.savefig(path, dpi=90)
+def _runs_table(rows: Sequence[Row]) -> Table:
+    """A run has several lines if the code changed during it, or if it had a baseline."""
+    tools = defaultdict(dict)
+    for row in rows:
+        tools[row["run"], row["date"], row["commit"], row["machine"]][row["tool"]] = None
+    body: list[list[Cell]] = [[*key, ", ".join(tools[key])] for key in sorted(tools)]
+    return Table(["Run", "Date", "Commit", "Machine", "Tools"], body, title="Runs")

@@ -1,0 +1,167 @@
+"""What is measured. A part lists its jobs, and no work is done until a job is called."""
+
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+import corpora
+
+from benchmarking.annif_bench import Annif
+from benchmarking.bench import MLF, Bench, Figures, mlf_of
+from benchmarking.files import with_a_tenth_of_documents, without_a_tenth_of_labels
+from benchmarking.process import fastest, measure
+
+TEXT = ("reuters", "goemotions", "jser-ja", "cooking")
+MULAN = ("bibtex", "medical", "delicious")
+SEEDS = (0, 1, 2)
+# Documents, labels, words, and labels on a document.
+GROWTH = (
+    "20000 200 30 3",
+    "200000 200 30 3",
+    "20000 2000 30 3",
+    "20000 20000 30 3",
+    "20000 2000 30 30",
+)
+MILLION = "1000000 100000 30 3"
+ENCODER = "Xenova/all-MiniLM-L6-v2"
+_COPIES_TO_PREDICT = 20
+
+
+class Job(NamedTuple):
+    corpus: str
+    tool: str
+    measure: Callable[[], Figures]
+    seed: int = 0
+
+
+Jobs = Iterator[Job]
+
+
+def accuracy(bench: Bench) -> Jobs:
+    for corpus in (*TEXT, *MULAN):
+        for seed in SEEDS:
+            yield from _mlf_and_baseline(bench, corpus, seed)
+            if corpus in TEXT:
+                flags = "--set", "options.names=false"
+                yield _mlf(bench, corpus, "mlf-no-names", *flags, seed=seed)
+        for tool in ("scikit-learn", "napkinxc", "libmultilabel-thresholding"):
+            yield _peer(bench, corpus, tool)
+
+
+def finna(bench: Bench) -> Jobs:
+    yield from _mlf_and_baseline(bench, "finna", 0)
+    for tool in ("napkinxc", "libmultilabel-1vsrest"):
+        yield _peer(bench, "finna", tool)
+
+
+def scale(bench: Bench) -> Jobs:
+    def tenth() -> Figures:
+        return bench.mlf(with_a_tenth_of_documents(bench.files("finna")))
+
+    yield Job("finna", "mlf-tenth", tenth)
+    yield _mlf(bench, "finna", "mlf-one-core", "--jobs", 1)
+
+
+def vocabulary(bench: Bench) -> Jobs:
+    for corpus in ("nlupp-banking", "ohsumed"):
+        for seed in SEEDS:
+            yield _mlf(bench, corpus, "mlf", seed=seed)
+            flags = "--vocabulary", bench.vocabulary(corpus)
+            yield _mlf(bench, corpus, "mlf-vocabulary", *flags, seed=seed)
+
+
+def makupalat(bench: Bench) -> Jobs:
+    corpus = "makupalat"
+    yield _ranking(bench, corpus, "mlf")
+    yield _ranking(bench, corpus, "mlf-vocabulary", "--vocabulary", bench.vocabulary(corpus))
+    yield _ranking(bench, corpus, "mlf-skos", "--vocabulary", bench.data / corpora.YKL_FILE)
+    yield from _annif(bench, corpus)
+
+
+def tib_sid(bench: Bench) -> Jobs:
+    corpus = "tib-sid"
+    flags = "--vocabulary", bench.vocabulary(corpus)
+
+    def fewer_labels() -> Figures:
+        return bench.mlf_ranking(without_a_tenth_of_labels(bench.files(corpus)), *flags)
+
+    yield _ranking(bench, corpus, "mlf")
+    yield Job(corpus, "napkinxc", lambda: bench.napkinxc_ranking(bench.files(corpus)))
+    yield _ranking(bench, corpus, "mlf-vocabulary", *flags)
+    yield Job(corpus, "mlf-fewer-labels", fewer_labels)
+    yield from _annif(bench, corpus)
+
+
+def growth(bench: Bench) -> Jobs:
+    for shape in GROWTH:
+        yield Job(shape, "mlf", partial(bench.mlf_synthetic, shape))
+
+
+def million(bench: Bench) -> Jobs:
+    yield Job(MILLION, "mlf", partial(bench.mlf_synthetic, MILLION))
+
+
+def latency(bench: Bench) -> Jobs:
+    def predict(tool: str, copies: int) -> Figures:
+        files, file = bench.files("reuters"), bench.scratch / "input.jsonl"
+        lines = files.test.read_text().splitlines(keepends=True)
+        file.write_text("".join(lines * copies or lines[:1]))
+        if tool == "mlf":
+            bench.mlf(files)
+            command = *MLF, "predict", "--quiet", bench.out, file
+        else:
+            bench.peer(tool, files, "--save", pipeline := bench.out / "pipeline.pickle")
+            command = *bench.peer_script(), "predict", pipeline, file
+        return {"seconds": fastest(command, 3 if copies else 10)}
+
+    for work, copies in (("predict one", 0), ("predict many", _COPIES_TO_PREDICT)):
+        for tool in ("mlf", "scikit-learn"):
+            yield Job(work, tool, partial(predict, tool, copies))
+    yield Job("help", "mlf", lambda: {"seconds": fastest((*MLF, "--help"), 20)})
+    importing = sys.executable, "-c", "import click"
+    yield Job("help", "click", lambda: {"seconds": fastest(importing, 20)})
+
+
+def table2(bench: Bench) -> Jobs:
+    command = *MLF, "reproduce-table2", "--no-cache"
+    yield Job("reproduce-table2", "mlf", lambda: measure(command, bench.limit)._asdict())
+
+
+def encoder(bench: Bench) -> Jobs:
+    yield _mlf(bench, "reuters", "mlf-encoder-micro", "--encoder", ENCODER, "--target", "micro")
+
+
+_ALL = accuracy, finna, vocabulary, makupalat, growth, tib_sid, million
+PARTS = {p.__name__.replace("_", "-"): p for p in (*_ALL, latency, table2, scale, encoder)}
+
+
+def _mlf(bench: Bench, corpus: str, tool: str, *flags: object, seed: int = 0) -> Job:
+    def run() -> Figures:
+        command = mlf_of(bench.baseline) if bench.baseline and tool == "baseline" else MLF
+        return bench.mlf(bench.files(corpus), "--seed", seed, *flags, command=command)
+
+    return Job(corpus, tool, run, seed)
+
+
+def _mlf_and_baseline(bench: Bench, corpus: str, seed: int) -> Jobs:
+    """They take turns, since a shared machine's speed drifts."""
+    yield _mlf(bench, corpus, "mlf", seed=seed)
+    if bench.baseline:
+        yield _mlf(bench, corpus, "baseline", seed=seed)
+
+
+def _ranking(bench: Bench, corpus: str, tool: str, *flags: object) -> Job:
+    return Job(corpus, tool, lambda: bench.mlf_ranking(bench.files(corpus), *flags))
+
+
+def _peer(bench: Bench, corpus: str, tool: str) -> Job:
+    return Job(corpus, tool, lambda: bench.peer(tool, bench.files(corpus)))
+
+
+def _annif(bench: Bench, corpus: str) -> Jobs:
+    annif = Annif(bench, corpus)
+    yield Job(corpus, "annif-mllm", partial(annif.back_end, "mllm"))
+    for omikuji in ("bonsai", "parabel"):
+        yield Job(corpus, f"annif-{omikuji}", partial(annif.back_end, omikuji))
+        yield Job(corpus, f"annif-{omikuji}-ensemble", partial(annif.ensemble, omikuji))

@@ -1,0 +1,55 @@
+"""Costs set against each other. A machine's speed drifts, so both must be of one run."""
+
+from collections.abc import Iterator
+from statistics import geometric_mean
+
+from benchmarking.parts import GROWTH, TEXT
+from benchmarking.results import Means
+from mlf.report.tables import Cell, Table
+
+_THRESHOLDING = "libmultilabel-thresholding"
+
+Key = tuple[str, str]
+
+
+def ratio(means: Means, above: Key, below: Key, figure: str = "seconds") -> float | None:
+    if above in means and below in means and means[above]["run"] == means[below]["run"]:
+        return means[above][figure] / means[below][figure]
+    return None
+
+
+def ratios_table(means: Means) -> Table:
+    return Table(["Work", "Measured", "Ratio"], list(_rows(means)), title="Speed and size")
+
+
+def _rows(means: Means) -> Iterator[list[Cell]]:
+    def row(work: str, above: Key, below: Key, figure: str = "seconds") -> Iterator[list[Cell]]:
+        if (value := ratio(means, above, below, figure)) is not None:
+            unit = "s" if figure == "seconds" else "MB"
+            sides = (f"{means[key][figure]:.4g} {unit}" for key in (above, below))
+            yield [work, " / ".join(sides), value]
+
+    speedups = [ratio(means, (corpus, _THRESHOLDING), (corpus, "mlf")) for corpus in TEXT]
+    if all(speedups):
+        work = "LibMultiLabel's thresholding / mlf: geometric mean of the four text corpora"
+        yield [work, None, geometric_mean(speedups)]
+    for corpus in ("makupalat", "tib-sid"):
+        for omikuji in ("Bonsai", "Parabel"):
+            work = f"{corpus}: mlf with the vocabulary / Annif's ensemble with {omikuji}"
+            ensemble = f"annif-{omikuji.lower()}-ensemble"
+            yield from row(work, (corpus, "mlf-vocabulary"), (corpus, ensemble))
+    for corpus in ("finna", "tib-sid"):
+        yield from row(f"{corpus}: mlf / napkinXC", (corpus, "mlf"), (corpus, "napkinxc"))
+    finna, tenth = ("finna", "mlf"), ("finna", "mlf-tenth")
+    yield from row("finna: all / a tenth, time", finna, tenth)
+    yield from row("finna: all / a tenth, memory", finna, tenth, "peak_mb")
+    yield from row("finna: one core / all", ("finna", "mlf-one-core"), finna)
+    for what, above, below in (("documents", 1, 0), ("labels", 3, 2), ("labels a document", 4, 2)):
+        work = f"Ten times the {what}, from {GROWTH[below]}"
+        yield from row(work, (GROWTH[above], "mlf"), (GROWTH[below], "mlf"))
+    for work, key, peer in (
+        ("predict one document: mlf / a saved scikit-learn model", "predict one", "scikit-learn"),
+        ("predict Reuters' test split 20 times: mlf / that model", "predict many", "scikit-learn"),
+        ("mlf --help / import click", "help", "click"),
+    ):
+        yield from row(work, (key, "mlf"), (key, peer))
