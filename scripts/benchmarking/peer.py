@@ -73,7 +73,7 @@ class TunedSvm:
             chosen = self._choose(scores, threshold)
             return 2 * (chosen & y).sum() / (chosen.sum() + y.sum())
 
-        self.threshold = max(np.linspace(-1, 0.5, 31), key=micro_f1)
+        self.threshold = max(np.linspace(-1, 0.2, 61), key=micro_f1)
         self.svm = self._svm(x, y)
         return self
 
