@@ -36,7 +36,29 @@ SNOWBALL = {
     "ru": "russian",
     "sv": "swedish",
 }
-_CODES = {name: code for code, name in SNOWBALL.items()} | {"japanese": "ja", "jp": "ja"}
+# Those of PyStemmer's, which match label names: it is compiled, and loads at once.
+MATCHED = SNOWBALL | {
+    "ca": "catalan",
+    "cs": "czech",
+    "el": "greek",
+    "eo": "esperanto",
+    "et": "estonian",
+    "eu": "basque",
+    "fa": "persian",
+    "ga": "irish",
+    "hi": "hindi",
+    "hy": "armenian",
+    "id": "indonesian",
+    "lt": "lithuanian",
+    "ne": "nepali",
+    "pl": "polish",
+    "sr": "serbian",
+    "st": "sesotho",
+    "ta": "tamil",
+    "tr": "turkish",
+    "yi": "yiddish",
+}
+_CODES = {name: code for code, name in MATCHED.items()} | {"japanese": "ja", "jp": "ja"}
 
 # Thai, Lao, Myanmar, Khmer, kana and Han: scripts that put no spaces between words.
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
@@ -125,6 +147,27 @@ def stemming(name: str) -> Callable[[str], str]:
 
     english = {"porter": stem.PorterStemmer, "lancaster": stem.LancasterStemmer}
     return (english[name]() if name in english else stem.SnowballStemmer(name)).stem
+
+
+def name_stemmer(language: str) -> str:
+    """Return what `stems` takes. Warn of a language that has no stemmer and needs one."""
+    language = "no" if language in ("nb", "nn") else language
+    if language not in (*MATCHED, "ja", "none"):
+        log.warning(
+            "--language %s has no stemmer, so label names are matched by their spelling alone; "
+            "the languages are %s",
+            *(language, ", ".join(sorted([*MATCHED, "ja"]))),
+        )
+    return MATCHED.get(language, "none")
+
+
+def stems(words: Sequence[str], stemmer: str) -> Sequence[str]:
+    if stemmer == "none":
+        return words
+    import Stemmer as snowball
+
+    # A stemmer of its own, since they are not safe in threads; with no cache, as no word repeats.
+    return snowball.Stemmer(stemmer, 0).stemWords(words)
 
 
 def _japanese_words(text: str) -> str:

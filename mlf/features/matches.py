@@ -1,0 +1,143 @@
+"""The `matches` view: where the names and synonyms of labels are found in a text.
+
+Words of a text are linked to the words of names (`lexicon`), once for each distinct word. A name
+matches where its rarest word is mentioned, and better with its others (`phrase_index`).
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from scipy.sparse import csr_matrix, vstack
+
+from mlf.arrays import Sparse
+from mlf.data.label_space import LabelSpace
+from mlf.features.batch import Batch, View
+from mlf.features.languages import name_stemmer
+from mlf.features.lexicon import SAME_STEM, Lexicon
+from mlf.features.mentions import Mentions
+from mlf.features.phrase_index import Found, PhraseIndex, strongest, weakness
+from mlf.features.phrases import phrases_of
+from mlf.features.spelling import run_starts
+from mlf.features.tokens import Tokens
+from mlf.parts import require
+
+# All but the first are those of the label's strongest phrase. Each is from 0 to 1.
+FEATURES = (
+    "strength",  # all of the following, over all of the label's phrases
+    "count",  # 1 − 1 / (1 + how often its least frequent word is there)
+    "early",
+    "title",
+    "likeness",  # 1 as written, 0.9 inflected, less as a cognate or a part of a compound
+    "coverage",  # the share of its words and its qualifier that is there
+    "adjacent",  # the share of its other words that stands near the rarest; 1 with no others
+    "rarity",  # of its words in the training texts
+    "name",  # 1 for the name and ½ for a synonym, divided by the labels that share it
+)
+# The labels that are kept for a document.
+MOST_MATCHES = 50
+
+# A document's worth of evidence that a word is common, for each phrase that has it.
+_PHRASE_WEIGHT = 0.1
+# Pieces this small are worked on within the processor's cache.
+_WORDS_PER_PIECE = 12_000
+_DOCUMENTS_PER_PIECE = 64
+
+
+@dataclass(frozen=True, eq=False)
+class NameMatches(View, kind="name-matches"):
+    """Column k · F + f holds feature f of label k, for a document's strongest matches."""
+
+    labels: tuple[str, ...]
+    lexicon: Lexicon
+    index: PhraseIndex
+
+    def __post_init__(self) -> None:
+        labels = self.index.labels
+        require(np.all((labels >= 0) & (labels < len(self.labels))), "a phrase has no label")
+        require(self.index.anchors.shape[0] == len(self.lexicon), "a phrase has unknown words")
+
+    @classmethod
+    def fit(cls, batch: Batch, space: LabelSpace, language: str) -> tuple["NameMatches", Sparse]:
+        """Index the names. Of the batch, which may be empty, only the texts are used."""
+        tokens = _tokens(batch)
+        frequencies = np.bincount(tokens.counts.indices, minlength=len(tokens.words))
+        known = dict(zip(tokens.words, frequencies.tolist(), strict=True))
+        phrases = phrases_of(space, batch.tokenizer, known)
+        words = Tokens.of(phrase.words + phrase.qualifier for phrase in phrases)
+        lexicon = Lexicon.of(words.words, name_stemmer(language))
+        likeness = lexicon.likeness(tokens.words)
+        # Rarity is a word's IDF, over all its inflections, as a share of the greatest IDF.
+        total = len(tokens.starts) - 1 + _PHRASE_WEIGHT * len(phrases)
+        having = (likeness >= SAME_STEM).T @ frequencies + _PHRASE_WEIGHT * np.bincount(words.ids)
+        rarity = np.log((total + 10) / (np.minimum(having, total) + 3)) / np.log((total + 10) / 3)
+        view = cls(space.ids, lexicon, PhraseIndex.of(phrases, words, rarity))
+        return view, view._matrix(batch, likeness)
+
+    def transform(self, batch: Batch) -> Sparse:
+        return self._matrix(batch, self.lexicon.likeness(_tokens(batch).words))
+
+    def column_names(self) -> Sequence[str]:
+        return [f"{label}: {feature}" for label in self.labels for feature in FEATURES]
+
+    def matched_words(self, batch: Batch, row: int, label: int) -> list[str]:
+        """Return the words of a document, as the tokenizer gives them, that matched a label."""
+        alone = Batch([batch.documents[row]], batch.tokenizer)
+        likeness = self.lexicon.likeness(alone.tokens.words)
+        (found,) = self._found(alone, likeness)
+        phrases = found.phrases[self.index.labels[found.phrases] == label]
+        wanted = self.index.anchors[:, phrases].nonzero()[0], self.index.others[phrases].indices
+        matched = likeness[:, np.concatenate(wanted)].getnnz(axis=1)
+        return [alone.tokens.words[n] for n in np.flatnonzero(matched).tolist()]
+
+    def _matrix(self, batch: Batch, likeness: Sparse) -> Sparse:
+        pieces = zip(_pieces(_tokens(batch)), self._found(batch, likeness), strict=True)
+        return vstack([self._rows(found, len(rows)) for rows, found in pieces], "csr")
+
+    def _found(self, batch: Batch, likeness: Sparse) -> Iterator[Found]:
+        tokens = _tokens(batch)
+        title_lengths = np.zeros(len(tokens.starts) - 1, int)
+        if any(titles := [document.title for document in batch.documents]):
+            title_lengths = np.diff(batch.tokenizer.tokenize(titles).starts)
+        # For each pair of a piece's document and a word, 1 more than the number of its mention.
+        numbers = np.zeros(min(len(title_lengths), _DOCUMENTS_PER_PIECE) * len(self.lexicon), "i4")
+        for rows in _pieces(tokens):
+            mentions = Mentions(tokens, rows, likeness, title_lengths)
+            numbers[mentions.pairs] = np.arange(1, len(mentions.pairs) + 1)
+            yield self.index.search(mentions, numbers)
+            numbers[mentions.pairs] = 0
+
+    def _rows(self, found: Found, n_rows: int) -> Sparse:
+        """Gather phrases into labels, whose strength is the 4/3-norm of their phrases'."""
+        n_labels = len(self.labels)
+        pairs = found.documents * n_labels + self.index.labels[found.phrases]
+        order = np.argsort(pairs << 31 | weakness(found.features[0]), kind="stable")
+        pairs, strength = pairs[order], found.features[0][order]
+        first = run_starts(pairs)
+        total, best = np.add.reduceat(strength * np.cbrt(strength), first) ** 0.75, order[first]
+
+        documents, labels = np.divmod(pairs[first], max(n_labels, 1))
+        kept = strongest(documents, total, MOST_MATCHES)
+        values = np.stack([total[kept], *(each[best[kept]] for each in found.features[1:])], 1)
+        values[:, 0] /= 5 + values[:, 0]
+        values[:, 1] /= 1 + values[:, 1]
+        width = len(FEATURES)
+        columns = (labels[kept, None] * width + np.arange(width)).ravel()
+        starts = np.searchsorted(documents[kept], np.arange(n_rows + 1)) * width
+        entries = np.minimum(values, 1).ravel(), columns, starts
+        matrix = csr_matrix(entries, shape=(n_rows, n_labels * width), dtype=np.float32)
+        matrix.eliminate_zeros()
+        return matrix
+
+
+def _tokens(batch: Batch) -> Tokens:
+    return batch.tokens if batch.texts else Tokens.of([])
+
+
+def _pieces(tokens: Tokens) -> list[range]:
+    """Divide the documents into runs with few words; at least one run."""
+    size = len(tokens.starts) - 1
+    by_words = run_starts(tokens.starts[:-1] // _WORDS_PER_PIECE).tolist()
+    bounds = sorted({*by_words, *range(0, size, _DOCUMENTS_PER_PIECE), size})
+    return [range(*pair) for pair in pairwise(bounds)] or [range(0)]

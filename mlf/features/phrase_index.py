@@ -1,0 +1,152 @@
+"""From the words that a document mentions to the phrases that it holds, and how strongly."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_matrix
+
+from mlf.arrays import Bools, Floats, Ints, Sparse
+from mlf.features.mentions import Mentions
+from mlf.features.phrases import Phrase
+from mlf.features.spelling import row_entries
+from mlf.features.tokens import Tokens
+from mlf.parts import Part, require
+
+_QUALIFIER_SHARE = 0.3
+_LEAST_COVERAGE = 0.3
+# For each document: the mentions whose phrases are tried, and the phrases that are looked into.
+_MOST_ANCHORS = 120
+_MOST_PHRASES = 100
+
+
+class Found(NamedTuple):
+    """P phrases in documents, ordered by document."""
+
+    documents: Ints
+    phrases: Ints
+    # F arrays (P,), as `matches.FEATURES` names them, with strength and count not yet below 1.
+    features: tuple[Floats, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class PhraseIndex(Part, kind="phrase-index"):
+    """T phrases of L words. A phrase's shares sum to 1, and a rarer word has a greater one."""
+
+    # (L, T): the share of each phrase's rarest word.
+    anchors: Sparse
+    # (T, L): the shares of its other words, negative for those of its qualifier.
+    others: Sparse
+    # (T,) each.
+    labels: Ints
+    rarity: Floats
+    name: Floats
+
+    def __post_init__(self) -> None:
+        sizes = {self.anchors.shape[1], *map(len, (self.labels, self.rarity, self.name))}
+        require(self.others.shape[::-1] == self.anchors.shape, "the phrases do not fit their words")
+        require(len(sizes) == 1, "the phrases do not fit their labels")
+
+    @classmethod
+    def of(cls, phrases: Sequence[Phrase], words: Tokens, rarity: Floats) -> "PhraseIndex":
+        """`words` lists each phrase's words and then its qualifier's; `rarity` is (L,)."""
+        size = len(phrases)
+        owners = np.repeat(np.arange(size), np.diff(words.starts))
+        ends = words.starts[:-1] + np.array([len(phrase.words) for phrase in phrases], int)
+        qualifies = np.arange(len(owners)) >= ends[owners]
+        # Short words weigh less, which tells "of" from "oats" even with no training text.
+        lengths = np.fromiter(map(len, words.words), int, len(words.words))
+        weights = (rarity * np.minimum(lengths, 5) / 5)[words.ids]
+        groups = 2 * owners + qualifies
+        head_share = 1 - _QUALIFIER_SHARE * (ends < words.starts[1:])
+        shares = weights / np.bincount(groups, weights)[groups]
+        shares *= np.where(qualifies, -_QUALIFIER_SHARE, head_share[owners])
+        is_anchor = np.zeros(len(owners), bool)
+        is_anchor[np.lexsort((-shares, owners))[words.starts[:-1]]] = True
+
+        def matrix(chosen: Bools) -> Sparse:
+            entries = shares[chosen].astype(np.float32), (owners[chosen], words.ids[chosen])
+            return csr_matrix(entries, shape=(size, len(rarity)))
+
+        joint = np.sqrt(np.bincount(owners, rarity[words.ids] ** 2 * ~qualifies, size))
+        return cls(
+            matrix(is_anchor).T.tocsr(),
+            matrix(~is_anchor),
+            np.array([phrase.label for phrase in phrases], np.int32),
+            np.minimum(joint / 1.4, 1).astype(np.float32),
+            np.array(
+                [(1 + phrase.is_name) / 2 / phrase.namesakes for phrase in phrases], np.float32
+            ),
+        )
+
+    def search(self, mentions: Mentions, numbers: Ints) -> Found:
+        """`numbers` holds, at each of `mentions.pairs`, 1 more than its place, and elsewhere 0.
+
+        strength = rarity · coverage² · (1 + adjacent) · prominence, where likeness, title and
+        early are means over the words that are there, weighted by their shares.
+        """
+        anchor, phrases, own_share, coverage = self._candidates(mentions, numbers)
+        owners, other, shares = self._others(mentions.documents[anchor], phrases, numbers)
+        sought = np.bincount(owners, np.maximum(shares, 0), len(phrases))
+        owners, other, shares = (each[other >= 0] for each in (owners, other, shares))
+
+        def mean(values: Floats) -> Floats:
+            total = own_share * values[anchor]
+            np.add.at(total, owners, np.abs(shares) * values[other])
+            return total / coverage
+
+        likeness, title, early = map(mean, (mentions.likeness, mentions.title, mentions.early))
+        count = mentions.count[anchor]
+        np.minimum.at(count, owners[shares > 0], mentions.count[other[shares > 0]])
+        near = np.maximum(shares, 0) * mentions.are_near(anchor[owners], other)
+        adjacent = np.ones_like(coverage)
+        np.divide(np.bincount(owners, near, len(phrases)), sought, out=adjacent, where=sought > 0)
+        rarity, name = self.rarity[phrases], self.name[phrases]
+        strength = (
+            rarity * coverage**2 * (1 + adjacent) * _prominence(likeness, count, title, early)
+        )
+        features = strength, count, early, title, likeness, coverage, adjacent, rarity, name
+        return Found(mentions.documents[anchor], phrases, features)
+
+    def _candidates(self, mentions: Mentions, numbers: Ints) -> tuple[Ints, Ints, Floats, Floats]:
+        """Return the likeliest phrases' anchoring mentions, numbers, anchors' shares, coverage."""
+        prominence = _prominence(mentions.likeness, mentions.count, mentions.title, mentions.early)
+        tried = strongest(mentions.documents, prominence, _MOST_ANCHORS)
+        owners, entries = row_entries(self.anchors.indptr, mentions.words[tried])
+        anchor, phrases = tried[owners], self.anchors.indices[entries].astype(np.intp)
+        documents, coverage = mentions.documents[anchor], self.anchors.data[entries]
+        owners, other, shares = self._others(documents, phrases, numbers)
+        there = np.flatnonzero(other >= 0)
+        np.add.at(coverage, owners[there], np.abs(shares[there]))
+        promise = self.rarity[phrases] * coverage**2 * prominence[anchor]
+        kept = strongest(documents, promise, _MOST_PHRASES)
+        kept = kept[coverage[kept] >= _LEAST_COVERAGE]
+        return anchor[kept], phrases[kept], self.anchors.data[entries[kept]], coverage[kept]
+
+    def _others(self, documents: Ints, phrases: Ints, numbers: Ints) -> tuple[Ints, Ints, Floats]:
+        """List the phrases' other words: whose each is, its mention or −1, and its share."""
+        owners, entries = row_entries(self.others.indptr, phrases)
+        pairs = documents[owners] * self.others.shape[1] + self.others.indices[entries]
+        return owners, numbers[pairs] - 1, self.others.data[entries]
+
+
+def strongest(documents: Ints, strength: Floats, most: int) -> Ints:
+    """Return the places, ascending, of each document's strongest entries. Earlier ones win ties.
+
+    `documents` is ascending and below 64, and `strength` is positive, in float32.
+    """
+    bits = len(documents).bit_length()
+    keys = np.sort((documents << 31 | weakness(strength)) << bits | np.arange(len(documents)))
+    is_kept = np.ones(len(keys), bool)
+    is_kept[most:] = documents[most:] != documents[:-most]
+    return np.sort(keys[is_kept] & (1 << bits) - 1)
+
+
+def weakness(strength: Floats) -> Ints:
+    """Return 31 bits that sort the strongest first: a positive float's bits order as it does."""
+    return np.iinfo(np.int32).max - strength.view(np.int32)
+
+
+def _prominence(likeness: Floats, count: Floats, title: Floats, early: Floats) -> Floats:
+    return likeness * np.sqrt(likeness * count) * (1 + title + 2.7 * early)

@@ -1,0 +1,84 @@
+"""The names and synonyms of labels, as the sets of words to look for."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from mlf.data.label_space import LabelSpace
+from mlf.features.languages import Tokenizer
+
+_QUALIFIER = re.compile(r"(?:\s[(<]|（)([^()<>（）]*)[)>）]")
+# A class may list its subjects: "Printing. Publishing". A shorter word may be an abbreviation.
+_BETWEEN_SUBJECTS = re.compile(r"(?<=\w{4})\.\s+|;\s+")
+_INSIDE_CAMEL_CASE = re.compile("(?<=[a-z]{2})(?=[A-Z][a-z]{2})")
+_LETTER = re.compile(r"[^\W\d_]")
+_SHORTEST_PART = 4
+_LONGEST_JOINT = 2
+
+
+class Phrase(NamedTuple):
+    label: int
+    words: tuple[str, ...]
+    # The words that tell it from a namesake: "geology" in "Bank (geology)".
+    qualifier: tuple[str, ...]
+    is_name: bool
+    # How many labels have these words as a phrase.
+    namesakes: int
+
+
+def phrases_of(
+    space: LabelSpace, tokenizer: Tokenizer, frequencies: Mapping[str, int]
+) -> list[Phrase]:
+    """Return each name and synonym, and each again with its compounds taken apart.
+
+    `frequencies` counts the training documents that have a word.
+    """
+    written = list(_written(space))
+    heads = tokenizer.tokenize([head for _, head, _, _ in written])
+    qualifiers = tokenizer.tokenize([qualifier for _, _, qualifier, _ in written])
+    known = {**frequencies, **{word: frequencies.get(word, 0) + 1 for word in heads.words}}
+    parts = {word: _parts(word, known) for word in heads.words}
+    found: dict[tuple[int, tuple[str, ...]], tuple[tuple[str, ...], bool]] = {}
+    for (label, _, _, is_name), head, qualifier in zip(
+        written, heads.lists(), qualifiers.lists(), strict=True
+    ):
+        whole = [heads.words[n] for n in head]
+        apart = [part for word in whole for part in parts[word]]
+        for words in filter(None, (whole, apart) if len(apart) > len(whole) else (whole,)):
+            further = [qualifiers.words[n] for n in qualifier if qualifiers.words[n] not in words]
+            found.setdefault((label, _distinct(words)), (_distinct(further), is_name))
+    namesakes = Counter(words for _, words in found)
+    return [Phrase(*key, *value, namesakes[key[1]]) for key, value in found.items()]
+
+
+def _written(space: LabelSpace) -> Iterator[tuple[int, str, str, bool]]:
+    """Yield a label, a text, its qualifier, and whether it is of the label's name."""
+    blank = ("",) * len(space)
+    rows = zip(space.ids, space.names or blank, space.synonyms or blank, strict=True)
+    for label, (id, name, synonyms) in enumerate(rows):
+        if not name and _LETTER.search(id) and not id.lstrip("<").startswith(("http", "urn:")):
+            name = _INSIDE_CAMEL_CASE.sub(" ", id)
+        for place, text in enumerate([name, *synonyms.splitlines()]):
+            pieces = _QUALIFIER.split(text)
+            qualifier = " ".join(filter(_LETTER.search, pieces[1::2]))
+            for subject in _BETWEEN_SUBJECTS.split(" ".join(pieces[::2])):
+                yield label, subject, qualifier, place == 0
+
+
+def _parts(word: str, frequencies: Mapping[str, int]) -> tuple[str, ...]:
+    """Split a compound where the product of its parts' frequencies is greatest, as Koehn and
+    Knight do. Letters may join the parts, each at a tenth of the product.
+    """
+    best: tuple[str, ...] = (word,)
+    most: float = frequencies[word]
+    for middle in range(_SHORTEST_PART, len(word) - _SHORTEST_PART + 1) if word.isalpha() else ():
+        if head := frequencies.get(word[middle:]):
+            for end in range(max(middle - _LONGEST_JOINT, _SHORTEST_PART), middle + 1):
+                if (product := frequencies.get(word[:end], 0) * head / 10 ** (middle - end)) > most:
+                    best, most = (word[:end], word[middle:]), product
+    return best
+
+
+def _distinct(words: list[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(words))
