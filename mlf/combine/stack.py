@@ -31,7 +31,7 @@ _USUAL_LEARNERS: Sequence[Mapping[str, Any]] = (
     {"method": "selective-svm", "view": "fields", "prior": "uniform", "C": 0.3},
 )
 # Columns that are 1 where the text names the label. The network also sees how telling that was.
-_MATCH_COLUMNS = ("name",)
+_MATCH_COLUMNS = ("name", "match")
 _OFFSET_PRECISION = 10.0  # of the Gaussian prior on each label's offset
 
 
@@ -145,7 +145,7 @@ def _label_facts(held_out: HeldOut) -> list[LabelFacts]:
         return {name: values[n] for name, values in rates.items()}
 
     return [
-        LabelFacts(sizes[n], counts[n], of_fit(n, precisions), of_fit(n, recalls))
+        LabelFacts(sizes[n], counts[n], of_fit(n, precisions), of_fit(n, recalls), "match" in table.columns, held_out.parents)
         for n in range(n_fits)
     ]
 

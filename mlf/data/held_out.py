@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mlf.arrays import Floats, Ints
+from mlf.arrays import Floats, Ints, Sparse
 from mlf.data.score_table import ScoreTable
 from mlf.data.truth import Truth
 from mlf.parts import Part, require
@@ -20,6 +20,8 @@ class HeldOut(Part, kind="held-out"):
     table: ScoreTable
     truth: Truth
     folds: Ints
+    # The label space's, (K, K).
+    parents: Sparse | None = None
 
     def __post_init__(self) -> None:
         sizes = len(self.table.labels), self.truth.shape[0], len(self.folds)

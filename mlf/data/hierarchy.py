@@ -40,6 +40,14 @@ class Hierarchy:
             reach = further
         return further.sorted_indices()
 
+    @cached_property
+    def main_parents(self) -> Ints:
+        """(K,): each label's deepest parent, or the label itself at the top."""
+        children, parents = self.parents.nonzero()
+        main, deepest_last = np.arange(len(self.depths)), np.argsort(self.depths[parents], kind="stable")
+        main[children[deepest_last]] = parents[deepest_last]
+        return main
+
     def cycle(self) -> list[int]:
         """Return labels of which each has the next as a parent, and the last the first; or none."""
         stuck = self.depths == 0

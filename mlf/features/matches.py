@@ -11,7 +11,8 @@ from itertools import pairwise
 import numpy as np
 from scipy.sparse import csr_matrix, vstack
 
-from mlf.arrays import Sparse
+from mlf.arrays import Floats, Sparse, look_up_pairs
+from mlf.data.candidates import Candidates
 from mlf.data.label_space import LabelSpace
 from mlf.features.batch import Batch, View
 from mlf.features.languages import name_stemmer
@@ -80,6 +81,15 @@ class NameMatches(View, kind="name-matches"):
 
     def column_names(self) -> Sequence[str]:
         return [f"{label}: {feature}" for label in self.labels for feature in FEATURES]
+
+    def columns_of(self, matrix: Sparse, candidates: Candidates) -> dict[str, Floats]:
+        width = len(FEATURES)
+        labels = candidates.listed(matrix.shape[0], len(self.labels))
+        columns = {
+            f"match_{name}": look_up_pairs(matrix, labels * width + n)
+            for n, name in enumerate(FEATURES)
+        }
+        return columns | {"match": (columns["match_likeness"] * columns["match_coverage"] > 0.8).astype(np.float32)}
 
     def matched_words(self, batch: Batch, row: int, label: int) -> list[str]:
         """Return the words of a document, as the tokenizer gives them, that matched a label."""

@@ -4,14 +4,17 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import zip_longest
+from typing import ClassVar, Self
 
 import numpy as np
 
 from mlf.arrays import Floats, Sparse
 from mlf.data.candidates import Candidates
+from mlf.data.label_space import LabelSpace
 from mlf.features.batch import Batch, View
 from mlf.features.tokens import Tokens, numbered
-from mlf.features.weighting import Weighting, document_frequencies
+from mlf.features.weighting import Norm, Weighting, document_frequencies
 from mlf.native.scoring import affine_product, pair_scores
 
 _INSIDE_CAMEL_CASE = re.compile("(?<=[a-z]{2})(?=[A-Z][a-z]{2})")
@@ -24,19 +27,27 @@ class LabelNames(View, kind="label-names"):
     "sauces" mostly matches "sauce". Rare pieces take more of a name's share.
     """
 
+    column: ClassVar[str] = "name"
+    norm: ClassVar[Norm] = "sum"
+
     labels: tuple[str, ...]
     pieces: tuple[str, ...]
     # (G, K); a label's column sums to 1.
     shares: Sparse
 
     @classmethod
-    def fit(cls, batch: Batch, labels: Sequence[str]) -> tuple["LabelNames", Sparse]:
+    def texts_of(cls, space: LabelSpace) -> Sequence[str]:
+        return [name or id for id, name in zip_longest(space.ids, space.names)]
+
+    @classmethod
+    def fit(cls, batch: Batch, space: LabelSpace) -> tuple[Self, Sparse]:
+        labels = cls.texts_of(space)
         names = batch.tokenizer.tokenize([_INSIDE_CAMEL_CASE.sub(" ", name) for name in labels])
         pieces = Tokens.of(map(_pieces, names.words))
         present = _present(batch.tokens, numbered(pieces.words))
         rarity = np.log1p(present.shape[0] / (1 + document_frequencies(present)))
-        shares = Weighting(False, rarity, "sum").apply((names.counts @ pieces.counts).sign())
-        view = cls(tuple(labels), tuple(pieces.words), shares.T.tocsr())
+        shares = Weighting(False, rarity, cls.norm).apply((names.counts @ pieces.counts).sign())
+        view = cls(space.ids, tuple(pieces.words), shares.T.tocsr())
         return view, present
 
     def transform(self, batch: Batch) -> Sparse:
@@ -48,8 +59,8 @@ class LabelNames(View, kind="label-names"):
     def columns_of(self, matrix: Sparse, candidates: Candidates) -> dict[str, Floats]:
         zeros = np.zeros(len(self.labels))
         if candidates.labels is None:
-            return {"name": affine_product(matrix, self.shares, zeros)}
-        return {"name": pair_scores(matrix, self._by_label, zeros, candidates.labels)}
+            return {self.column: affine_product(matrix, self.shares, zeros)}
+        return {self.column: pair_scores(matrix, self._by_label, zeros, candidates.labels)}
 
     @cached_property
     def _by_label(self) -> Sparse:
@@ -58,6 +69,19 @@ class LabelNames(View, kind="label-names"):
     @cached_property
     def _columns(self) -> dict[str, int]:
         return numbered(self.pieces)
+
+
+@dataclass(frozen=True, eq=False)
+class LabelDescriptions(LabelNames, kind="label-descriptions"):
+    """The same over all that a vocabulary says of a label, with columns of length 1."""
+
+    column = "description"
+    norm = "unit"
+
+    @classmethod
+    def texts_of(cls, space: LabelSpace) -> Sequence[str]:
+        parts = zip_longest(space.names, space.synonyms, space.descriptions, fillvalue="")
+        return list(map("\n".join, parts))
 
 
 def _pieces(word: str) -> list[str]:

@@ -9,7 +9,8 @@ from mlf.errors import ConfigError
 from mlf.features.batch import Batch, Content, View
 from mlf.features.encoder import Encoder
 from mlf.features.fields import Fields
-from mlf.features.names import LabelNames
+from mlf.features.names import LabelDescriptions, LabelNames
+from mlf.features.matches import NameMatches
 from mlf.features.numeric import Numeric
 from mlf.features.opening import Opening
 from mlf.features.options import FeatureOptions
@@ -38,7 +39,19 @@ VIEWS = {
     "terms": ViewKind(_fit_terms, (*_WORDS, "numeric features")),
     "subwords": ViewKind(lambda batch, *_: Subwords.fit(batch), _WORDS),
     "names": ViewKind(
-        lambda batch, _, labels: LabelNames.fit(batch, labels.ids), _WORDS, reads_labels=True
+        lambda batch, _, labels: LabelNames.fit(batch, labels), _WORDS, reads_labels=True
+    ),
+    "matches": ViewKind(
+        lambda batch, options, labels: NameMatches.fit(batch, labels, options.language),
+        _WORDS,
+        lambda _, __, labels: any(labels.names) or any(labels.synonyms),
+        reads_labels=True,
+    ),
+    "descriptions": ViewKind(
+        lambda batch, _, labels: LabelDescriptions.fit(batch, labels),
+        _WORDS,
+        lambda _, __, labels: any(labels.synonyms) or any(labels.descriptions),
+        reads_labels=True,
     ),
     "opening": ViewKind(lambda batch, *_: Opening.fit(batch), ("text",)),
     "scaled": ViewKind(lambda batch, *_: Numeric.fit(batch, None), ("numeric features",)),

@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from mlf.arrays import Floats, Ints
+from mlf.arrays import Floats, Ints, Sparse
+from mlf.data.hierarchy import Hierarchy
+from mlf.model.relatives import relatives_columns
 from mlf.data.score_table import ScoreTable, base_column
 from mlf.model.bases import shortlist
 from mlf.model.combiners import Combiner, best_first
@@ -28,6 +31,9 @@ class LabelFacts(Part, kind="label-facts"):
     # For a column such as `name`: P(label | the column is 1) and the reverse, smoothed.
     precisions: Mapping[str, Floats]
     recalls: Mapping[str, Floats]
+    # Whether a vocabulary describes the labels, so that one with no document can be given.
+    are_described: bool = False
+    parents: Sparse | None = None
 
     @classmethod
     def migrate(cls, fields: dict[str, Any], version: int) -> dict[str, Any]:
@@ -57,7 +63,18 @@ class LabelFacts(Part, kind="label-facts"):
         for name, precision in self.precisions.items():
             columns[f"{name}_present"] = table.columns[name] * precision[labels]
             columns[f"{name}_absent"] = (1 - table.columns[name]) * self.recalls[name][labels]
+        if self._hierarchy:
+            columns |= relatives_columns(self._hierarchy, labels, belief, width, self._family_counts)
         return ScoreTable(labels, columns)
+
+    @cached_property
+    def _hierarchy(self) -> Hierarchy | None:
+        return None if self.parents is None else Hierarchy(self.parents)
+
+    @cached_property
+    def _family_counts(self) -> Floats:
+        assert self._hierarchy
+        return self.counts + self._hierarchy.ancestors.T @ self.counts
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,4 +133,5 @@ class Stacked(Combiner, kind="stacked"):
     def probabilities(self, labels: Ints, logits: Floats) -> Floats:
         probabilities = sigmoid(logits + self.offsets[labels])
         counts = self.facts.counts[labels]
-        return np.select([counts == 0, counts == self.facts.n_documents], [0, 1], probabilities)
+        is_unseen = (counts == 0) & (not self.facts.are_described)
+        return np.select([is_unseen, counts == self.facts.n_documents], [0, 1], probabilities)

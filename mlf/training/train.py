@@ -88,7 +88,7 @@ def fit_classifier(recipe: Recipe, folds: CrossValidation, *, cross_fit: bool = 
     held_out, combined = None, None if cross_fit else method.without_table(recipe.target)
     if combined is None:
         table = folds.held_out_table(learners, views, method.width(data.truth), retrieved)
-        held_out = HeldOut(table, data.truth, data.folds)
+        held_out = HeldOut(table, data.truth, data.folds, data.labels.parents)
         combined = method.fit(held_out, recipe.target, folds.seed, cross_fit=cross_fit)
 
     retriever = retrieved.retriever if retrieved else EveryLabel()

@@ -1,0 +1,38 @@
+"""What a label's relatives score in the same document, from which a rare label borrows."""
+
+import numpy as np
+from scipy.sparse import csr_matrix
+
+from mlf.arrays import Floats, Ints, look_up_pairs
+from mlf.data.hierarchy import Hierarchy
+
+
+def relatives_columns(
+    hierarchy: Hierarchy, labels: Ints, beliefs: Floats, width: int, family_counts: Floats
+) -> dict[str, Floats]:
+    """Sum the `beliefs` (M, C) of the first `width` candidates over each candidate's relatives.
+
+    `family_counts` (K,) are the training pairs at or below each label.
+    """
+    n_documents, n_labels = len(labels), len(hierarchy.depths)
+    listed = labels[:, :width]
+    starts = np.arange(n_documents + 1) * listed.shape[1]
+    own = csr_matrix((beliefs[:, :width].ravel(), listed.ravel(), starts), (n_documents, n_labels))
+    at_or_below = own + own @ hierarchy.ancestors
+    at_or_below.sort_indices()
+    # A label at the top is its own parent, so that its relatives add up to 0.
+    parents = hierarchy.main_parents[labels]
+    grandparents = hierarchy.main_parents[parents]
+    subtree, family, clan = (look_up_pairs(at_or_below, x) for x in (labels, parents, grandparents))
+    parent = look_up_pairs(own, parents) * (parents != labels)
+    sums = {
+        "children": subtree - look_up_pairs(own, labels),
+        "parent": parent,
+        "siblings": family - subtree - parent,
+        "cousins": clan - family,
+    }
+    return {name: np.log(values.clip(min=0) + 0.02) for name, values in sums.items()} | {
+        "log_subtree_count": np.log(family_counts[labels] + 0.5),
+        "log_family_count": np.log(family_counts[parents] + 0.5),
+        "depth": hierarchy.depths[labels],
+    }
