@@ -27,6 +27,8 @@ def plot(means: Means, corpora: Sequence[str], tools: Mapping[str, str], path: P
                     c=f"C{colour}" if row["run"] == means[corpus, "mlf"]["run"] else "none",
                 )
         axes.margins(0.15)
+        low, high = axes.get_xlim()
+        axes.set_xlim(low, max(high, 10 * low))  # Under a decade, the ticks crowd.
         axes.grid(alpha=0.3)
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
         axes.xaxis.set_major_formatter("{x:g}")

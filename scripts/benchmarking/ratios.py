@@ -19,7 +19,7 @@ def ratio(means: Means, above: Key, below: Key, figure: str = "seconds") -> floa
 
 
 def ratios_table(means: Means) -> Table:
-    return Table(["Work", "Measured", "Ratio"], list(_rows(means)), title="Speed and size")
+    return Table(["Work", "Measured", "Ratio", "Run"], list(_rows(means)), title="Speed and size")
 
 
 def _rows(means: Means) -> Iterator[list[Cell]]:
@@ -27,12 +27,12 @@ def _rows(means: Means) -> Iterator[list[Cell]]:
         if (value := ratio(means, above, below, figure)) is not None:
             unit = "s" if figure == "seconds" else "MB"
             sides = (f"{means[key][figure]:.4g} {unit}" for key in (above, below))
-            yield [work, " / ".join(sides), value]
+            yield [work, " / ".join(sides), value, means[above]["run"]]
 
     speedups = [ratio(means, (corpus, _THRESHOLDING), (corpus, "mlf")) for corpus in TEXT]
-    if all(speedups):
+    if all(speedups) and len({means[corpus, "mlf"]["run"] for corpus in TEXT}) == 1:
         work = "LibMultiLabel's thresholding / mlf: geometric mean of the four text corpora"
-        yield [work, None, geometric_mean(speedups)]
+        yield [work, None, geometric_mean(speedups), means[TEXT[0], "mlf"]["run"]]
     for corpus in ("makupalat", "tib-sid"):
         for omikuji in ("Bonsai", "Parabel"):
             work = f"{corpus}: mlf with the vocabulary / Annif's ensemble with {omikuji}"
