@@ -5,11 +5,12 @@ import gzip
 import json
 import lzma
 import random
+import re
 from contextlib import suppress
 from html import escape
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
 from mlf.errors import MlfError
@@ -60,6 +61,9 @@ def test_json_lines(read, rows, compress):
 @seeded
 @given(corpora(any_text, any_label), st.sampled_from([json.dumps, repr]), st.sampled_from([0, 1]))
 def test_tables_with_lists(read, delimiter, rows, show, quoting):
+    # In a TSV that quotes sparingly, such a cell also reads as two whole rows.
+    is_ambiguous = any(re.match(r"[^\n]*\t[^\n]*\n(?<!\t\n(?=\t))", text) for _, text, _ in rows)
+    assume(delimiter != "\t" or quoting or not is_ambiguous)
     table = writers.cell_rows(rows, lambda labels: show(list(labels)))
     content = writers.delimited(table, delimiter=delimiter, quoting=quoting)
     assert records(read("data", content)) == rows

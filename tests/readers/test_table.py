@@ -208,12 +208,22 @@ def test_the_trained_text_column_alone_is_a_header_whatever_the_file_is_called(s
     assert [d.text for d in stream("new", "query\nOne\nTwo\n", saved)] == ["One", "Two"]
 
 
-def test_a_quoted_cell_that_looks_like_two_rows(read):
-    rows = [("a", "a \t\n\t z", ("x",))]
-    assert records(
-        read("a", delimited([["text", "labels"], ["a \t\n z", "x"]], delimiter="\t"))
-    ) == [(1, "a \t\n z", ("x",))]
-    assert records(read("a", delimited(cell_rows(rows), delimiter="\t"))) == rows
+@pytest.mark.parametrize(
+    ("text", "dialect"),
+    [
+        ("a \t\n\t z", {"delimiter": "\t"}),
+        ("a\tb\nc\td", {"delimiter": "\t", "quoting": 1}),
+        ('a " \n z', {}),
+    ],
+)
+def test_a_line_break_in_a_quoted_cell_is_no_end_of_a_row(read, text, dialect):
+    rows = [("a", text, ("x",))]
+    assert records(read("a", delimited(cell_rows(rows), **dialect))) == rows
+
+
+def test_a_quotation_may_run_over_two_rows_of_a_tsv(read):
+    content = 'text\tlabels\n"It is late.\tx\nGo home."\ty\n'
+    assert [document.text for document in read("a", content)] == ['"It is late.', 'Go home."']
 
 
 @pytest.mark.parametrize("desks", [("oil, gas", "oil", "gas"), ("oil", "gas", "oil")])

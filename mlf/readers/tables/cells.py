@@ -27,7 +27,10 @@ def csv_rows(file: File, delimiter: str, context: ReadContext) -> Iterator[Row]:
             if (size := size + len(line)) > limit:
                 raise too_large(f"{file.name}:{start}", context.options)
             # The csv module allows spaces before an opening quote, but not after a closing one.
-            yield line.rstrip() + "\n" if line.endswith(('" \n', '"\t\n')) else line
+            starts_inside = size > len(line)
+            if line.endswith(('" \n', '"\t\n')) and line.count('"') % 2 == starts_inside:
+                line = line.rstrip() + "\n"
+            yield line
 
     reader = csv.reader(lines(), delimiter=delimiter, strict=True, skipinitialspace=True)
     try:
@@ -50,7 +53,7 @@ def tsv_rows(file: File, context: ReadContext) -> Iterator[Row]:
     def next_line() -> tuple[int, str] | None:
         return put_back.popleft() if put_back else next(lines, None)
 
-    width = 0
+    width, quotes_all = 0, False
     while entry := next_line():
         number, line = entry
         cells = line.removesuffix("\n").split("\t")
@@ -63,23 +66,22 @@ def tsv_rows(file: File, context: ReadContext) -> Iterator[Row]:
                 if (size := size + len(entry[1])) > limit:
                     raise too_large(f"{file.name}:{number}", context.options)
                 are_whole = 1 < len(cells) == width == entry[1].count("\t") + 1
-                if are_whole and len(ahead) == 1 and not _is_one_row(line + entry[1], width):
-                    break  # Two whole rows: the quote was plain text.
+                # Rows would hardly end and begin with an empty cell just inside the quotes.
+                are_odd = cells[0] and not cells[-1] and entry[1].startswith("\t")
+                if are_whole and len(ahead) == 1 and not (quotes_all or are_odd):
+                    break  # The quote was plain text, as where it runs over two sentences.
                 is_open = _TSV_ROW_LEFT_OPEN.fullmatch('"' + entry[1])
             record = line + "".join(more for _, more in ahead)
             quoted = _unquoted_cells(record) if not is_open and _TSV_ROW.fullmatch(record) else []
             if quoted and (len(quoted) == width or len(cells) != width):
                 cells = quoted
+                quotes_all |= not width and record.count('"\t"') == len(cells) - 1 > 0
             else:
                 put_back.extendleft(reversed(ahead))
         if "".join(cells).strip():
             width = len(cells)
         if number > 1 or not EXCEL_HINT.match(line):
             yield Row(number, cells)
-
-
-def _is_one_row(record: str, width: int) -> bool:
-    return bool(_TSV_ROW.fullmatch(record)) and len(_unquoted_cells(record)) == width
 
 
 def _unquoted_cells(record: str) -> list[str]:

@@ -4,7 +4,9 @@ import math
 import re
 from array import array
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import compress
+from operator import itemgetter
 from typing import Any
 
 from mlf.data.corpus import Layout
@@ -53,6 +55,9 @@ class RowReader:
         self._blank_is_no = not writes_no or context.options.blank_labels == "none"
         blank = False if self._blank_is_no else None
         self._flags = Flags(context.options.unknown_flag, blank=blank)
+        # The first comes once more, so that even a single column gives a tuple.
+        self._flag_cells = itemgetter(*self._flag_columns, *self._flag_columns[:1] or [0])
+        self._flagged = lru_cache(maxsize=256)(self._read_flags)
         if roles.flags and not self._lists:
             context.asked[columns.origin] = self._flag_names
 
@@ -109,32 +114,31 @@ class RowReader:
             if roles.unknown and (unknown := parse(cells[roles.unknown[0]], origin)[0]):
                 return pooled([found, ((), unknown)])
             return found
-        if not any(cells[at].strip() for at in roles.labels):
+        if not any(map(str.strip, map(cells.__getitem__, roles.labels))):
             return self._context.blank() if self._blank_is_no else None, ()
-        flagged = self._flagged(cells, origin) if self._flag_columns else ((), ())
-        if not self._lists:
-            return flagged
-        return pooled([*(parse(cells[at], origin, self._as_flags) for at in self._lists), flagged])
-
-    def _flagged(self, cells: list[str], origin: str) -> Parsed:
-        shape = self._context.labels.shape
-        answers: list[bool | None] = []
         try:
-            answers.extend(map(self._flags.__getitem__, map(cells.__getitem__, self._flag_columns)))
+            flagged = self._flagged(self._flag_cells(cells)) if self._flag_columns else ((), ())
         except ValueError as error:
             if not self._context.needs_labels:
                 return None, ()
             if isinstance(error, TwoNoesError):
                 raise ConfigError(f"{origin}: {error}") from None
-            at = self._flag_columns[len(answers)]
+            at = next(at for at in self._flag_columns if cells[at] not in self._flags)
             raise DataError(
                 f"{origin}: the label {self._columns.names[at]!r} is {cells[at][:40]!r}, not 0 or "
                 f"1; if the column is no label, give --ignore-column; {_NO_DOCUMENT}"
             ) from None
-        labels = shape(compress(self._flag_names, answers))
+        if not self._lists:
+            return flagged
+        return pooled([*(parse(cells[at], origin, self._as_flags) for at in self._lists), flagged])
+
+    def _read_flags(self, cells: tuple[str, ...]) -> Parsed:
+        shape, names = self._context.labels.shape, self._flag_names
+        answers = list(map(self._flags.__getitem__, cells))
+        labels = shape(compress(names, answers))
         if None not in answers:
             return labels, ()
-        unknown = list(compress(self._flag_names, (answer is None for answer in answers)))
+        unknown = list(compress(names, (answer is None for answer in answers)))
         if len(unknown) == len(self._roles.labels):
             return None, ()
         return labels, without(shape(unknown), labels)
