@@ -94,12 +94,12 @@ class LabelShaper:
 
     def answer(self, document: Document, answers: Mapping[Any, Any]) -> None:
         """Label a document by a flag for each label that was asked about. The rest are unknown."""
+        if not answers:
+            return
         labels, unknown = self.parse(dict(answers), document.origin)
         if labels is not None:
-            settled = {*labels, *unknown}
-            rejected = tuple(name for name in self.shape(answers) if name not in settled)
-            if answers:
-                document.labels, document.rejected = labels, rejected
+            asked = self.parse(dict.fromkeys(answers, True), document.origin)[0] or ()
+            document.labels, document.rejected = labels, without(asked, labels + unknown)
 
     def note_name(self, id: Any, name: Any) -> None:
         if isinstance(name, str) and name.strip() and name != id:

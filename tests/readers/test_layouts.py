@@ -60,6 +60,11 @@ def test_a_table_beside_a_text_file_of_its_name_is_no_sidecar(folder):
     assert labelled(read_corpus([path], ReadOptions())) == EXPECTED
 
 
+def test_a_label_may_end_in_test(folder):
+    corpus = read_corpus([folder({"unit-test/1": UP, "bug/ui/1": DOWN})], ReadOptions())
+    assert labelled(corpus) == [(DOWN, ("bug > ui",)), (UP, ("unit-test",))]
+
+
 def test_folders_of_tables_are_not_labels(folder):
     path = folder({"may/a": f'text,labels\n"{DOWN}",gas', "june/a": f'text,labels\n"{UP}",oil;gas'})
     assert labelled(read_corpus([path], ReadOptions())) == EXPECTED

@@ -25,7 +25,8 @@ def layout_of(
     folder: Folder, members: list[str], context: ReadContext
 ) -> tuple[str, Iterator[Document]] | None:
     """Return the layout's name and its documents, or None if each file is to be read alone."""
-    if context.options.input_format not in ("auto", "annif", "text", "lines"):
+    options = context.options
+    if options.label_column or options.input_format not in ("auto", "annif", "text", "lines"):
         return None
     if pairs := sidecars.find(folder, members):
         _note_the_rest(folder, members, {*pairs, *pairs.values()})
@@ -51,7 +52,7 @@ def layout_of(
 
 def own_pair(file: File, context: ReadContext) -> dict[str, str]:
     """Find the file of labels beside a file of texts that was named alone."""
-    if not (file.folder and parallel.may_be_texts(file.member)):
+    if context.options.label_column or not (file.folder and parallel.may_be_texts(file.member)):
         return {}
     others = [member for member in file.folder.members if not parallel.may_be_texts(member)]
     pair = parallel.pair_up([file.member, *others])

@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from mlf.data.document import Document
 from mlf.readers.context import ReadContext
 from mlf.readers.files.folders import Folder
+from mlf.readers.joining import plain_spaces
 from mlf.readers.labels import PATH_SEPARATOR, pooled
 
 _SIDES = {"train", "training", "test", "testing", "dev", "val", "valid", "validate", "validation"}
@@ -17,14 +18,17 @@ def find(members: list[str]) -> dict[str, tuple[str, str]]:
     """Map each file to its side's folder and its label, either of which may be ""."""
     folders = [PurePosixPath(member).parts[:-1] for member in members]
     # An archive often has one folder around everything.
-    around = len(os.path.commonprefix(folders))  # noqa: RUF071
-    places = {}
-    for member, parts in zip(members, folders, strict=True):
-        steps = list(parts[around:])
-        has_side = steps and steps[0].casefold().replace("_", "-").rpartition("-")[2] in _SIDES
-        side = steps.pop(0) if has_side else ""
-        places[member] = side, PATH_SEPARATOR.join(steps)
-    return places
+    around = len(os.path.commonprefix(folders))
+    inside = [parts[around:] for parts in folders]
+    has_sides = all(_is_side(steps[0]) for steps in inside if steps)
+    return {
+        member: ("".join(steps[:has_sides]), PATH_SEPARATOR.join(steps[has_sides:]))
+        for member, steps in zip(members, inside, strict=True)
+    }
+
+
+def _is_side(name: str) -> bool:
+    return name.casefold().replace("_", "-").rpartition("-")[2] in _SIDES
 
 
 def read(
@@ -35,7 +39,12 @@ def read(
     for member, (side, label) in places.items():
         with folder.open(member) as file:
             document = Document(member, None, text := file.text(), origin=file.name)
-        key = side, hashlib.blake2b((text.strip() or member).encode(), digest_size=16).digest()
+        key = (
+            side,
+            hashlib.blake2b(
+                (plain_spaces(text) or member).encode(errors="replace"), digest_size=16
+            ).digest(),
+        )
         if context.streaming:
             if key not in documents:
                 documents[key] = None
