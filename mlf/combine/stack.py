@@ -109,7 +109,8 @@ def _fit_combiner(
     known = truth.are_known(labels)
     rows = inputs[known] if truth.n_unknown else inputs.reshape(-1, len(names))
     network = fit_network(rows, are_true[known], n_hidden, seed)
-    combiner = Stacked(labels.shape[1], facts, network, np.zeros(n_labels), names)
+    typical = tuple(inputs[are_true].mean(axis=0, dtype=float).tolist()) if are_true.any() else ()
+    combiner = Stacked(labels.shape[1], facts, network, np.zeros(n_labels), names, typical)
     logits = _logits(combiner, inputs)
 
     # One Newton step from 0: Σ(y − p) / (Σp(1 − p) + the prior's precision).

@@ -90,6 +90,8 @@ class Stacked(Combiner, kind="stacked"):
     offsets: Floats
     # The columns that the network reads, in its order.
     inputs: tuple[str, ...]
+    # The mean of each input over the true held-out pairs. Empty if there is none on record.
+    typical: tuple[float, ...] = ()
 
     @classmethod
     def migrate(cls, fields: dict[str, Any], version: int) -> dict[str, Any]:
