@@ -3,7 +3,7 @@
 import logging
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, get_args
@@ -25,10 +25,13 @@ from mlf.evaluation.evaluation import (
 from mlf.evaluation.retest import read_own_test, redecided, why_unreadable
 from mlf.evaluation.run import Run, read_run_folder
 from mlf.evaluation.scoring import Scoring
-from mlf.metrics import bootstrap_intervals, parse_metrics, per_label
+from mlf.features.options import FeatureOptions
+from mlf.metrics import Metric, bootstrap_intervals, parse_metrics
 from mlf.model.decisions import USUAL_WIDTH
 from mlf.readers import ReadOptions, read_corpus
 from mlf.runs import newest_run, read_run
+from mlf.vocabulary.options import LabelOptions
+from mlf.vocabulary.space import label_space
 
 log = logging.getLogger(__name__)
 
@@ -60,6 +63,7 @@ _FILE = click.Path(readable=False)
 @fail_under_flag
 @flags.format_flag
 @flags.quiet_flag
+@flags.option_flags(LabelOptions)
 @flags.option_flags(ReadOptions, without=_TRAINING_OPTIONS)
 def evaluate(
     paths: tuple[str, ...],
@@ -79,17 +83,22 @@ def evaluate(
 
     RUN is the newest finished run in ./runs unless it is named. A run that had no test split
     gives the out-of-fold scores that it stored. The reading flags describe --data or --truth.
+    --vocabulary and the hierarchy's flags go with --truth: a run holds its own.
     """
     scoring, reading = Scoring(parse_metrics(metrics), zero_division), flags.given(reading)
+    shaping = {f.name: reading.pop(f.name) for f in fields(LabelOptions) if f.name in reading}
     about: dict[str, Any] = {}
     if truth is not None or predictions is not None:
         if truth is None or predictions is None or paths or data or target:
             raise ConfigError("give --truth and --predictions together, without RUN or its flags")
-        evaluation = _match_files(truth, predictions, reading, scoring)
+        evaluation = _match_files(truth, predictions, reading, shaping, scoring)
         figures = scoring.figures(evaluation)
     else:
         if paths[1:] and not data:
             raise ConfigError(f"name one run; to score it on a file, write --data {paths[1]}")
+        if shaping:
+            flag = next(iter(shaping)).replace("_", "-")
+            raise ConfigError(f"--{flag} goes with --truth and --predictions; a run has its own")
         if reading and not data:
             flag = next(iter(reading)).replace("_", "-")
             raise ConfigError(f"--{flag} describes the files of --data or --truth; give one")
@@ -103,15 +112,22 @@ def evaluate(
         )
         about = {"run": str(path), "stored": evaluation is run.evaluation}
 
-    pair = evaluation.truth, evaluation.predicted
-    labels = per_label(*pair, evaluation.labels, zero_division)
+    if fail_under and not figures:
+        raise ConfigError("--fail-under needs scores, and this run has none; give --data FILE")
+    bounds, labels = None, None
+    if intervals and figures:
+        pair, averaged = (evaluation.truth, evaluation.predicted), evaluation.averaged
+        bounds = bootstrap_intervals(*pair, zero_division=zero_division, averaged=averaged)
+    if by_label:
+        labels = sorted(evaluation.per_label(zero_division), key=lambda x: (-x.support, x.label))
     print_evaluation(
         evaluation,
         format,
         scoring=scoring,
         figures=figures,
-        intervals=bootstrap_intervals(*pair, zero_division=zero_division) if intervals else None,
-        labels=sorted(labels, key=lambda row: (-row.support, row.label)) if by_label else None,
+        intervals=bounds,
+        labels=labels,
+        depths=evaluation.by_depth(zero_division),
         notes=["These are the predictions that training stored."] * about.get("stored", 0),
         **about,
     )
@@ -137,12 +153,15 @@ def _test(
     """Predict again where the documents can be had; else return the stored evaluation."""
     model = run.model
     model.classifier.rule(target)
+    scoring.check_hierarchy(model.label_space.parents)
     wants_probabilities = any(metric.kind == "calibration_error" for metric in scoring.further)
     if wants_probabilities and not model.classifier.combiner.gives_probabilities:
         raise ConfigError(f"calibration_error needs probabilities, which {model.method} lacks")
     if data:
         corpus = read_test_side(data, replace(model.read_options, **reading))
         _warn_if_trained_on(run, corpus)
+    elif not run.evaluation.ids:
+        return run.evaluation
     elif run.evaluation.split == "out-of-fold":
         stored = _stored(run, "the run has no test split", None, scoring)
         return stored if target in (None, model.target) else redecided(run, target)
@@ -174,7 +193,7 @@ def _warn_if_trained_on(run: Run, corpus: Corpus) -> None:
 
 
 def _match_files(
-    truth: str, predictions: str, reading: Mapping[str, Any], scoring: Scoring
+    truth: str, predictions: str, reading: Mapping[str, Any], shaping: Mapping[str, Any], scoring: Scoring
 ) -> Evaluation:
     for metric in scoring.further:
         if metric.ranks or metric.kind in ("bands", "calibration_error"):
@@ -184,10 +203,14 @@ def _match_files(
     limits = {key: value for key, value in reading.items() if key.startswith("max_")}
     true = read_corpus([truth], ReadOptions(**reading), labels_only=True)
     predicted = read_corpus([predictions], ReadOptions(**limits), labels_only=True)
-    evaluation = evaluate_predictions(true, predicted)
-    if predicted.label_names and set(predicted.label_names).isdisjoint(true.label_names):
+    space = None
+    if shaping or Metric("hierarchical_f1") in scoring.further:
+        space = label_space(LabelOptions(**shaping), FeatureOptions.language, true, reading=ReadOptions(**limits))
+    evaluation = evaluate_predictions(true, predicted, space)
+    given = evaluation.predicted.indices
+    if len(given) and not evaluation.truth.getnnz(axis=0)[given].any():
         log.warning(
             "no predicted label, such as %r, is in the truth; are they spelt alike?",
-            predicted.label_names[0],
+            evaluation.labels[given.min()],
         )
     return evaluation

@@ -100,7 +100,7 @@ def predict(
     format = format or (out.suffix[1:].lower() if out else "jsonl")
 
     with destination.open() as file:
-        records = Records(format, kept, on_terminal=file.isatty())
+        records = Records(format, kept, model.names, on_terminal=file.isatty())
         header = records.header()
 
         def answer(documents: Sequence[Document]) -> None:

@@ -1,24 +1,32 @@
 """How `train` and `eval` print an evaluation, and the flags that choose its figures."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import click
 
 from mlf.cli import flags
-from mlf.cli.output import print_result
+from mlf.cli.output import print_line, print_result
 from mlf.evaluation.evaluation import Evaluation
 from mlf.evaluation.scoring import Scoring
 from mlf.metrics import NINE, Interval, LabelFigures
 from mlf.metrics.further import NAMES
+from mlf.metrics.hierarchy import DepthFigures
 from mlf.report.scores import (
+    NO_SCORES,
     absent_labels_note,
     ceiling_note,
+    depths_table,
     figures_table,
+    idle_labels_notes,
     labels_table,
     nine_table,
     unknown_notes,
 )
+from mlf.report.tables import Table
+
+log = logging.getLogger(__name__)
 
 scoring_flags = flags.together(
     click.option(
@@ -46,15 +54,16 @@ def print_evaluation(
     figures: Mapping[str, float] | None = None,
     intervals: Mapping[str, Interval] | None = None,
     labels: Sequence[LabelFigures] | None = None,
+    depths: Sequence[DepthFigures] = (),
     notes: Sequence[str] = (),
     **about: object,
 ) -> None:
     """`figures` are those of `scoring`; `about` goes into the JSON."""
     scoring, figures = scoring or Scoring(), figures or evaluation.metrics
     size, unseen = len(evaluation.ids), evaluation.unseen_labels
-    ceiling = scoring.labeling_ceiling(evaluation)
+    ceiling = scoring.labeling_ceiling(evaluation) if size else None
     as_json: dict[str, Any] = {
-        **figures,
+        **(figures or dict.fromkeys(NINE)),
         "split": evaluation.split,
         "documents": size,
         "unseen_labels": len(unseen),
@@ -64,6 +73,9 @@ def print_evaluation(
         "labeling_f1_ceiling": ceiling,
         **about,
     }
+    if ceiling is None:
+        _print_no_scores(format, as_json)
+        return
     title = f"Scores in percent on {size} test documents"
     notes = [*notes, *unknown_notes(evaluation.unknown_pairs, evaluation.untagged_documents)]
     if evaluation.split == "out-of-fold":
@@ -71,9 +83,10 @@ def print_evaluation(
         notes.append("Features and tuning saw these documents; mlf compare holds them out.")
     if unseen:
         notes.append(f"{len(unseen)} label(s) never seen in training count as missed.")
-    n_absent = int((evaluation.truth.getnnz(axis=0) == 0).sum())
-    if n_absent and not scoring.zero_division:
-        notes.append(absent_labels_note(n_absent, len(evaluation.labels)))
+    n_averaged = len(evaluation.averaged_labels)
+    notes += idle_labels_notes(n_averaged, len(evaluation.labels))
+    if evaluation.n_absent and not scoring.zero_division:
+        notes.append(absent_labels_note(evaluation.n_absent, n_averaged))
     if ceiling < 1:
         notes.append(ceiling_note(ceiling))
     if scoring.zero_division:
@@ -88,7 +101,21 @@ def print_evaluation(
         tables = [figures_table(figures, intervals, by_key=True)]
     elif further:
         tables.append(figures_table(further))
+    if depths:
+        as_json["by_depth"] = [row._asdict() for row in depths]
+        tables += [] if format == "csv" else [depths_table(depths)]
     if labels is not None:
-        as_json["per_label"] = [row._asdict() for row in labels]
-        tables.append(labels_table(labels))
+        names = evaluation.names
+        as_json["per_label"] = [
+            row._asdict() | ({"name": names[row.label]} if names else {}) for row in labels
+        ]
+        tables.append(labels_table(labels, names))
     print_result(format, as_json, *tables)
+
+
+def _print_no_scores(format: str, as_json: Mapping[str, Any]) -> None:
+    if format == "table":
+        print_line(NO_SCORES)
+    else:  # A program or a document expects the usual shape.
+        log.warning("%s", NO_SCORES)
+        print_result(format, as_json, Table(["Average", "F1", "Precision", "Recall"], []))

@@ -2,23 +2,27 @@
 
 import logging
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
-from mlf.arrays import Floats, Ints, Sparse, Target
+from mlf.arrays import Bools, Floats, Ints, Sparse, Target
 from mlf.data import Corpus
+from mlf.data.hierarchy import Hierarchy
 from mlf.data.label_space import LabelSpace
 from mlf.errors import DataError
 from mlf.features.batch import IN_TURN, Workers
-from mlf.metrics import nine_metrics
+from mlf.metrics import LabelFigures, nine_metrics, per_label
+from mlf.metrics.hierarchy import DepthFigures, by_depth
 from mlf.metrics.mistakes import confident_mistakes
 from mlf.model.combiners import best_first
 from mlf.model.decisions import USUAL_WIDTH, Decisions
-from mlf.model.model import Model
+from mlf.model.model import Model, names_by_id
+from mlf.model.scorers import CERTAIN
+from mlf.model.stacked import Stacked
 from mlf.parts import Part, require
 from mlf.readers import ReadOptions, read_corpus
 
@@ -53,28 +57,70 @@ class Evaluation(Part, kind="evaluation"):
     # What is left out for being unknown: pairs of these documents, and whole other documents.
     unknown_pairs: int = 0
     untagged_documents: int = 0
+    # (K,): the labels that have a training document or a scored one. Means and tables over labels
+    # leave out a vocabulary's other concepts. None for all.
+    averaged: Bools | None = None
+    # As in `LabelSpace`.
+    label_names: tuple[str, ...] = ()
+    parents: Sparse | None = None
 
     def __post_init__(self) -> None:
         shape = len(self.ids), len(self.labels)
         require(self.truth.shape == self.predicted.shape == shape, "the label sets do not fit")
+        require(self.averaged is None or self.averaged.shape == shape[1:], "misshapen labels")
+        require(len(self.label_names) in (0, shape[1]), "the names do not fit the labels")
+        require(self.parents is None or self.parents.shape == 2 * shape[1:], "misshapen parents")
 
     def __repr__(self) -> str:
         return f"<mlf.Evaluation: {len(self.ids)} {self.split} documents>"
 
     @cached_property
     def metrics(self) -> dict[str, float]:
-        """The nine metrics, as fractions."""
-        return nine_metrics(self.truth, self.predicted)
+        """The nine metrics, as fractions. Empty if no document was scored."""
+        return nine_metrics(self.truth, self.predicted, 0, self.averaged) if self.ids else {}
+
+    @cached_property
+    def names(self) -> Mapping[str, str]:
+        return names_by_id(self.labels, self.label_names)
+
+    @cached_property
+    def hierarchy(self) -> Hierarchy | None:
+        return None if self.parents is None or not self.parents.nnz else Hierarchy(self.parents)
+
+    @cached_property
+    def averaged_labels(self) -> Ints:
+        return np.arange(len(self.labels)) if self.averaged is None else np.flatnonzero(self.averaged)
+
+    @property
+    def n_absent(self) -> int:
+        """How many of the averaged labels are on no scored document."""
+        return int((self.truth.getnnz(axis=0)[self.averaged_labels] == 0).sum())
 
     @property
     def unseen_labels(self) -> tuple[str, ...]:
-        return () if self.n_known is None else self.labels[self.n_known :]
+        first = len(self.labels) if self.n_known is None else self.n_known
+        return tuple(self.labels[k] for k in self.averaged_labels[self.averaged_labels >= first])
 
     @property
     def ranked(self) -> tuple[Ints, Floats]:
         assert self.ranked_labels is not None
         assert self.ranked_scores is not None
         return self.ranked_labels, self.ranked_scores
+
+    def per_label(self, zero_division: float = 0) -> list[LabelFigures]:
+        """Return the averaged labels' figures, in their order."""
+        figures = per_label(self.truth, self.predicted, self.labels, zero_division)
+        return [figures[k] for k in self.averaged_labels.tolist()]
+
+    def by_depth(self, zero_division: float = 0) -> list[DepthFigures]:
+        """Return figures for each depth that a true or a predicted label reaches."""
+        if (hierarchy := self.hierarchy) is None:
+            return []
+        pair, depths = (self.truth, self.predicted), hierarchy.depths
+        reached = depths[hierarchy.closed(self.truth + self.predicted).getnnz(axis=0) > 0]
+        sizes = np.bincount(reached, minlength=depths.max() + 1).tolist()
+        rows = by_depth(*pair, hierarchy.ancestors, depths, zero_division)
+        return [row._replace(labels=sizes[row.depth]) for row in rows if sizes[row.depth]]
 
     def with_excerpts(self, corpus: Corpus) -> "Evaluation":
         given, missed = confident_mistakes(self.truth, self.predicted, *self.ranked)
@@ -88,11 +134,19 @@ class Evaluation(Part, kind="evaluation"):
 
     @classmethod
     def of(
-        cls, found: Decisions, space: LabelSpace, corpus: Corpus, split: Split = "test"
+        cls, found: Decisions, space: LabelSpace, corpus: Corpus, split: Split = "test", trained: Collection[str] | None = None
     ) -> "Evaluation":
-        """`found` has a row for each document of `corpus.tagged()`."""
+        """`found` has a row for each document of `corpus.tagged()`.
+
+        `trained` are the labels that have a training document: by default all, or out of fold
+        those of the documents themselves.
+        """
         known, tagged = space.ids, space.respell(corpus.tagged())
-        labels = (*known, *sorted(set(tagged.label_names) - set(known)))
+        if trained is None:
+            trained = known if split == "test" else ()
+        space = space.including(sorted(tagged.label_names))
+        labels = space.ids
+        averaged = _among(labels, {*trained, *tagged.label_names})
         truth, ranked = tagged.truth(labels), (found.labels, found.scores)
         if truth.n_unknown:
             ranked = best_first(ranked[0], np.where(truth.are_known(ranked[0]), ranked[1], -np.inf))
@@ -104,8 +158,11 @@ class Evaluation(Part, kind="evaluation"):
             truth.known_of(found.predicted(len(labels))),
             *ranked,
             len(known),
-            unknown_pairs=truth.n_unknown,
+            unknown_pairs=int(truth.unknown_by_label[averaged].sum()),
             untagged_documents=len(corpus) - len(tagged),
+            averaged=averaged,
+            label_names=space.names,
+            parents=space.parents,
         )
 
 
@@ -126,11 +183,14 @@ def evaluate_model(
     if not (documents := corpus.tagged().documents):
         raise DataError("no label of any test document is known, so there is nothing to score")
     found = model.decide(documents, target=target, width=width, workers=workers)
-    return Evaluation.of(found, model.label_space, corpus)
+    return Evaluation.of(found, model.label_space, corpus, trained=_trained_labels(model))
 
 
-def evaluate_predictions(truth: Corpus, predictions: Corpus) -> Evaluation:
-    """Match two labelled files by id."""
+def evaluate_predictions(truth: Corpus, predictions: Corpus, space: LabelSpace | None = None) -> Evaluation:
+    """Match two labelled files by id. Both are respelt for `space`, if there is one."""
+    if space is not None:
+        space = space.including([*truth.label_names, *predictions.label_names])
+        truth, predictions = space.respell(truth), space.respell(predictions)
     true_rows, predicted_rows = _rows_by_id(truth), _rows_by_id(predictions)
     for corpus, own, other, lacking in (
         (truth, true_rows, predicted_rows, "the predictions"),
@@ -141,7 +201,9 @@ def evaluate_predictions(truth: Corpus, predictions: Corpus) -> Evaluation:
             more = f", and {len(missing) - 1} more" if len(missing) > 1 else ""
             raise DataError(f"{origin}: the id {missing[0]!r} is not in {lacking}{more}")
     tagged = truth.tagged()
-    labels = tuple(sorted({*truth.label_names, *predictions.label_names}))
+    given = {*truth.label_names, *predictions.label_names}
+    space = space or LabelSpace(tuple(sorted(given)))
+    labels, averaged = space.ids, _among(space.ids, given)
     ids, known = tuple(document.id for document in tagged.documents), tagged.truth(labels)
     matched = predictions.subset(predicted_rows[str(id)] for id in ids)
     for document in matched.documents:
@@ -153,9 +215,28 @@ def evaluate_predictions(truth: Corpus, predictions: Corpus) -> Evaluation:
         labels,
         known.yes,
         known.known_of(matched.label_matrix(labels)),
-        unknown_pairs=known.n_unknown,
+        unknown_pairs=int(known.unknown_by_label[averaged].sum()),
         untagged_documents=len(truth) - len(tagged),
+        averaged=averaged,
+        label_names=space.names,
+        parents=space.parents,
     )
+
+
+def _among(labels: Sequence[str], wanted: set[str]) -> Bools:
+    return np.array([label in wanted for label in labels], bool)
+
+
+def _trained_labels(model: Model) -> list[str]:
+    """Return the labels that have a training document."""
+    combiner = model.classifier.combiner
+    if isinstance(combiner, Stacked):
+        is_trained = combiner.facts.counts > 0
+    else:
+        # Whatever the document, a base model is certain that it lacks a label that none had.
+        blank = model.space.blank() 
+        is_trained = np.zeros(len(model.labels), bool)
+    return [model.labels[k] for k in np.flatnonzero(is_trained).tolist()]
 
 
 def _rows_by_id(corpus: Corpus) -> dict[str, int]:

@@ -76,13 +76,16 @@ def read_run_folder(folder: Path, *, with_held_out: bool = False) -> Run:
 
 def _prediction_lines(evaluation: Evaluation) -> Iterator[dict[str, Any]]:
     """The records that `mlf predict` would write."""
+    if not evaluation.ids:
+        return
     assert evaluation.ranked_labels is not None
     assert evaluation.ranked_scores is not None
-    predicted, names = evaluation.predicted, evaluation.labels
+    predicted, ids, names = evaluation.predicted, evaluation.labels, evaluation.names
     columns, starts = predicted.indices.tolist(), predicted.indptr.tolist()
     ranked = evaluation.ranked_labels.tolist(), np.round(evaluation.ranked_scores, 6).tolist()
     for row, (labels, values) in enumerate(zip(*ranked, strict=True)):
         chosen = columns[starts[row] : starts[row + 1]]
         pairs = zip(labels, values, strict=True)
-        scores = {names[k]: value for k, value in pairs if k in chosen and value > -np.inf}
-        yield {"id": evaluation.ids[row], "labels": list(scores), "scores": scores}
+        scores = {ids[k]: value for k, value in pairs if k in chosen and value > -np.inf}
+        record = {"id": evaluation.ids[row], "labels": list(scores), "scores": scores}
+        yield record | ({"names": {label: names[label] for label in scores}} if names else {})

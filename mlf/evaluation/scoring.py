@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mlf.arrays import Sparse
+from mlf.errors import ConfigError
 from mlf.evaluation.evaluation import Evaluation
 from mlf.metrics import Metric, Ranking, further_metrics, nine_metrics
 from mlf.model.decisions import USUAL_WIDTH
@@ -20,6 +22,13 @@ class Scoring:
         """How many ranked labels the metrics need for each document."""
         return max([USUAL_WIDTH, *(metric.ranks for metric in self.further)])
 
+    def check_hierarchy(self, parents: Sparse | None) -> None:
+        if Metric("hierarchical_f1") in self.further and (parents is None or not parents.nnz):
+            raise ConfigError(
+                "hierarchical_f1 needs labels with parents, and these have none; they come from "
+                "a --vocabulary with parents, paths like A > B, or codes that --hierarchy names"
+            )
+
     def figures(
         self,
         evaluation: Evaluation,
@@ -28,6 +37,10 @@ class Scoring:
         probabilities: bool = False,
     ) -> dict[str, float]:
         """Return the nine, and those further metrics that apply to these scores."""
+        self.check_hierarchy(evaluation.parents)
+        if not evaluation.ids:
+            return {}
+        averaged, hierarchy = evaluation.averaged, evaluation.hierarchy
         truth, predicted = evaluation.truth, evaluation.predicted
         ranking, scores, counts = None, None, None
         if self.further and evaluation.ranked_scores is not None:
@@ -38,7 +51,7 @@ class Scoring:
             scores = np.where(np.arange(scores.shape[1]) < USUAL_WIDTH, scores, -np.inf)
         if label_counts is not None:
             counts = np.array([label_counts.get(label, 0) for label in evaluation.labels])
-        return nine_metrics(truth, predicted, self.zero_division) | further_metrics(
+        return nine_metrics(truth, predicted, self.zero_division, averaged) | further_metrics(
             self.further,
             truth,
             predicted,
@@ -47,6 +60,8 @@ class Scoring:
             counts=counts,
             zero_division=self.zero_division,
             unknown_pairs=evaluation.unknown_pairs,
+            averaged=averaged,
+            ancestors=hierarchy.ancestors if hierarchy and self.further else None,
         )
 
     def labeling_ceiling(self, evaluation: Evaluation) -> float:

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlf.arrays import Floats, Ints, Sparse
+from mlf.arrays import Bools, Floats, Ints, Sparse
 from mlf.errors import ConfigError, suggestion
 from mlf.metrics.calibration import reliability
+from mlf.metrics.hierarchy import HIERARCHICAL, hierarchical_metrics
 from mlf.metrics.labels import frequency_bands
 from mlf.metrics.nine import NINE, Tally
 from mlf.metrics.ranking import Ranking
@@ -21,13 +22,16 @@ _PLAIN = {
     "subset_accuracy": "Subset accuracy",
     "jaccard": "Jaccard",
     "calibration_error": "Calibration error",
+    "hierarchical_f1": "Hierarchical F1",
 }
+_COMPANIONS = {key: key.replace("_", " ").capitalize() for key in HIERARCHICAL[1:]}
 _ALIASES = {
     "p": "precision",
     "r": "recall",
     "hamming": "hamming_loss",
     "ece": "calibration_error",
     "exact_match": "subset_accuracy",
+    **dict.fromkeys(_COMPANIONS, "hierarchical_f1"),
 }
 _BAND = "macro_f1_band_"
 NAMES = ("precision@K", "recall@K", "ndcg@K", *_PLAIN, "f@ALPHA", "bands")
@@ -66,29 +70,36 @@ def further_metrics(
     counts: Ints | None = None,
     zero_division: float = 0,
     unknown_pairs: int = 0,
+    averaged: Bools | None = None,
+    ancestors: Sparse | None = None,
 ) -> dict[str, float]:
     """Leave out what cannot be worked out from the arguments. Bands give a figure each.
 
     `probabilities` (M, C) go with `ranking`, and `counts` (K,) are the labels' training documents.
+    Means over labels, and `unknown_pairs`, are of those in `averaged` (K,), or else of all.
     """
     by_label, by_document = (Tally.of(truth, predicted, axis=axis) for axis in (0, 1))
+    averaged = np.ones(truth.shape[1], bool) if averaged is None else averaged
     errors = by_document.true + by_document.predicted - 2 * by_document.hits
     figures: dict[str, float] = {}
     for metric in metrics:
         match metric:
             case ("hamming_loss", _):
-                n_known = truth.shape[0] * truth.shape[1] - unknown_pairs
+                n_known = truth.shape[0] * averaged.sum() - unknown_pairs
+                n_known += by_label.predicted[~averaged].sum()
                 figures[metric.key] = float(errors.sum() / max(1, n_known))
             case ("subset_accuracy", _):
                 figures[metric.key] = float(np.mean(errors == 0))
             case ("jaccard", _):
                 figures[metric.key] = float(by_document.jaccard(zero_division).mean())
             case ("f", float(alpha)):
-                values = by_label.f_alpha(alpha, zero_division)
+                values = by_label.among(averaged).f_alpha(alpha, zero_division)
                 figures[metric.key] = float(values.mean() if values.size else zero_division)
             case ("bands", _) if counts is not None:
-                bands = frequency_bands(truth, predicted, counts, zero_division)
+                bands = frequency_bands(truth[:, averaged], predicted[:, averaged], counts[averaged], zero_division)
                 figures |= {_BAND + band.name: band.macro_f1 for band in bands}
+            case ("hierarchical_f1", _) if ancestors is not None:
+                figures |= hierarchical_metrics(truth, predicted, ancestors, zero_division)
             case ("precision", _) if ranking is not None:
                 figures[metric.key] = ranking.precision(metric.ranks)
             case ("recall", _) if ranking is not None:
@@ -108,7 +119,7 @@ def heading(key: str) -> str:
         return f"{_RANKED[kind]}@{at}"
     if kind == "f":
         return f"Macro F({at})"
-    return _PLAIN.get(key) or f"Macro F1 ({key.removeprefix(_BAND)} documents)"
+    return (_PLAIN | _COMPANIONS).get(key) or f"Macro F1 ({key.removeprefix(_BAND)} documents)"
 
 
 def _parsed(name: str) -> Metric:

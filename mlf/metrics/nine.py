@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlf.arrays import Floats, Sparse, Target
+from mlf.arrays import Bools, Floats, Sparse, Target
 
 AVERAGES = ("micro", "macro", "labeling")
 NINE = tuple(f"{average}_{name}" for average in AVERAGES for name in ("f1", "precision", "recall"))
@@ -24,6 +24,9 @@ class Tally(NamedTuple):
         """Axis 0 sums over documents, which gives (K,); axis 1 gives (M,)."""
         matrices = truth.multiply(predicted), truth, predicted
         return cls(*(np.asarray(m.sum(axis=axis), np.float64).ravel() for m in matrices))
+
+    def among(self, kept: Bools | None) -> "Tally":
+        return self if kept is None else Tally(*(counts[kept] for counts in self))
 
     def total(self) -> "Tally":
         return Tally(*(counts.sum(axis=-1, keepdims=True) for counts in self))
@@ -45,10 +48,13 @@ class Tally(NamedTuple):
         return _ratio(self.hits, self.true + self.predicted - self.hits, zero_division)
 
 
-def nine_metrics(truth: Sparse, predicted: Sparse, zero_division: float = 0) -> dict[str, float]:
-    """Macro averages over all K columns. An empty denominator gives `zero_division`."""
+def nine_metrics(truth: Sparse, predicted: Sparse, zero_division: float = 0, averaged: Bools | None = None) -> dict[str, float]:
+    """Macro is the mean over the labels in `averaged` (K,), or else over all.
+
+    An empty denominator gives `zero_division`.
+    """
     by_label = Tally.of(truth, predicted, axis=0)
-    tallies = by_label.total(), by_label, Tally.of(truth, predicted, axis=1)
+    tallies = by_label.total(), by_label.among(averaged), Tally.of(truth, predicted, axis=1)
     values = [
         score(tally, zero_division)
         for tally in tallies

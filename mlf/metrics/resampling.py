@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_matrix, hstack
 
-from mlf.arrays import Floats, Sparse
+from mlf.arrays import Bools, Floats, Ints, Sparse
 from mlf.metrics.nine import NINE, Tally
 
 _CELLS_PER_STEP = 1_000_000
@@ -29,17 +29,19 @@ def bootstrap_intervals(
     resamples: int = 1000,
     seed: int = 0,
     zero_division: float = 0,
+    averaged: Bools | None = None,
 ) -> dict[str, Interval]:
     """Draw M documents with replacement, and return percentile intervals of the nine metrics.
 
     A resample lacks a third of the labels that have one document, which drags every macro figure
     down. So the resamples are shifted until their median is the measured figure.
     """
-    terms = [_terms(truth, each, zero_division) for each in predicted]
+    sums = _Sums.of(truth, predicted, zero_division, averaged)
+    terms = list(map(sums.terms, predicted))
     rng, size = np.random.default_rng(seed), truth.shape[0]
 
     def figures(weights: Floats) -> Floats:
-        return np.mean([_figures(weights @ each, zero_division) for each in terms], axis=0)
+        return np.mean([sums.figures(weights @ each) for each in terms], axis=0)
 
     def drawn(count: int) -> Floats:
         draws = [np.bincount(rng.integers(size, size=size), minlength=size) for _ in range(count)]
@@ -59,16 +61,15 @@ def paired_test(
     shuffles: int = 9999,
     seed: int = 0,
     zero_division: float = 0,
+    averaged: Bools | None = None,
 ) -> dict[str, float]:
     """Return two-sided p-values of the nine metrics, by approximate randomisation (Noreen 1989).
 
     If two methods are alike, it does not matter which of them labelled a document. So swap their
     predictions on a random half of the documents, and count how often the gap is as wide.
     """
-    pairs = [
-        (_terms(truth, one, zero_division), _terms(truth, other, zero_division))
-        for one, other in zip(first, second, strict=True)
-    ]
+    sums = _Sums.of(truth, [*first, *second], zero_division, averaged)
+    pairs = [(sums.terms(one), sums.terms(other)) for one, other in zip(first, second, strict=True)]
     differing = np.unique(np.concatenate([(a != b).nonzero()[0] for a, b in pairs]))
     everyone = np.ones((1, truth.shape[0]))
     parts = [(everyone @ a, everyone @ b, (b - a)[differing]) for a, b in pairs]
@@ -77,7 +78,7 @@ def paired_test(
         total = np.zeros((len(swapped), len(NINE)))
         for one, other, change in parts:
             moved = swapped @ change
-            total += _figures(one + moved, zero_division) - _figures(other - moved, zero_division)
+            total += sums.figures(one + moved) - sums.figures(other - moved)
         return np.abs(total)
 
     rng, observed = np.random.default_rng(seed), gaps(np.zeros((1, len(differing))))
@@ -95,20 +96,46 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return np.maximum.accumulate(scaled).clip(max=1)[np.argsort(order)].tolist()
 
 
-def _terms(truth: Sparse, predicted: Sparse, zero_division: float) -> Sparse:
-    """Return (M, 3K + 3): what each document adds to the labels' tallies and the labeling means."""
-    own = Tally.of(truth, predicted, axis=1)
-    shares = np.column_stack([score(own, zero_division) for score in _SCORES]) / truth.shape[0]
-    blocks = [truth.multiply(predicted), truth, predicted, csr_matrix(shares)]
-    return hstack(blocks, format="csr", dtype=np.float64)
+class _Sums(NamedTuple):
+    """The nine metrics as functions of sums over documents.
 
+    Only V labels are tallied. Each other one that macro averages over scores `zero_division`
+    whichever documents are drawn, and where labels are many, that is most of them.
+    """
 
-def _figures(sums: Floats, zero_division: float) -> Floats:
-    """Turn R weighted sums of `_terms` into the nine metrics (R, 9)."""
-    by_label = Tally(*np.split(sums[:, :-3], 3, axis=1))
-    tallies = by_label.total(), by_label if by_label.hits.size else by_label.total()
-    means = [score(tally, zero_division).mean(axis=1) for tally in tallies for score in _SCORES]
-    return np.column_stack([*means, sums[:, -3:]])
+    truth: Sparse
+    varying: Ints
+    n_constant: int
+    zero_division: float
+
+    @classmethod
+    def of(
+        cls, truth: Sparse, predicted: Sequence[Sparse], zero_division: float, averaged: Bools | None
+    ) -> "_Sums":
+        averaged = np.ones(truth.shape[1], bool) if averaged is None else averaged
+        tallies = (Tally.of(truth, each, axis=0) for each in predicted)
+        counted = sum(t.true + t.predicted if zero_division else t.hits for t in tallies)
+        varying = np.flatnonzero(averaged & (counted > 0))
+        return cls(truth, varying, int(averaged.sum()) - len(varying), zero_division)
+
+    def terms(self, predicted: Sparse) -> Sparse:
+        """Return (M, 3V + 6): each document's part of the tallies and the labeling means."""
+        truth, own = self.truth, Tally.of(self.truth, predicted, axis=1)
+        shares = [score(own, self.zero_division) / truth.shape[0] for score in _SCORES]
+        by_label = [csr_matrix(x)[:, self.varying] for x in (truth.multiply(predicted), truth, predicted)]
+        blocks = [*by_label, csr_matrix(np.column_stack([*own, *shares]))]
+        return hstack(blocks, format="csr", dtype=np.float64)
+
+    def figures(self, sums: Floats) -> Floats:
+        """Turn R weighted sums of `terms` into the nine metrics (R, 9)."""
+        by_label, total = Tally(*np.split(sums[:, :-6], 3, axis=1)), Tally(*sums[:, -6:-3].T)
+        # The mean over no label is `zero_division` too.
+        empty, n_constant = self.zero_division, self.n_constant or int(not len(self.varying))
+        macro = [
+            (score(by_label, empty).sum(axis=1) + n_constant * empty) / (len(self.varying) + n_constant)
+            for score in _SCORES
+        ]
+        return np.column_stack([*(score(total, empty) for score in _SCORES), *macro, sums[:, -3:]])
 
 
 def _steps(total: int, width: int) -> Iterator[int]:

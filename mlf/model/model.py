@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -33,7 +34,7 @@ class Prediction(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model(Part, kind="model"):
-    """A trained model. Its public face is `labels`, `method`, `target` and `predict`."""
+    """A trained model. Its public face is `labels`, `names`, `method`, `target` and `predict`."""
 
     version = 2
 
@@ -65,6 +66,11 @@ class Model(Part, kind="model"):
     @property
     def labels(self) -> tuple[str, ...]:
         return self.label_space.ids
+
+    @cached_property
+    def names(self) -> Mapping[str, str]:
+        """Each label's name, or its id where it has none. Empty if no label has a name."""
+        return names_by_id(self.labels, self.label_space.names)
 
     @property
     def target(self) -> Target:
@@ -148,6 +154,10 @@ class Model(Part, kind="model"):
             if not isinstance(item, str | Document):
                 raise ConfigError(f"item {position} is a {type(item).__name__}, not a text")
             yield Document(position, text=shaped(item)) if isinstance(item, str) else item
+
+
+def names_by_id(ids: Sequence[str], names: Sequence[str]) -> dict[str, str]:
+    return {id: name or id for id, name in zip(ids, names, strict=True)} if any(names) else {}
 
 
 def _batches(documents: Iterable[Document]) -> Iterator[list[Document]]:

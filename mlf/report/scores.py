@@ -4,7 +4,20 @@ from collections.abc import Mapping, Sequence
 
 from mlf.metrics import AVERAGES, Interval, LabelFigures
 from mlf.metrics.further import heading
+from mlf.metrics.hierarchy import DepthFigures
 from mlf.report.tables import Cell, Percent, Table
+
+NO_SCORES = (
+    "There are no scores: no tagged document was there to score. "
+    "mlf eval RUN --data FILE scores the model on tagged documents."
+)
+CLOSED_UPWARD = "A document counts as having every ancestor of its labels, true or predicted."
+
+
+def caption(label: str, names: Mapping[str, str]) -> str:
+    """Return the id, with its name if that says more."""
+    name = names.get(label, label)
+    return label if name == label else f"{label} ({name})"
 
 
 def percent(key: str, value: float, spread: float | None = None, mark: str = "") -> Percent:
@@ -35,6 +48,14 @@ def absent_labels_note(n_absent: int, n_labels: int) -> str:
         f"{n_absent} of the {n_labels} labels are on none of these documents and score 0, "
         f"so macro F1 is at most {Percent(1 - n_absent / n_labels)}."
     )
+
+
+def idle_labels_notes(n_averaged: int, n_labels: int) -> list[str]:
+    note = (
+        f"Macro figures are over the {n_averaged:,} labels that have a document, "
+        f"not the other {n_labels - n_averaged:,}."
+    )
+    return [note] if n_averaged < n_labels else []
 
 
 def nine_table(
@@ -69,9 +90,23 @@ def figures_table(
     return Table(["Metric", "Percent", *(["Low", "High"] if intervals else [])], rows)
 
 
-def labels_table(labels: Sequence[LabelFigures]) -> Table:
+def labels_table(labels: Sequence[LabelFigures], names: Mapping[str, str]) -> Table:
     rows: list[list[Cell]] = [
-        [x.label, *map(Percent, (x.f1, x.precision, x.recall)), x.support, x.predicted, x.hits]
+        [
+            x.label,
+            *([names[x.label]] if names else []),
+            *map(Percent, (x.f1, x.precision, x.recall)),
+            *(x.support, x.predicted, x.hits),
+        ]
         for x in labels
     ]
-    return Table(["Label", "F1", "Precision", "Recall", "Support", "Predicted", "Hits"], rows)
+    figures = ["F1", "Precision", "Recall", "Support", "Predicted", "Hits"]
+    return Table(["Label", *["Name"] * bool(names), *figures], rows)
+
+
+def depths_table(depths: Sequence[DepthFigures]) -> Table:
+    rows: list[list[Cell]] = [
+        [x.depth, x.labels, *map(Percent, (x.f1, x.precision, x.recall)), x.support] for x in depths
+    ]
+    header = ["Depth", "Labels", "F1", "Precision", "Recall", "Support"]
+    return Table(header, rows, title="Micro scores by depth", notes=[CLOSED_UPWARD])

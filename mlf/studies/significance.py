@@ -40,6 +40,7 @@ def summarize(
             _predictions(other),
             shuffles=shuffles,
             zero_division=scoring.zero_division,
+            averaged=outcome.evaluations[0].averaged,
         )
         p_values += [found[key] for key in F1_KEYS]
     adjusted = iter(holm(p_values))
@@ -67,7 +68,7 @@ def _record(outcome: Outcome, scoring: Scoring) -> dict[str, Any]:
         "seconds": round(fmean(outcome.seconds), 3),
         "std": {key: stdev(_values(outcome, key)) for key in keys} if seeds > 1 else None,
         "intervals": bootstrap_intervals(
-            first.truth, *_predictions(outcome), zero_division=scoring.zero_division
+            first.truth, *_predictions(outcome), zero_division=scoring.zero_division, averaged=first.averaged
         ),
         "baseline": None,
         "gains": None,
