@@ -42,18 +42,26 @@ def stratify(label_matrix: Sparse, groups: Ints, shares: Sequence[float], seed: 
 
     def deal(holders: Ints, weights: Ints) -> None:
         """Place the free ones among a label's groups."""
-        placed = part_of[holders] >= 0
-        free = rng.permutation(np.flatnonzero(~placed))
-        if len(free):
-            held = np.bincount(part_of[holders[placed]], weights[placed], len(share))
+        own = part_of[holders]
+        free = (own < 0).nonzero()[0]
+        if not len(free):
+            return
+        held = np.bincount(own + 1, weights, len(share) + 1)[1:]
+        if len(free) == 1 and weights[free[0]] == 1:  # As for most of many labels.
+            part = np.lexsort((filled / share, (held + 0.5) / share))[0]
+            part_of[group := holders[free[0]]] = part
+            filled[part] += sizes[group]
+        else:
+            rng.shuffle(free)
             parts = _apportion(weights[free], held, share, filled)
             part_of[holders[free]] = parts
             filled[:] += np.bincount(parts, sizes[holders[free]], len(share))
-            dealt.append(holders[free])
+        dealt.append(holders[free])
 
-    for label in np.argsort(np.diff(by_label.indptr), kind="stable"):
-        span = slice(by_label.indptr[label], by_label.indptr[label + 1])
-        deal(by_label.indices[span], by_label.data[span])
+    starts, holders = by_label.indptr.tolist(), by_label.indices.astype(np.intp)
+    for label in np.argsort(np.diff(starts), kind="stable").tolist():
+        span = slice(starts[label], starts[label + 1])
+        deal(holders[span], by_label.data[span])
     deal(np.arange(len(sizes)), sizes)  # the documents without labels
     _even_out(part_of, sizes, share, np.concatenate(dealt)[::-1])
     return part_of[group_of]
@@ -64,11 +72,12 @@ def _apportion(weights: Ints, held: Floats | Ints, share: Floats, filled: Floats
     the least (held + ½) / share, and on a tie to the one that is emptiest overall.
     """
     total = int(weights.sum())
-    emptiest_first = np.argsort(filled / share, kind="stable")
-    claims = (held[emptiest_first, None] + np.arange(total) + 0.5) / share[emptiest_first, None]
-    places = np.sort(np.argsort(claims, axis=None, kind="stable")[:total] // total)
+    emptiest_first = (filled / share).argsort(kind="stable")
+    claims = (held[emptiest_first, None] + np.arange(0.5, total)) / share[emptiest_first, None]
+    places = claims.argsort(axis=None, kind="stable")[:total] // total
+    places.sort()
     # An item that fills several places goes where its middle falls.
-    return emptiest_first[places[np.cumsum(weights) - (weights + 1) // 2]]
+    return emptiest_first[places[weights.cumsum() - (weights + 1) // 2]]
 
 
 def _even_out(part_of: Ints, sizes: Ints, share: Floats, order: Ints) -> None:

@@ -3,24 +3,24 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
-from scipy.sparse import csr_matrix, vstack
+from scipy.sparse import csr_matrix
 
 from mlf.arrays import Arrays, Floats, Matrix, Sparse
 from mlf.data.candidates import Candidates
 from mlf.data.document import Document
 from mlf.errors import DataError
 from mlf.features.languages import Tokenizer
+from mlf.features.lists import row_pieces, stacked
 from mlf.features.tokens import Tokens
 from mlf.parts import Part
 
 Content: TypeAlias = Literal["text", "word counts", "numeric features"]
 
-_CHARACTERS_PER_PIECE = {"words": 20_000_000, "mecab": 200_000}
-_ROWS_PER_PIECE = 20_000
+_CHARACTERS_PER_PIECE = {"words": 4_000_000, "mecab": 200_000}
 
 
 class Workers:
@@ -30,6 +30,17 @@ class Workers:
         self, function: Callable[[Any], Any], items: Iterable[Any], *, threads: bool = False
     ) -> list[Any]:
         return list(map(function, items))
+
+    def spread(
+        self,
+        function: Callable[[Any, Any], Any],
+        value: Any,
+        pieces: Sequence[Any],
+        *,
+        threads: bool = True,
+    ) -> list[Any]:
+        """Return `function(value, piece)` for each piece: work that may leave this machine."""
+        return self.map(partial(function, value), pieces, threads=threads)
 
     def run(
         self, function: Callable[[Any, Any], Arrays], part: Part, units: Sequence[Any], title: str
@@ -73,11 +84,13 @@ class Batch:
     def tokens(self) -> Tokens:
         if self.content == "word counts":
             return Tokens.of_counts([self._word_counts(document) for document in self.documents])
-        size = sum(map(len, self.texts))
-        step = max(1, len(self.texts) * _CHARACTERS_PER_PIECE[self.tokenizer.name] // (size + 1))
-        pieces = [self.texts[start : start + step] for start in range(0, len(self.texts), step)]
+        starts = np.cumsum([0, *map(len, self.texts)])
+        cuts = row_pieces(starts, _CHARACTERS_PER_PIECE[self.tokenizer.name])
+        pieces = [self.texts[rows] for rows in cuts]
         threads = self.tokenizer.name == "words"  # MeCab holds the GIL.
-        return Tokens.joined(self.workers.map(self.tokenizer.tokenize, pieces, threads=threads))
+        return Tokens.joined(
+            self.workers.spread(Tokenizer.tokenize, self.tokenizer, pieces, threads=threads)
+        )
 
     @cached_property
     def numbers(self) -> list[tuple[Sparse, tuple[str, ...] | None]]:
@@ -94,13 +107,11 @@ class Batch:
         """Work out now what all views need."""
         return self.numbers if self.content == "numeric features" else self.tokens
 
-    def by_rows(self, function: Callable[[Sparse], Sparse], matrix: Sparse) -> Sparse:
-        """Return `function(matrix)` where rows are independent, in threads if they are many."""
-        starts = range(0, matrix.shape[0], _ROWS_PER_PIECE)
-        if len(starts) < 2:
-            return function(matrix)
-        pieces = (matrix[start : start + _ROWS_PER_PIECE] for start in starts)
-        return vstack(self.workers.map(function, pieces, threads=True), "csr")
+    def by_rows(
+        self, function: Callable[[Any, Any], Sparse], value: Any, pieces: Sequence[Any]
+    ) -> Sparse:
+        """Return the matrices `function(value, piece)`, one below the other."""
+        return stacked(self.workers.spread(function, value, pieces))
 
     def _word_counts(self, document: Document) -> Any:
         if document.counts is not None:

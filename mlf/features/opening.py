@@ -9,13 +9,16 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import hstack
 
 from mlf.arrays import Floats, Ints, Sparse
 from mlf.features.batch import Batch, View
-from mlf.features.tokens import Tokens, look_up, numbered, summed_rows
+from mlf.features.lists import MOST_ROWS_PER_PIECE, Lists, row_pieces
+from mlf.features.string_table import StringTable, hashes_of, places_in
+from mlf.features.tokens import Tokens, numbered, summed_rows, with_sorted_rows
 from mlf.features.weighting import Weighting, document_frequencies
 
 _WORDS = 48
@@ -25,79 +28,93 @@ _MARK_WEIGHT = 0.6
 _MARK_CHARACTERS = 200
 _MARK = re.compile(r"[^\w\s]")
 _ASCII_NON_MARKS = bytes(code for code in range(128) if not _MARK.match(chr(code)))
-_LEAST_DOCUMENTS = 2
 
 
 @dataclass(frozen=True, eq=False)
 class Opening(View, kind="opening"):
     """The columns are `words`, then `pairs`, then `marks`."""
 
-    words: tuple[str, ...]
+    version = 2
+
+    words: StringTable
     # Ascending; each is first · len(words) + second.
     pairs: Ints
     marks: tuple[str, ...]
     weighting: Weighting
 
     @classmethod
+    def migrate(cls, fields: dict[str, Any], version: int) -> dict[str, Any]:
+        if version < 2:
+            fields["words"] = StringTable.of(fields["words"])
+        return fields
+
+    @classmethod
     def fit(cls, batch: Batch) -> tuple["Opening", Sparse]:
-        head, marks = _Head(batch.tokens), _marks(batch)
-        by_word = head.squares(head.ids, len(batch.tokens.words))
-        words = _common(by_word)
-        renumbered = np.full(len(batch.tokens.words), -1)
+        tokens, marks, spread = batch.tokens, _marks(batch), batch.workers.spread
+        cuts, heads = _heads(tokens)
+        n_words = len(tokens.words)
+        words = _recurring(spread(_words_once_a_document, n_words, heads))
+        renumbered = np.full(n_words, -1, np.int32)
         renumbered[words] = np.arange(len(words))
+        heads = [Lists(renumbered[head.ids], head.starts) for head in heads]
+        pairs = _recurring(spread(_pairs_once_a_document, len(words), heads))
+        kept_marks = np.flatnonzero(document_frequencies(marks.counts) >= 2)
 
-        keys = head.pair_keys(renumbered[head.ids], len(words))
-        distinct, columns = np.unique(keys, return_inverse=True)
-        by_pair = head.squares(np.where(keys >= 0, columns, -1), len(distinct))
-        pairs, kept_marks = _common(by_pair), _common(marks.counts)
-
-        values = _values(by_word[:, words], by_pair[:, pairs], marks.counts[:, kept_marks])
+        mark_counts = marks.counts[:, kept_marks]
+        pieces = [(head, mark_counts[rows]) for head, rows in zip(heads, cuts, strict=True)]
+        values = batch.by_rows(_values, _Columns(len(words), pairs), pieces)
         view = cls(
-            tuple(batch.tokens.words[n] for n in words.tolist()),
-            distinct[pairs],
+            StringTable.of([tokens.words[n] for n in words.tolist()]),
+            pairs,
             tuple(marks.words[n] for n in kept_marks),
             Weighting.tfidf(values, sublinear=False),
         )
-        return view, view.weighting.apply(values)
+        return view, view.weighting.overwrite(values, batch.workers)
 
     def transform(self, batch: Batch) -> Sparse:
-        head = _Head(batch.tokens)
-        words = look_up(batch.tokens.words, self._word_columns)[head.ids]
-        keys = head.pair_keys(words, len(self.words))
-        pairs, ascending = np.empty_like(keys), np.argsort(keys)
-        pairs[ascending] = np.searchsorted(self.pairs, keys[ascending])  # Kinder to the cache.
-        pairs[(keys < 0) | (self._pairs_and_end[pairs] != keys)] = -1
-        values = _values(
-            head.squares(words, len(self.words)),
-            head.squares(pairs, len(self.pairs)),
-            _marks(batch).counts_in(numbered(self.marks)),
-        )
-        return self.weighting.apply(values)
+        columns = self.words.find(hashes_of(batch.tokens.words)[0])
+        mark_counts = _marks(batch).counts_in(numbered(self.marks))
+        pieces = [
+            (Lists(columns[head.ids], head.starts), mark_counts[rows])
+            for rows, head in zip(*_heads(batch.tokens), strict=True)
+        ]
+        values = batch.by_rows(_values, _Columns(len(self.words), self.pairs), pieces)
+        return self.weighting.overwrite(values, batch.workers)
 
     def column_names(self) -> Sequence[str]:
-        pairs = (divmod(key, len(self.words)) for key in self.pairs.tolist())
-        return [*self.words, *(f"{self.words[a]} {self.words[b]}" for a, b in pairs), *self.marks]
+        words = self.words.strings
+        pairs = (divmod(key, len(words)) for key in self.pairs.tolist())
+        return [*words, *(f"{words[a]} {words[b]}" for a, b in pairs), *self.marks]
 
-    @cached_property
-    def _word_columns(self) -> dict[str, int]:
-        return numbered(self.words)
 
-    @cached_property
-    def _pairs_and_end(self) -> Ints:
-        return np.append(self.pairs, -1)
+class _Columns(NamedTuple):
+    n_words: int
+    pairs: Ints
+
+
+def _heads(tokens: Tokens) -> tuple[list[slice], list[Lists]]:
+    """Divide the documents into pieces. Return the rows of each, and their first words."""
+    lengths = np.minimum(np.diff(tokens.starts), _WORDS)
+    all_starts = np.concatenate([[0], np.cumsum(lengths)])
+    cuts, heads = row_pieces(all_starts), []
+    for rows in cuts:
+        starts = all_starts[rows.start : rows.stop + 1] - all_starts[rows.start]
+        skipped = np.repeat(tokens.starts[rows] - starts[:-1], lengths[rows])
+        heads.append(Lists(tokens.ids[np.arange(starts[-1]) + skipped], starts))
+    return cuts, heads
 
 
 class _Head:
-    """The first words of each document, one document after another: N in all."""
+    """The first words of some documents, N in all, with -1 for one that has no column."""
 
-    def __init__(self, tokens: Tokens) -> None:
-        lengths = np.minimum(np.diff(tokens.starts), _WORDS)
-        self.starts = np.concatenate([[0], np.cumsum(lengths)])
-        self.positions = np.arange(self.starts[-1]) - np.repeat(self.starts[:-1], lengths)
-        self.ids = tokens.ids[np.repeat(tokens.starts[:-1], lengths) + self.positions]
+    def __init__(self, lists: Lists) -> None:
+        self.words, self.starts = lists
+        firsts = np.repeat(self.starts[:-1], np.diff(self.starts))
+        self.positions = np.arange(len(self.words)) - firsts
 
-    def pair_keys(self, words: Ints, n_words: int) -> Ints:
+    def pair_keys(self, n_words: int) -> Ints:
         """Return (N,): the key of each word and the next, or -1 if one is unknown or absent."""
+        words = self.words
         following = np.where(np.roll(self.positions, -1) > 0, np.roll(words, -1), -1)
         keys = words.astype(np.int64) * n_words + following
         return np.where((words >= 0) & (following >= 0), keys, -1)
@@ -112,25 +129,46 @@ class _Head:
         return (np.round(weights**2 * 2**16) / 2**16).astype(np.float32)[self.positions]
 
 
+def _words_once_a_document(n_words: int, lists: Lists) -> Ints:
+    return lists.counts(n_words).indices
+
+
+def _pairs_once_a_document(n_words: int, lists: Lists) -> Ints:
+    keys = _Head(lists).pair_keys(n_words)
+    rows = np.repeat(np.arange(len(lists.starts) - 1), np.diff(lists.starts))
+    cells = np.sort((keys * MOST_ROWS_PER_PIECE + rows)[keys >= 0])
+    return cells[np.diff(cells, prepend=-1) > 0] // MOST_ROWS_PER_PIECE
+
+
+def _recurring(pieces: Sequence[Ints]) -> Ints:
+    """Return, ascending, the keys that occur twice or more."""
+    keys = np.concatenate(pieces)
+    keys.sort()
+    is_repeat = keys[1:] == keys[:-1]
+    is_repeat[1:] &= ~is_repeat[:-1]
+    return keys[1:][is_repeat]
+
+
 def _marks(batch: Batch) -> Tokens:
     return Tokens.of(_marks_in(text[:_MARK_CHARACTERS]) for text in batch.texts)
 
 
 def _marks_in(text: str) -> Sequence[str]:
-    if text.isascii():  # Much faster than the pattern.
-        return text.encode().translate(None, _ASCII_NON_MARKS).decode()
+    # Much faster than the pattern, which then has little left to read.
+    kept = text.encode(errors="surrogatepass").translate(None, _ASCII_NON_MARKS)
+    if (rest := kept.decode(errors="surrogatepass")).isascii():
+        return rest
     # A combining mark, such as a vowel sign, is part of its word.
-    return [mark for mark in _MARK.findall(text) if unicodedata.category(mark)[0] != "M"]
+    return [mark for mark in _MARK.findall(rest) if unicodedata.category(mark)[0] != "M"]
 
 
-def _common(counts: Sparse) -> Ints:
-    return np.flatnonzero(document_frequencies(counts) >= _LEAST_DOCUMENTS)
-
-
-def _values(word_squares: Sparse, pair_squares: Sparse, mark_counts: Sparse) -> Sparse:
+def _values(columns: _Columns, piece: tuple[Lists, Sparse]) -> Sparse:
+    """Return the rows before IDF, given their first words and the counts of their marks."""
+    head, mark_counts = _Head(piece[0]), piece[1]
+    pairs = places_in(columns.pairs, head.pair_keys(columns.n_words))
     blocks = (
-        word_squares.sqrt(),
-        _PAIR_WEIGHT * pair_squares.sqrt(),
+        head.squares(head.words, columns.n_words).sqrt(),
+        _PAIR_WEIGHT * head.squares(pairs, len(columns.pairs)).sqrt(),
         _MARK_WEIGHT * mark_counts.sign(),
     )
-    return hstack(blocks, format="csr")
+    return with_sorted_rows(hstack(blocks, format="csr"))

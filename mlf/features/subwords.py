@@ -7,61 +7,96 @@ character n-grams do, with a third of the non-zeros.
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import chain
+from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_matrix
 
 from mlf.arrays import Ints, Sparse
 from mlf.errors import DataError
 from mlf.features.batch import Batch, View
 from mlf.features.languages import UNSPACED
-from mlf.features.tokens import Tokens, look_up, numbered, with_sorted_rows
+from mlf.features.lists import Lists
+from mlf.features.string_table import StringTable, hashes_of
+from mlf.features.tokens import with_sorted_rows
 from mlf.features.weighting import Weighting
 
 _PREFIXES = (3, 4, 5)
+_CUT = "…"
 _UNSPACED_RUN = re.compile(f"([{UNSPACED}]{{2,}})")
 
 
 @dataclass(frozen=True, eq=False)
 class Subwords(View, kind="subwords"):
-    vocabulary: tuple[str, ...]
+    version = 2
+
+    vocabulary: StringTable
     weighting: Weighting
+
+    @classmethod
+    def migrate(cls, fields: dict[str, Any], version: int) -> dict[str, Any]:
+        if version < 2:
+            fields["vocabulary"] = StringTable.of(fields["vocabulary"])
+        return fields
 
     @classmethod
     def fit(cls, batch: Batch) -> tuple["Subwords", Sparse]:
         if not batch.tokens.words:
             raise DataError("there is nothing to learn from: every text is empty, or has no words")
-        listed, owners = _pieces(batch.tokens.words)
-        pieces = Tokens.of([listed])
-        counts = _piece_counts(batch, owners, pieces.ids, len(pieces.words))
+        pieces = _Pieces(batch.tokens.words)
+        vocabulary = pieces.distinct()
+        counts = pieces.counts(batch, vocabulary)
         weighting = Weighting.tfidf(counts)
-        return cls(tuple(pieces.words), weighting), batch.by_rows(weighting.apply, counts)
+        return cls(vocabulary, weighting), weighting.overwrite(counts, batch.workers)
 
     def transform(self, batch: Batch) -> Sparse:
-        listed, owners = _pieces(batch.tokens.words)
-        columns = look_up(listed, self._columns)
-        counts = _piece_counts(batch, owners, columns, len(self.vocabulary))
-        return self.weighting.apply(counts)
+        counts = _Pieces(batch.tokens.words).counts(batch, self.vocabulary)
+        return self.weighting.overwrite(counts, batch.workers)
 
     def column_names(self) -> Sequence[str]:
-        return self.vocabulary
-
-    @cached_property
-    def _columns(self) -> dict[str, int]:
-        return numbered(self.vocabulary)
+        return self.vocabulary.strings
 
 
-def _pieces(words: Sequence[str]) -> tuple[list[str], Ints]:
-    """Return all the words' pieces, and the index of the word that each comes from."""
-    stems, owners = list(words), np.arange(len(words))
-    if _UNSPACED_RUN.search(" ".join(words)):
-        split = list(map(_split_unspaced, words))
-        stems, owners = list(chain.from_iterable(split)), np.repeat(owners, list(map(len, split)))
-    lengths = np.fromiter(map(len, stems), np.int64, len(stems))
-    prefixes = [stem[:size] + "…" for size in _PREFIXES for stem in stems if len(stem) >= size]
-    return stems + prefixes, np.concatenate([owners, *(owners[lengths >= n] for n in _PREFIXES)])
+class _Pieces:
+    """The pieces of V words: all whole stems, then all prefixes of one size after another."""
+
+    def __init__(self, words: Sequence[str]) -> None:
+        stems, owners = words, np.arange(len(words))
+        if _UNSPACED_RUN.search(" ".join(words)):
+            split = [[word] if word.isascii() else _split_unspaced(word) for word in words]
+            stems = list(chain.from_iterable(split))
+            owners = np.repeat(owners, list(map(len, split)))
+        lengths = np.fromiter(map(len, stems), np.int64, len(stems))
+        exists = lengths >= np.array([0, *_PREFIXES])[:, None]
+        self._stems, self._stem_owners = stems, owners
+        self._kinds, self._stem_numbers = np.nonzero(exists)
+        self._hashes = hashes_of(stems, _PREFIXES, _CUT)[exists]
+
+    def distinct(self) -> StringTable:
+        """Number the pieces in the order in which they first occur."""
+        first = np.sort(np.unique(self._hashes, return_index=True)[1])
+        places = zip(self._kinds[first].tolist(), self._stem_numbers[first].tolist(), strict=True)
+        stems = self._stems
+        names = [stems[n][: _PREFIXES[kind - 1]] + _CUT if kind else stems[n] for kind, n in places]
+        return StringTable.of(names, self._hashes[first])
+
+    def counts(self, batch: Batch, vocabulary: StringTable) -> Sparse:
+        """Multiply the counts of words (M, V) by each word's pieces (V, D)."""
+        tokens, columns = batch.tokens, vocabulary.find(self._hashes)
+        owners = self._stem_owners[self._stem_numbers[columns >= 0]]
+        of_word = _by_owner(owners, columns[columns >= 0], len(tokens.words), len(vocabulary))
+        if tokens.repeats is not None:
+            return with_sorted_rows(tokens.counts @ of_word)
+        return batch.by_rows(_count_pieces, of_word, tokens.pieces())
+
+
+def _by_owner(owners: Ints, columns: Ints, n_words: int, n_columns: int) -> Sparse:
+    starts = np.concatenate([[0], np.cumsum(np.bincount(owners, minlength=n_words))])
+    return Lists(columns[np.argsort(owners, kind="stable")], starts).as_parts(n_columns)
+
+
+def _count_pieces(of_word: Sparse, documents: Lists) -> Sparse:
+    return documents.expanded(of_word).counts(of_word.shape[1])
 
 
 def _split_unspaced(word: str) -> list[str]:
@@ -69,11 +104,3 @@ def _split_unspaced(word: str) -> list[str]:
     runs = _UNSPACED_RUN.split(word)
     pairs = [run[n : n + 2] for run in runs[1::2] for n in range(len(run) - 1)]
     return pairs + [rest for rest in runs[::2] if rest]
-
-
-def _piece_counts(batch: Batch, owners: Ints, columns: Ints, n_columns: int) -> Sparse:
-    """Multiply the counts of words (M, V) by each word's pieces (V, D)."""
-    known = columns >= 0
-    entries = np.ones(known.sum(), np.float32), (owners[known], columns[known])
-    pieces = csr_matrix(entries, shape=(len(batch.tokens.words), n_columns))
-    return batch.by_rows(lambda counts: with_sorted_rows(counts @ pieces), batch.tokens.counts)

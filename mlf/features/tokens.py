@@ -12,6 +12,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from mlf.arrays import Floats, Ints, Sparse
+from mlf.features.lists import Lists, stacked
 from mlf.native.words import number_words
 
 _ASCII_WORDS = bytes(
@@ -32,10 +33,19 @@ def normalized(text: str) -> str:
 
 @cache
 def _word_pattern() -> re.Pattern[str]:
+    return re.compile(rf"[\w{_marks()}]+")
+
+
+@cache
+def _separator_pattern() -> re.Pattern[str]:
+    """What ends a word, outside ASCII."""
+    return re.compile(rf"[^\0-\x7f\w{_marks()}]")
+
+
+def _marks() -> str:
     # Python's \w leaves out combining marks, which would cut Hindi or Thai words into pieces.
     characters = map(chr, range(0x300, 0x1B00))
-    marks = "".join(mark for mark in characters if unicodedata.category(mark).startswith("M"))
-    return re.compile(rf"[\w{marks}]+")
+    return "".join(mark for mark in characters if unicodedata.category(mark).startswith("M"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,9 +77,18 @@ class Tokens:
 
     @classmethod
     def of_texts(cls, texts: Iterable[str]) -> "Tokens":
-        """Return `of(map(words, texts))`, several times as fast."""
-        spaced = (text if text.isascii() else " ".join(words(text)) for text in texts)
-        return cls(*number_words(list(map(str.encode, spaced))))
+        """Return `of(map(words, texts))`, several times as fast.
+
+        The kernel cuts at ASCII's separators. Only the distinct runs between those are then
+        folded, and cut at other separators.
+        """
+        composed = (unicodedata.normalize("NFKC", text) for text in texts)
+        runs, ids, starts = number_words([text.encode(errors="replace") for text in composed])
+        if (lines := "\n".join(runs)).isascii():
+            return cls(runs, ids, starts)
+        lines = _separator_pattern().sub(" ", lines.casefold())
+        found, *of_run = number_words(lines.encode().split(b"\n"))
+        return cls(found, *Lists(ids, starts).expanded(Lists(*of_run).as_parts(len(found))))
 
     @classmethod
     def of_counts(cls, counts: Sequence[Mapping[str, int]]) -> "Tokens":
@@ -90,8 +109,12 @@ class Tokens:
     @cached_property
     def counts(self) -> Sparse:
         """(M, V) in float32."""
-        values = np.ones(len(self.ids), np.float32) if self.repeats is None else self.repeats
-        return summed_rows(values, self.ids, self.starts, len(self.words))
+        if self.repeats is not None:
+            return summed_rows(self.repeats, self.ids, self.starts, len(self.words))
+        return stacked([piece.counts(len(self.words)) for piece in self.pieces()])
+
+    def pieces(self) -> list[Lists]:
+        return Lists(self.ids, self.starts).pieces()
 
     def counts_in(self, vocabulary: Mapping[str, int]) -> Sparse:
         """Return the counts (M, len(vocabulary)) of the words that `vocabulary` numbers."""

@@ -7,10 +7,14 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from mlf.arrays import Floats, Ints, Sparse
+from mlf.features.batch import IN_TURN, Workers
+from mlf.features.lists import row_pieces
 from mlf.features.tokens import with_sorted_rows
 from mlf.parts import Part
 
 Norm = Literal["sum", "unit", "none"]
+
+_ENTRIES_COUNTED_AT_ONCE = 4_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,19 +33,36 @@ class Weighting(Part, kind="weighting"):
 
     def apply(self, counts: Sparse) -> Sparse:
         counts = with_sorted_rows(counts)  # Sums then round alike, whatever else is in the batch.
-        values = counts.data.astype(np.float32)
+        entries = counts.data.astype(np.float32), counts.indices, counts.indptr
+        return self.overwrite(csr_matrix(entries, shape=counts.shape))
+
+    def overwrite(self, counts: Sparse, workers: Workers = IN_TURN) -> Sparse:
+        """Turn `counts`, which is in float32 with sorted rows, into its weights."""
+
+        def weigh(rows: slice) -> None:
+            starts = counts.indptr[rows.start : rows.stop + 1]
+            own = slice(starts[0], starts[-1])
+            self._weigh(counts.data[own], counts.indices[own], starts - starts[0])
+
+        workers.map(weigh, row_pieces(counts.indptr), threads=True)
+        return counts
+
+    def _weigh(self, values: Floats, columns: Ints, starts: Ints) -> None:
         if self.sublinear:
-            values = np.minimum(values, 1) + np.log(np.maximum(values, 1))
+            np.add(np.minimum(values, 1), np.log(np.maximum(values, 1)), out=values)
         if self.idf is not None:
-            values *= self.idf[counts.indices]
+            values *= self.idf.take(columns)
         if self.norm != "none" and len(values):
-            lengths = np.diff(counts.indptr)
+            lengths = np.diff(starts)
             powers = np.square(values) if self.norm == "unit" else np.abs(values)
-            norms = np.add.reduceat(powers, counts.indptr[:-1][lengths > 0])
+            norms = np.add.reduceat(powers, starts[:-1][lengths > 0])
             norms = np.sqrt(norms) if self.norm == "unit" else norms
             values /= np.repeat(np.where(norms > 0, norms, 1), lengths[lengths > 0])
-        return csr_matrix((values, counts.indices, counts.indptr), shape=counts.shape)
 
 
 def document_frequencies(counts: Sparse) -> Ints:
-    return np.bincount(counts.indices, minlength=counts.shape[1])
+    frequencies = np.zeros(counts.shape[1], np.int64)
+    for start in range(0, len(counts.indices), _ENTRIES_COUNTED_AT_ONCE):  # It copies its input.
+        columns = counts.indices[start : start + _ENTRIES_COUNTED_AT_ONCE]
+        frequencies += np.bincount(columns, minlength=len(frequencies))
+    return frequencies

@@ -1,0 +1,66 @@
+"""Many lists of numbers in two arrays, and sparse matrices made of them piece by piece."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_matrix, vstack
+
+from mlf.arrays import Ints, Sparse
+
+# A piece's temporaries take a few dozen megabytes, whatever the size of the corpus.
+_ENTRIES_PER_PIECE = 250_000
+MOST_ROWS_PER_PIECE = 2**13
+
+
+class Lists(NamedTuple):
+    """List i is `ids[starts[i]:starts[i + 1]]`."""
+
+    ids: Ints
+    starts: Ints
+
+    def pieces(self) -> list["Lists"]:
+        cuts = (self.starts[rows.start : rows.stop + 1] for rows in row_pieces(self.starts))
+        return [Lists(self.ids[starts[0] : starts[-1]], starts - starts[0]) for starts in cuts]
+
+    def expanded(self, parts: Sparse) -> "Lists":
+        """Put the columns in row n of `parts` in the place of each number n."""
+        taken = parts[self.ids]
+        return Lists(taken.indices, taken.indptr[self.starts].astype(np.int64))
+
+    def as_parts(self, n_columns: int) -> Sparse:
+        """Return the lists as the rows of a matrix, with their order and their repeats."""
+        entries = np.ones(len(self.ids), np.int8), self.ids, self.starts
+        return csr_matrix(entries, shape=(len(self.starts) - 1, n_columns))
+
+    def counts(self, n_columns: int) -> Sparse:
+        """Return how often each number is in each list: (M, n_columns) in float32, rows sorted.
+
+        NumPy sorts the cells' numbers, row · n_columns + column, with vector instructions.
+        """
+        n_rows = len(self.starts) - 1
+        dtype = np.uint32 if max(n_rows, 1) * n_columns < 2**32 else np.uint64
+        first_cells = np.arange(n_rows + 1, dtype=dtype) * dtype(n_columns)
+        cells = np.repeat(first_cells[:-1], np.diff(self.starts))
+        cells += self.ids.astype(dtype)
+        cells.sort()
+        is_bound = np.ones(len(cells) + 1, bool)
+        np.not_equal(cells[1:], cells[:-1], out=is_bound[1:-1])
+        bounds = np.flatnonzero(is_bound)
+        cells = cells[bounds[:-1]]
+        starts = np.searchsorted(cells, first_cells)
+        cells -= np.repeat(first_cells[:-1], np.diff(starts))
+        entries = np.diff(bounds).astype(np.float32), cells.astype(np.int32), starts
+        return csr_matrix(entries, shape=(n_rows, n_columns))
+
+
+def row_pieces(starts: Ints, entries: int | None = None) -> list[slice]:
+    """Divide rows, given where each starts, into runs of about equal work. There is one or more."""
+    n_rows, size = len(starts) - 1, entries or _ENTRIES_PER_PIECE
+    by_size = np.searchsorted(starts, np.arange(size, starts[-1], size)).tolist()
+    cuts = sorted({*by_size, *range(0, n_rows, MOST_ROWS_PER_PIECE), n_rows})
+    return [slice(*bounds) for bounds in pairwise(cuts)] or [slice(0, 0)]
+
+
+def stacked(pieces: list[Sparse]) -> Sparse:
+    return pieces[0] if len(pieces) == 1 else vstack(pieces, "csr")
