@@ -23,7 +23,8 @@ struct Member {
     Lanes alpha;
     int32_t document;
     int8_t y;
-    uint8_t lanes;  // a bit for each lane that trains on it
+    uint8_t lanes;      // a bit for each lane that trains on it
+    Lanes step_size{};  // 1 / curvature in those lanes
 };
 
 struct alignas(64) Feature {
@@ -32,9 +33,9 @@ struct alignas(64) Feature {
 };
 
 struct Label {
-    std::vector<Member> members;    // positives first
-    std::vector<int32_t> columns;   // of the features from place 1 on
-    std::vector<Feature> features;  // by place
+    std::vector<Member> members;
+    std::vector<int32_t> columns;  // of the features from place 1 on
+    Table<Feature> features;       // by place
     Lanes n_positives{}, n_known{};
     Total alpha_sum;                // sum_i alpha_i y_i
     Lanes pull{};                   // 2 C n, for the n negatives that are taken to have w.x = 0
@@ -57,10 +58,9 @@ struct Label {
 
 // A member's entries, among those gathered.
 struct Row {
-    Lanes step_size;  // 1 / curvature
-    Member* member;
     int64_t start;
-    int32_t size;
+    int32_t size;  // a multiple of 4
+    int32_t member;
 };
 
 // SplitMix64: the standard library's generators and shuffles differ between platforms.
@@ -83,7 +83,7 @@ protected:
     const Column* const column_sums = reinterpret_cast<const Column*>(problem.sums.data);
     const int whole = problem.n_folds;
     const float ridge = 1 / (2 * problem.C);  // what the squared hinge adds to the dual's diagonal
-    std::vector<int32_t> place_of;            // D: all 0 between uses
+    Table<int32_t> place_of;                  // D: all 0 between uses
     Entries entries;
     std::vector<Row> rows;
 
@@ -147,22 +147,26 @@ protected:
         for (int32_t column : label.columns) place_of[column] = 0;
     }
 
-    // Copy the members' rows into `entries`, with only the label's features. Call `keeps` on each.
-    template <typename Keeps>
-    MLF_INLINE void gather_rows(Label& label, Keeps keeps) {
+    // Entries of place 0 round the row up, as the loops over it are unrolled.
+    MLF_INLINE Row select(int32_t document, int64_t start = 0, int32_t member = 0) {
+        const int size = entries.select(x, document, place_of.data(), start);
+        std::fill_n(&entries.places[start + size], 4, 0);
+        std::fill_n(&entries.values[start + size], 4, 0);
+        return {start, (size + 3) & ~3, member};
+    }
+
+    // Copy the members' rows into `entries`, with only the label's features.
+    MLF_INLINE void gather_rows(Label& label) {
         note_places(label);
         rows.clear();
         int64_t start = 0;
-        const Member* const end = label.members.data() + label.members.size();
-        for (Member& member : label.members) {
+        const std::vector<Member>& members = label.members;
+        for (size_t n = 0; n < members.size(); n++) {
             stop_if_cancelled();
-            if (end - &member > 12) __builtin_prefetch(x.starts + (&member)[12].document);
-            if (end - &member > 4) prefetch_row(x, (&member)[4].document);
-            const Row row{Lanes{}, &member, start,
-                          entries.select(x, member.document, place_of.data(), start)};
-            if (!keeps(row)) continue;
-            rows.push_back(row);
-            start += row.size;
+            if (n + 12 < members.size()) __builtin_prefetch(x.starts + members[n + 12].document);
+            if (n + 4 < members.size()) prefetch_row(x, members[n + 4].document);
+            rows.push_back(select(members[n].document, start, n));
+            start += rows.back().size;
         }
         forget_places(label);
     }
@@ -172,8 +176,9 @@ protected:
         const Feature* const features = label.features.data();
         const int32_t* const places = entries.places.data() + row.start;
         const float* const values = entries.values.data() + row.start;
-        return sum_over(row.size,
-                        [&](int e) MLF_INLINED { return features[places[e]].weight * values[e]; });
+        return sum_in_fours(row.size, [&](int64_t e) MLF_INLINED {
+            return features[places[e]].weight * values[e];
+        });
     }
 
     // Each step is alpha_i = max(0, alpha_i - gradient_i / curvature_i), in all lanes at once.
@@ -195,24 +200,24 @@ protected:
                     const Row& soon = rows[n + 3];
                     prefetch(entries.places.data() + soon.start, std::min(soon.size + 15, 128));
                     prefetch(entries.values.data() + soon.start, std::min(soon.size + 15, 128));
-                    __builtin_prefetch(soon.member);
+                    prefetch(&label.members[soon.member].alpha, 3);
                 }
-                Row& row = rows[n];
-                Member& member = *row.member;
+                const Row row = rows[n];
+                Member& member = label.members[row.member];
                 const int size = row.size;
                 const int32_t* const places = entries.places.data() + row.start;
                 const float* const values = entries.values.data() + row.start;
                 const float y = member.y;
                 const Lanes own_ridge = ridges[y > 0];
                 if (pass == 0) {
-                    const Lanes curvature = sum_over(size, [&](int e) MLF_INLINED {
+                    const Lanes curvature = sum_in_fours(size, [&](int64_t e) MLF_INLINED {
                         return features[places[e]].variance * (values[e] * values[e]);
                     });
-                    row.step_size = lanes_of(member.lanes) / (curvature + 1 + own_ridge);
+                    member.step_size = lanes_of(member.lanes) / (curvature + 1 + own_ridge);
                 }
                 const Lanes gradient =
                     (product(label, row) + bias) * y - 1 + member.alpha * own_ridge;
-                const Lanes alpha = larger(member.alpha - gradient * row.step_size, Lanes{});
+                const Lanes alpha = larger(member.alpha - gradient * member.step_size, Lanes{});
                 const Lanes step = (alpha - member.alpha) * y;
                 member.alpha = alpha;
                 change += step * step;
@@ -220,14 +225,16 @@ protected:
                 if (any(step != 0)) {
                     label.alpha_sum += step;
                     bias = label.bias();
-                    for (int e = 0; e < size; e++) {
-                        Feature& feature = features[places[e]];
-                        feature.weight += feature.variance * (step * values[e]);
+                    for (int64_t e = 0; e < size; e += 4) {
+                        MLF_UNROLLED for (int n = 0; n < 4; n++) {
+                            Feature& feature = features[places[e + n]];
+                            feature.weight += feature.variance * (step * values[e + n]);
+                        }
                     }
                 }
                 if (pass < 2 ||
-                    any((row.step_size > 0) & ((alpha > 0) | (gradient < FAR_FROM_MARGIN)))) {
-                    if (kept++ != n) std::swap(rows[kept - 1], row);
+                    any((member.step_size > 0) & ((alpha > 0) | (gradient < FAR_FROM_MARGIN)))) {
+                    rows[n] = std::exchange(rows[kept++], row);
                 }
             }
             const bool settled = !any(change.sum > tolerance * tolerance * length.sum);
@@ -272,7 +279,7 @@ protected:
 private:
     Lanes n_closed{};
     // By place: sums over the positives, and what turns the closed rows' sums into the known rows'.
-    std::vector<Sums> tallies, amends;
+    Table<Sums> tallies, amends;
 
     // Make the positives members, and give their columns places, in ascending order.
     MLF_INLINE Total tally_positives(Label& label, int k) {
@@ -312,7 +319,7 @@ private:
         return count.sum;
     }
 
-    MLF_INLINE void add_row(int32_t document, float sign, std::vector<Sums>& sums) {
+    MLF_INLINE void add_row(int32_t document, float sign, Table<Sums>& sums) {
         stop_if_cancelled();
         const Lanes lanes = lanes_of(trains_on(document)) * sign;
         const int size = entries.select(x, document, place_of.data(), 0);

@@ -1,6 +1,7 @@
 // An inverted index from features to labels. index.py gives the formula.
 #include <cmath>
 #include <functional>
+#include <utility>
 
 #include "kernels.h"
 #include "rows.h"
@@ -15,21 +16,31 @@ constexpr double LENGTH_POWER = 0.6;
 using Key = uint64_t;
 
 Key key_of(float score, int32_t number) {
-    uint32_t bits;
-    __builtin_memcpy(&bits, &score, sizeof bits);
-    return Key(bits) << 32 | uint32_t(~number);
+    return Key(bit_cast<uint32_t>(score)) << 32 | uint32_t(~number);
 }
 int32_t number_of(Key key) { return ~uint32_t(key); }
-float score_of(Key key) {
-    const uint32_t bits = key >> 32;
-    float score;
-    __builtin_memcpy(&score, &bits, sizeof score);
-    return score;
-}
+float score_of(Key key) { return bit_cast<float>(uint32_t(key >> 32)); }
 
 // Move the `width` greatest keys to the front, and return how many that is.
 int keep_best(Key* keys, int size, int width) {
-    if (size > width) std::nth_element(keys, keys + width, keys + size, std::greater<>());
+    // Halving around sampled pivots needs no branch, and leaves little for nth_element.
+    for (int low = 0, high = size; width < size;) {
+        if (high - low < 16) {
+            std::nth_element(keys + low, keys + width, keys + high, std::greater<>());
+            break;
+        }
+        const Key a = keys[low], b = keys[(low + high) / 2], c = keys[high - 1];
+        const Key pivot = std::max(std::min(a, b), std::min(std::max(a, b), c));
+        int split = low;
+        for (int n = low; n < high; n++) {
+            const Key key = keys[n];
+            keys[n] = std::exchange(keys[split], key);
+            split += key > pivot;
+        }
+        if (split == low) std::swap(keys[split], *std::find(keys + low, keys + high, pivot));
+        if (split == low && ++split > width) break;  // Equal keys must not stall it.
+        (split > width ? high : low) = split;
+    }
     return std::min(size, width);
 }
 
@@ -61,7 +72,7 @@ public:
     }
 
 private:
-    std::vector<float> sums;
+    Table<float> sums;
     std::vector<int32_t> used;
     int n_used = 0;
 };
@@ -76,7 +87,7 @@ std::tuple<std::vector<int32_t>, std::vector<int32_t>, std::vector<float>> build
         int32_t size;
         float least;
     };
-    std::vector<List> lists(x.n_columns);
+    Table<List> lists(x.n_columns);
     std::vector<int32_t> counts(x.n_columns);
     const int32_t n_pairs = positives.starts[positives.n_rows];
     for (int32_t p = 0; p < n_pairs; p++) {
@@ -88,7 +99,8 @@ std::tuple<std::vector<int32_t>, std::vector<int32_t>, std::vector<float>> build
         lists[j].start = room;
         room += std::min<int64_t>(counts[j], 2 * int64_t(most_postings));
     }
-    std::vector<Key> postings(room), keys;
+    Table<Key> postings(room);
+    std::vector<Key> keys;
 
     Accumulator centroid(x.n_columns);
     for (int32_t k = 0; k < positives.n_rows; k++) {

@@ -7,6 +7,13 @@
 
 #include "machine.h"
 
+template <typename To, typename From>
+MLF_INLINE To bit_cast(From from) {
+    To to;
+    __builtin_memcpy(&to, &from, sizeof to);
+    return to;
+}
+
 // A contiguous array of any shape.
 template <typename T>
 struct Span {
@@ -38,6 +45,13 @@ using Pattern = Csr<bool>;
 constexpr int LANES = 8;
 // Unaligned, so that they can lie in a NumPy array or a std::vector.
 typedef float Lanes __attribute__((vector_size(4 * LANES), aligned(4)));
+typedef int32_t Counts __attribute__((vector_size(4 * LANES)));
+
+template <int WIDTH>
+struct Floats {
+    typedef float Vector __attribute__((vector_size(4 * WIDTH)));
+    typedef uint32_t Words __attribute__((vector_size(4 * WIDTH)));
+};
 
 MLF_INLINE Lanes all(float value) { return Lanes{} + value; }
 MLF_INLINE Lanes larger(Lanes a, Lanes b) { return a > b ? a : b; }

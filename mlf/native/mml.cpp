@@ -53,6 +53,7 @@ class Solver {
     explicit Solver(const Labeling& problem)
         : p(problem), x(p.features), K(p.truth.n_columns), image(K), change(K), is_true(K) {}
 
+    template <int>
     MLF_INLINE int run() {
         std::mt19937_64 random(p.seed);
         std::vector<int32_t> active;

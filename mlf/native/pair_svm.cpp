@@ -18,6 +18,7 @@ public:
           most_rows(most_rows),
           scores(scores) {}
 
+    template <int>
     MLF_INLINE SvmFits run() {
         SvmFits fits;
         Label label;
@@ -26,7 +27,7 @@ public:
             start(label, k);
             for (Feature& feature : label.features) feature.weight = Lanes{};
             choose_members(label, k);
-            gather_rows(label, [](const Row&) { return true; });
+            gather_rows(label);
             label.rounds = 1;
             label.settled = descend(label, problem.tolerance, true);
             prune(label);
@@ -81,8 +82,7 @@ private:
             const int lane = std::min<int>(problem.folds[document], whole);
             scores[e] = NO_POSITIVE;
             if (label.n_positives[lane] == 0) continue;
-            const Row row{Lanes{}, nullptr, 0, entries.select(x, document, place_of.data(), 0)};
-            scores[e] = (product(label, row) + bias)[lane];
+            scores[e] = (product(label, select(document)) + bias)[lane];
         }
         forget_places(label);
     }

@@ -10,7 +10,7 @@ void sum_columns(Matrix x, Span<const uint8_t> folds, int n_folds, Span<const bo
         double count, all_squares, values, squares;
     };
     Column* const columns = reinterpret_cast<Column*>(sums.data);
-    std::vector<Tally> tallies(x.n_columns);
+    Table<Tally> tallies(x.n_columns);
     for (int fold = 0; fold <= LANES; fold++) {
         bool is_empty = true;
         for (int64_t i = 0; i < x.n_rows; i++) {

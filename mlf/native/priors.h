@@ -22,8 +22,7 @@ struct Column {
 
 // 1 in the lanes whose bit is set.
 MLF_INLINE Lanes lanes_of(uint8_t bits) {
-    typedef int32_t Bits __attribute__((vector_size(4 * LANES)));
-    return (Bits{1, 2, 4, 8, 16, 32, 64, 128} & bits) != 0 ? all(1) : Lanes{};
+    return (Counts{1, 2, 4, 8, 16, 32, 64, 128} & bits) != 0 ? all(1) : Lanes{};
 }
 
 template <typename Comparison>

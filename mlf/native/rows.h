@@ -7,14 +7,6 @@
 #include <immintrin.h>
 #endif
 
-constexpr int BLOCK = 2 * LANES;
-
-// One number for each label of a block.
-struct alignas(64) Block {
-    Lanes half[2];
-    float& operator[](int label) { return reinterpret_cast<float*>(half)[label]; }
-};
-
 template <typename T>
 MLF_INLINE void prefetch(const T* from, int64_t size) {
     for (int64_t n = 0; n < size; n += 64 / sizeof(T)) __builtin_prefetch(from + n);
@@ -27,22 +19,18 @@ MLF_INLINE void prefetch_row(const Matrix& x, int32_t row) {
     prefetch(x.values + from, size);
 }
 
-// Return sum_e term(e) over `size` entries, as four sums that need not wait for each other.
+// Return sum_e term(e), as four sums that need not wait for each other. 4 divides `size`.
 template <typename Term>
-MLF_INLINE auto sum_over(int size, Term term) {
+MLF_INLINE auto sum_in_fours(int64_t size, Term term) {
     decltype(term(0)) a{}, b{}, c{}, d{};
-    int e = 0;
-    for (; e + 4 <= size; e += 4)
+    for (int64_t e = 0; e < size; e += 4)
         a += term(e), b += term(e + 1), c += term(e + 2), d += term(e + 3);
-    for (; e < size; e++) a += term(e);
     return (a + b) + (c + d);
 }
 
 #ifdef __x86_64__
-__attribute__((target("avx512f"))) inline int select_with_avx512(const Matrix& x, int32_t row,
-                                                                 const int32_t* places,
-                                                                 int32_t* kept_places,
-                                                                 float* kept_values) {
+MLF_FOR_AVX512 inline int select_with_avx512(const Matrix& x, int32_t row, const int32_t* places,
+                                             int32_t* kept_places, float* kept_values) {
     int size = 0;
     for (int64_t e = x.starts[row], end = x.starts[row + 1]; e < end; e += 16) {
         const __mmask16 inside = (1 << std::min<int64_t>(end - e, 16)) - 1;
@@ -61,8 +49,8 @@ __attribute__((target("avx512f"))) inline int select_with_avx512(const Matrix& x
 // Entries of rows, with places for columns. Place 0 stands for a column that is left out.
 class Entries {
 public:
-    std::vector<int32_t> places;
-    std::vector<float> values;
+    Table<int32_t> places;
+    Table<float> values;
 
     // Write at `at` the row's entries whose column has a place. Return how many those are.
     MLF_INLINE int select(const Matrix& x, int32_t row, const int32_t* place_of, int64_t at) {
@@ -86,37 +74,6 @@ public:
         return size;
     }
 
-    // Return the first `size` entries' product with `weights`, which go by place.
-    MLF_INLINE Block product(int size, const Block* weights) const {
-#ifdef __x86_64__
-        if (has_avx512) return product_with_avx512(size, weights);
-#endif
-        return product_of_blocks(size, weights);
-    }
-
 private:
-    MLF_INLINE Block product_of_blocks(int size, const Block* weights) const {
-        Block total;
-        for (int h = 0; h < 2; h++)
-            total.half[h] = sum_over(
-                size, [&](int e) MLF_INLINED { return weights[places[e]].half[h] * values[e]; });
-        return total;
-    }
-#ifdef __x86_64__
-    __attribute__((target("avx512f"))) Block product_with_avx512(int size,
-                                                                 const Block* weights) const {
-        const __m512* const wide = reinterpret_cast<const __m512*>(weights);
-        __m512 sums[4] = {};  // as in sum_over
-        int e = 0;
-        for (; e + 4 <= size; e += 4) {
-            for (int n = 0; n < 4; n++) sums[n] += wide[places[e + n]] * values[e + n];
-        }
-        for (; e < size; e++) sums[0] += wide[places[e]] * values[e];
-        Block total;
-        _mm512_store_ps(&total, (sums[0] + sums[1]) + (sums[2] + sums[3]));
-        return total;
-    }
-#endif
-
     const bool has_avx512 = instructions >= AVX512;
 };

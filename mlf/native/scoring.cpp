@@ -48,9 +48,7 @@ float as_float(float value) { return value; }
 // From the bits of a finite float16. Scaling by 2^112 rebases the exponent.
 float as_float(uint16_t half) {
     const uint32_t bits = uint32_t(half & 0x8000) << 16 | uint32_t(half & 0x7fff) << 13;
-    float value;
-    __builtin_memcpy(&value, &bits, sizeof value);
-    return value * 0x1p112f;
+    return bit_cast<float>(bits) * 0x1p112f;
 }
 
 // The weight of `column` in a row whose columns ascend, by bisection without a branch.
@@ -96,8 +94,10 @@ void add_pair_products(Matrix x, Csr<Weight> weights, Span<const int32_t> labels
                 if (n + 2 < pairs.size()) prefetch_row(x, row_of(n + 2));
                 const auto columns = x.row(row_of(n));
                 const float* const values = x.values + x.starts[row_of(n)];
-                scores[uint32_t(pairs[n])] += sum_over(
-                    columns.size, [&](int e) { return weight_of(columns[e]) * values[e]; });
+                const auto term = [&](int64_t e) { return weight_of(columns[e]) * values[e]; };
+                float sum = sum_in_fours(columns.size & ~3, term);
+                for (int64_t e = columns.size & ~3; e < columns.size; e++) sum += term(e);
+                scores[uint32_t(pairs[n])] += sum;
             }
         };
         if (to - from > SPREAD_PER_SEARCH * n_entries) {

@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 from scipy.sparse import csr_matrix, random
+from scipy.stats import rankdata
 
 from mlf.learners.data import Dataset, Sample
 from mlf.learners.selective_svm import SelectiveSvm
 from mlf.native import fold_svm
-from tests.native.objective import reference
+from tests.native.objective import reference, zipf_rows
 from tests.support import linear_problem
 
 EXACT = {"tolerance": 1e-5, "least_effect": 0}
@@ -83,6 +84,22 @@ def test_the_whole_fit_says_how_each_label_stopped():
     assert whole.details["rounds"].min() >= 1
     capped = SelectiveSvm(C=1e4, tolerance=1e-6).fit(data.whole, np.arange(4), 0)
     assert capped.details["settled"].tolist() == [0] * 4
+
+
+@pytest.mark.parametrize("prior", ["uniform", "correlation"])
+def test_shuffled_labels_do_not_move_their_held_out_documents(prior):
+    """At the default settings, a working set chosen by the whole fit lowers their rank."""
+    features, rng = zipf_rows(1500), np.random.default_rng(0)
+    truth = rng.random((1500, 48)) < 0.02
+    own = np.arange(1500) % 5 == 0
+
+    def mean_rank(shown):
+        data, blocks = dataset(features, shown, 5), np.arange(48).reshape(-1, 16)
+        fits = [SelectiveSvm(prior=prior).fit_folds(data, b, range(6), 0)[0] for b in blocks]
+        scores = np.hstack([fit.score(features[own]) for fit in fits])
+        return rankdata(scores, axis=0)[truth[own]].mean() / own.sum()
+
+    assert mean_rank(truth) == pytest.approx(mean_rank(truth & ~own[:, None]), abs=0.004)
 
 
 @pytest.mark.parametrize("prior", ["uniform", "correlation"])
