@@ -193,7 +193,11 @@ def _warn_if_trained_on(run: Run, corpus: Corpus) -> None:
 
 
 def _match_files(
-    truth: str, predictions: str, reading: Mapping[str, Any], shaping: Mapping[str, Any], scoring: Scoring
+    truth: str,
+    predictions: str,
+    reading: Mapping[str, Any],
+    shaping: Mapping[str, Any],
+    scoring: Scoring,
 ) -> Evaluation:
     for metric in scoring.further:
         if metric.ranks or metric.kind in ("bands", "calibration_error"):
@@ -205,7 +209,9 @@ def _match_files(
     predicted = read_corpus([predictions], ReadOptions(**limits), labels_only=True)
     space = None
     if shaping or Metric("hierarchical_f1") in scoring.further:
-        space = label_space(LabelOptions(**shaping), FeatureOptions.language, true, reading=ReadOptions(**limits))
+        space = label_space(
+            LabelOptions(**shaping), FeatureOptions.language, true, reading=ReadOptions(**limits)
+        )
     evaluation = evaluate_predictions(true, predicted, space)
     given = evaluation.predicted.indices
     if len(given) and not evaluation.truth.getnnz(axis=0)[given].any():

@@ -146,7 +146,14 @@ def _label_facts(held_out: HeldOut) -> list[LabelFacts]:
         return {name: values[n] for name, values in rates.items()}
 
     return [
-        LabelFacts(sizes[n], counts[n], of_fit(n, precisions), of_fit(n, recalls), "match" in table.columns, held_out.parents)
+        LabelFacts(
+            sizes[n],
+            counts[n],
+            of_fit(n, precisions),
+            of_fit(n, recalls),
+            "match" in table.columns,
+            held_out.parents,
+        )
         for n in range(n_fits)
     ]
 

@@ -44,7 +44,10 @@ class Hierarchy:
     def main_parents(self) -> Ints:
         """(K,): each label's deepest parent, or the label itself at the top."""
         children, parents = self.parents.nonzero()
-        main, deepest_last = np.arange(len(self.depths)), np.argsort(self.depths[parents], kind="stable")
+        main, deepest_last = (
+            np.arange(len(self.depths)),
+            np.argsort(self.depths[parents], kind="stable"),
+        )
         main[children[deepest_last]] = parents[deepest_last]
         return main
 

@@ -21,8 +21,6 @@ from mlf.metrics.mistakes import confident_mistakes
 from mlf.model.combiners import best_first
 from mlf.model.decisions import USUAL_WIDTH, Decisions
 from mlf.model.model import Model, names_by_id
-from mlf.model.scorers import CERTAIN
-from mlf.model.stacked import Stacked
 from mlf.parts import Part, require
 from mlf.readers import ReadOptions, read_corpus
 
@@ -89,7 +87,9 @@ class Evaluation(Part, kind="evaluation"):
 
     @cached_property
     def averaged_labels(self) -> Ints:
-        return np.arange(len(self.labels)) if self.averaged is None else np.flatnonzero(self.averaged)
+        return (
+            np.arange(len(self.labels)) if self.averaged is None else np.flatnonzero(self.averaged)
+        )
 
     @property
     def n_absent(self) -> int:
@@ -134,7 +134,12 @@ class Evaluation(Part, kind="evaluation"):
 
     @classmethod
     def of(
-        cls, found: Decisions, space: LabelSpace, corpus: Corpus, split: Split = "test", trained: Collection[str] | None = None
+        cls,
+        found: Decisions,
+        space: LabelSpace,
+        corpus: Corpus,
+        split: Split = "test",
+        trained: Collection[str] | None = None,
     ) -> "Evaluation":
         """`found` has a row for each document of `corpus.tagged()`.
 
@@ -183,10 +188,12 @@ def evaluate_model(
     if not (documents := corpus.tagged().documents):
         raise DataError("no label of any test document is known, so there is nothing to score")
     found = model.decide(documents, target=target, width=width, workers=workers)
-    return Evaluation.of(found, model.label_space, corpus, trained=_trained_labels(model))
+    return Evaluation.of(found, model.label_space, corpus, trained=model.trained_labels)
 
 
-def evaluate_predictions(truth: Corpus, predictions: Corpus, space: LabelSpace | None = None) -> Evaluation:
+def evaluate_predictions(
+    truth: Corpus, predictions: Corpus, space: LabelSpace | None = None
+) -> Evaluation:
     """Match two labelled files by id. Both are respelt for `space`, if there is one."""
     if space is not None:
         space = space.including([*truth.label_names, *predictions.label_names])
@@ -225,18 +232,6 @@ def evaluate_predictions(truth: Corpus, predictions: Corpus, space: LabelSpace |
 
 def _among(labels: Sequence[str], wanted: set[str]) -> Bools:
     return np.array([label in wanted for label in labels], bool)
-
-
-def _trained_labels(model: Model) -> list[str]:
-    """Return the labels that have a training document."""
-    combiner = model.classifier.combiner
-    if isinstance(combiner, Stacked):
-        is_trained = combiner.facts.counts > 0
-    else:
-        # Whatever the document, a base model is certain that it lacks a label that none had.
-        blank = model.space.blank() 
-        is_trained = np.zeros(len(model.labels), bool)
-    return [model.labels[k] for k in np.flatnonzero(is_trained).tolist()]
 
 
 def _rows_by_id(corpus: Corpus) -> dict[str, int]:

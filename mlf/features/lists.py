@@ -40,7 +40,7 @@ class Lists(NamedTuple):
         """
         n_rows = len(self.starts) - 1
         dtype = np.uint32 if max(n_rows, 1) * n_columns < 2**32 else np.uint64
-        first_cells = np.arange(n_rows + 1, dtype=dtype) * dtype(n_columns)
+        first_cells = (np.arange(n_rows + 1) * n_columns).astype(dtype)
         cells = np.repeat(first_cells[:-1], np.diff(self.starts))
         cells += self.ids.astype(dtype)
         cells.sort()

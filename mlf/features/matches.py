@@ -89,7 +89,11 @@ class NameMatches(View, kind="name-matches"):
             f"match_{name}": look_up_pairs(matrix, labels * width + n)
             for n, name in enumerate(FEATURES)
         }
-        return columns | {"match": (columns["match_likeness"] * columns["match_coverage"] > 0.8).astype(np.float32)}
+        return columns | {
+            "match": (columns["match_likeness"] * columns["match_coverage"] > 0.8).astype(
+                np.float32
+            )
+        }
 
     def matched_words(self, batch: Batch, row: int, label: int) -> list[str]:
         """Return the words of a document, as the tokenizer gives them, that matched a label."""

@@ -66,7 +66,7 @@ class Opening(View, kind="opening"):
         view = cls(
             StringTable.of([tokens.words[n] for n in words.tolist()]),
             pairs,
-            tuple(marks.words[n] for n in kept_marks),
+            tuple(marks.words[n] for n in kept_marks.tolist()),
             Weighting.tfidf(values, sublinear=False),
         )
         return view, view.weighting.overwrite(values, batch.workers)

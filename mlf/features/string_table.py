@@ -34,8 +34,8 @@ class StringTable(Part, kind="string-table"):
 
     def __post_init__(self) -> None:
         shapes = {self.lengths.shape, self.hashes.shape, self.numbers.shape}
-        kinds = self.lengths.dtype, self.hashes.dtype, self.numbers.dtype
-        is_whole = shapes == {(len(self),)} and kinds == (np.int32, np.uint64, np.int32)
+        kinds = self.lengths.dtype.name, self.hashes.dtype.name, self.numbers.dtype.name
+        is_whole = shapes == {(len(self),)} and kinds == ("int32", "uint64", "int32")
         require(is_whole and self.lengths.sum() == len(self._joined()), "a vocabulary is torn")
         in_range = (self.numbers >= 0) & (self.numbers < len(self))
         require(in_range.all(), "a vocabulary names columns that it lacks")

@@ -9,8 +9,8 @@ from mlf.errors import ConfigError
 from mlf.features.batch import Batch, Content, View
 from mlf.features.encoder import Encoder
 from mlf.features.fields import Fields
-from mlf.features.names import LabelDescriptions, LabelNames
 from mlf.features.matches import NameMatches
+from mlf.features.names import LabelDescriptions, LabelNames
 from mlf.features.numeric import Numeric
 from mlf.features.opening import Opening
 from mlf.features.options import FeatureOptions

@@ -96,7 +96,9 @@ def further_metrics(
                 values = by_label.among(averaged).f_alpha(alpha, zero_division)
                 figures[metric.key] = float(values.mean() if values.size else zero_division)
             case ("bands", _) if counts is not None:
-                bands = frequency_bands(truth[:, averaged], predicted[:, averaged], counts[averaged], zero_division)
+                bands = frequency_bands(
+                    truth[:, averaged], predicted[:, averaged], counts[averaged], zero_division
+                )
                 figures |= {_BAND + band.name: band.macro_f1 for band in bands}
             case ("hierarchical_f1", _) if ancestors is not None:
                 figures |= hierarchical_metrics(truth, predicted, ancestors, zero_division)

@@ -48,7 +48,9 @@ class Tally(NamedTuple):
         return _ratio(self.hits, self.true + self.predicted - self.hits, zero_division)
 
 
-def nine_metrics(truth: Sparse, predicted: Sparse, zero_division: float = 0, averaged: Bools | None = None) -> dict[str, float]:
+def nine_metrics(
+    truth: Sparse, predicted: Sparse, zero_division: float = 0, averaged: Bools | None = None
+) -> dict[str, float]:
     """Macro is the mean over the labels in `averaged` (K,), or else over all.
 
     An empty denominator gives `zero_division`.

@@ -110,7 +110,11 @@ class _Sums(NamedTuple):
 
     @classmethod
     def of(
-        cls, truth: Sparse, predicted: Sequence[Sparse], zero_division: float, averaged: Bools | None
+        cls,
+        truth: Sparse,
+        predicted: Sequence[Sparse],
+        zero_division: float,
+        averaged: Bools | None,
     ) -> "_Sums":
         averaged = np.ones(truth.shape[1], bool) if averaged is None else averaged
         tallies = (Tally.of(truth, each, axis=0) for each in predicted)
@@ -122,7 +126,9 @@ class _Sums(NamedTuple):
         """Return (M, 3V + 6): each document's part of the tallies and the labeling means."""
         truth, own = self.truth, Tally.of(self.truth, predicted, axis=1)
         shares = [score(own, self.zero_division) / truth.shape[0] for score in _SCORES]
-        by_label = [csr_matrix(x)[:, self.varying] for x in (truth.multiply(predicted), truth, predicted)]
+        by_label = [
+            csr_matrix(x)[:, self.varying] for x in (truth.multiply(predicted), truth, predicted)
+        ]
         blocks = [*by_label, csr_matrix(np.column_stack([*own, *shares]))]
         return hstack(blocks, format="csr", dtype=np.float64)
 
@@ -132,7 +138,8 @@ class _Sums(NamedTuple):
         # The mean over no label is `zero_division` too.
         empty, n_constant = self.zero_division, self.n_constant or int(not len(self.varying))
         macro = [
-            (score(by_label, empty).sum(axis=1) + n_constant * empty) / (len(self.varying) + n_constant)
+            (score(by_label, empty).sum(axis=1) + n_constant * empty)
+            / (len(self.varying) + n_constant)
             for score in _SCORES
         ]
         return np.column_stack([*(score(total, empty) for score in _SCORES), *macro, sums[:, -3:]])

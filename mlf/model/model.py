@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import compress, islice
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mlf.arrays import Target
+from mlf.arrays import Bools, Target
 from mlf.data.document import Document
 from mlf.data.label_space import LabelSpace
 from mlf.errors import ConfigError
@@ -46,6 +46,8 @@ class Model(Part, kind="model"):
     read_settings: Mapping[str, Any]
     # Sorted hashes of the training documents, to notice an evaluation on them.
     fingerprints: NDArray[np.uint64]
+    # (K,): the labels that had a training document. None for all.
+    are_trained: Bools | None = None
 
     @classmethod
     def migrate(cls, fields: dict[str, Any], version: int) -> dict[str, Any]:
@@ -71,6 +73,12 @@ class Model(Part, kind="model"):
     def names(self) -> Mapping[str, str]:
         """Each label's name, or its id where it has none. Empty if no label has a name."""
         return names_by_id(self.labels, self.label_space.names)
+
+    @property
+    def trained_labels(self) -> tuple[str, ...]:
+        if self.are_trained is None:
+            return self.labels
+        return tuple(compress(self.labels, self.are_trained.tolist()))
 
     @property
     def target(self) -> Target:

@@ -34,5 +34,5 @@ def relatives_columns(
     return {name: np.log(values.clip(min=0) + 0.02) for name, values in sums.items()} | {
         "log_subtree_count": np.log(family_counts[labels] + 0.5),
         "log_family_count": np.log(family_counts[parents] + 0.5),
-        "depth": hierarchy.depths[labels],
+        "depth": hierarchy.depths[labels].astype(np.float32),
     }

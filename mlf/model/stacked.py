@@ -9,10 +9,10 @@ import numpy as np
 
 from mlf.arrays import Floats, Ints, Sparse
 from mlf.data.hierarchy import Hierarchy
-from mlf.model.relatives import relatives_columns
 from mlf.data.score_table import ScoreTable, base_column
 from mlf.model.bases import shortlist
 from mlf.model.combiners import Combiner, best_first
+from mlf.model.relatives import relatives_columns
 from mlf.parts import Part, require
 
 
@@ -64,7 +64,9 @@ class LabelFacts(Part, kind="label-facts"):
             columns[f"{name}_present"] = table.columns[name] * precision[labels]
             columns[f"{name}_absent"] = (1 - table.columns[name]) * self.recalls[name][labels]
         if self._hierarchy:
-            columns |= relatives_columns(self._hierarchy, labels, belief, width, self._family_counts)
+            columns |= relatives_columns(
+                self._hierarchy, labels, belief, width, self._family_counts
+            )
         return ScoreTable(labels, columns)
 
     @cached_property

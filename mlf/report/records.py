@@ -108,5 +108,7 @@ def _rows(lines: Iterable[str], delimiter: str, keyed: Sequence[str]) -> Iterato
 
 def _is_record(record: Any, allowed: set[str], keyed: Sequence[str]) -> bool:
     """Labels that differ from those of the columns `keyed` by label are someone's corrections."""
-    agree = (isinstance(record[key], dict) and list(record[key]) == record["labels"] for key in keyed)
+    agree = (
+        isinstance(record[key], dict) and list(record[key]) == record["labels"] for key in keyed
+    )
     return all(agree) and set(record) <= allowed

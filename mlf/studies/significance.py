@@ -68,7 +68,10 @@ def _record(outcome: Outcome, scoring: Scoring) -> dict[str, Any]:
         "seconds": round(fmean(outcome.seconds), 3),
         "std": {key: stdev(_values(outcome, key)) for key in keys} if seeds > 1 else None,
         "intervals": bootstrap_intervals(
-            first.truth, *_predictions(outcome), zero_division=scoring.zero_division, averaged=first.averaged
+            first.truth,
+            *_predictions(outcome),
+            zero_division=scoring.zero_division,
+            averaged=first.averaged,
         ),
         "baseline": None,
         "gains": None,

@@ -114,4 +114,5 @@ def assemble_model(
         fitted.classifier,
         asdict(read_options or ReadOptions()),
         np.unique(corpus.fingerprints()),
+        data.truth.counts > 0,
     )

@@ -41,7 +41,7 @@ def _kept(space: LabelSpace, stays: Bools, leads: Sparse, is_exact: Bools) -> La
     """Keep some labels. Row k of `leads` (K, K) holds those that take the place of label k."""
     assert space.spellings is not None
     gone, old = np.flatnonzero(~stays), space.spellings
-    own_ids = boolean_rows([(number,) for number in gone], len(space))
+    own_ids = boolean_rows([(number,) for number in gone.tolist()], len(space))
     meant = csr_matrix(vstack([old.labels, own_ids]))
     spellings = Spellings(
         (*old.texts, *(space.ids[number] for number in gone)),

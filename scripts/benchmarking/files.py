@@ -14,7 +14,6 @@ import corpora
 from benchmarking.scoring import Labels
 from mlf.config.config import Config
 from mlf.data import Document
-from mlf.evaluation.run import read_data
 
 Record = dict[str, Any]
 
@@ -36,7 +35,7 @@ def export(name: str, data: Path, folder: Path, sample: int | None) -> Files:
     if settings["train"][0].endswith(".jsonl.xz"):
         sides = [_unpack(settings[side][0], sample) for side in ("train", "test")]
     else:
-        train, test, _ = read_data(Config.from_settings(settings))
+        train, test, *_ = Config.from_settings(settings).read_splits()
         assert test is not None
         labels = sorted({*train.label_names, *test.label_names})
         sides = [[_record(d, labels) for d in side.documents[:sample]] for side in (train, test)]

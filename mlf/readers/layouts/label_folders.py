@@ -18,7 +18,7 @@ def find(members: list[str]) -> dict[str, tuple[str, str]]:
     """Map each file to its side's folder and its label, either of which may be ""."""
     folders = [PurePosixPath(member).parts[:-1] for member in members]
     # An archive often has one folder around everything.
-    around = len(os.path.commonprefix(folders))
+    around = len(os.path.commonprefix(folders))  # noqa: RUF071 (these are tuples of steps)
     inside = [parts[around:] for parts in folders]
     has_sides = all(_is_side(steps[0]) for steps in inside if steps)
     return {
