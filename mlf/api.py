@@ -15,7 +15,7 @@ from mlf.model.model import Model
 from mlf.model.storage import load_model
 from mlf.readers import ReadOptions, Splits, read_corpus
 from mlf.readers.labels import LabelShaper
-from mlf.readers.splits import own_side
+from mlf.readers.splits import own_side, read_test_side
 from mlf.runs import RunWriter, read_run
 
 if TYPE_CHECKING:
@@ -80,7 +80,7 @@ def train(
 
 def evaluate(model: Model, data: Data, *, target: Target | None = None) -> "Evaluation":
     """Score a model on labelled documents. Files are shaped as its training files were."""
-    from mlf.evaluation.evaluation import evaluate_model, read_test_side
+    from mlf.evaluation.evaluation import evaluate_model
 
     if not isinstance(model, Model):
         raise ConfigError(
@@ -146,8 +146,6 @@ def _as_json(labels: Any) -> Any:
 
 def _splits(config: "Config", train: Corpus | None = None, test: Corpus | None = None) -> Splits:
     """Fill in from the config's files the side that is not in memory."""
-    from mlf.evaluation.evaluation import read_test_side
-
     reading = config.read_options
     if train is None:
         if reading.test_size or reading.split_by or reading.split_column:

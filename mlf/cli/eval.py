@@ -20,7 +20,6 @@ from mlf.evaluation.evaluation import (
     Evaluation,
     evaluate_model,
     evaluate_predictions,
-    read_test_side,
 )
 from mlf.evaluation.retest import read_own_test, redecided, why_unreadable
 from mlf.evaluation.run import Run, read_run_folder
@@ -29,6 +28,7 @@ from mlf.features.options import FeatureOptions
 from mlf.metrics import Metric, bootstrap_intervals, parse_metrics
 from mlf.model.decisions import USUAL_WIDTH
 from mlf.readers import ReadOptions, read_corpus
+from mlf.readers.splits import read_test_side
 from mlf.runs import newest_run, read_run
 from mlf.vocabulary.options import LabelOptions
 from mlf.vocabulary.space import label_space

@@ -93,7 +93,8 @@ def explain(
 
 def _print_terms(model: Model, column: int | None, count: int, format: str) -> None:
     finder = TermFinder(model)
-    columns = range(len(model.labels)) if column is None else [column]
+    listed = set(model.trained_labels or model.labels)
+    columns = [k for k, x in enumerate(model.labels) if x in listed] if column is None else [column]
     every = [finder.of(k, count) for k in columns]
     notes = []
     if why := why_approximate(model, for_document=False):
@@ -104,10 +105,10 @@ def _print_terms(model: Model, column: int | None, count: int, format: str) -> N
     if format == "csv":
         table = explanations.terms_as_rows(every)
     elif column is None:
-        table = explanations.overview_table(every, notes)
+        table = explanations.overview_table(every, notes, model.names)
     else:
-        table = explanations.terms_table(every[0], notes)
-    labels = list(map(explanations.terms_as_json, every))
+        table = explanations.terms_table(every[0], notes, model.names)
+    labels = [_named(explanations.terms_as_json(found), model) for found in every]
     _print(format, {"approximate": bool(why), "labels": labels}, [table], notes)
 
 
@@ -120,15 +121,25 @@ def _print_reasons(model: Model, every: list[Reasons], count: int, format: str) 
         notes.append(f"What is not in terms comes from {opaque}.")
     if any(reasons.decision == "not shortlisted" for reasons in every):
         notes.append("The base models rank this label too low for the stack to consider it.")
+    if model.label_space.closure == "ancestors":
+        notes.append("A label scores at least as high as any label below it.")
+    if model.label_space.closure == "specific":
+        notes.append("Of a label and its ancestor, only the likelier is given.")
     tables = [
-        explanations.reasons_table(reasons, count, unit, notes if reasons is every[-1] else ())
+        explanations.reasons_table(
+            reasons, count, unit, notes if reasons is every[-1] else (), model.names
+        )
         for reasons in every
     ]
     if format == "csv":
         tables = [explanations.reasons_as_rows(every, count)]
-    labels = [explanations.reasons_as_json(reasons, count) for reasons in every]
+    labels = [_named(explanations.reasons_as_json(reasons, count), model) for reasons in every]
     as_json = {"approximate": bool(why), "unit": unit, "labels": labels}
     _print(format, as_json, tables, notes)
+
+
+def _named(record: dict[str, Any], model: Model) -> dict[str, Any]:
+    return record | ({"name": model.names[record["label"]]} if model.names else {})
 
 
 def _print(format: str, as_json: object, tables: list[Table], notes: list[str]) -> None:
@@ -139,13 +150,15 @@ def _print(format: str, as_json: object, tables: list[Table], notes: list[str]) 
 
 
 def _opaque_bases(model: Model) -> str:
-    return ", ".join(each.name for each in evidence_of(model) if each.weights is None)
+    return ", ".join(each.name for each in evidence_of(model) if each.is_opaque)
 
 
 def _column_of(label: str, model: Model) -> int:
     if label in model.labels:
         return model.labels.index(label)
-    alike = [k for k, name in enumerate(model.labels) if name.casefold() == label.casefold()]
+    spellings = enumerate((id, model.names.get(id, id)) for id in model.labels)
+    alike = [k for k, spelt in spellings if label.casefold() in map(str.casefold, spelt)]
+    alike = alike or list((model.label_space.meaning(label) or [()])[0])
     if len(alike) == 1:
         return alike[0]
     hint = suggestion(label, model.labels) or "; mlf explain RUN lists them all"

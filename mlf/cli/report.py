@@ -28,6 +28,8 @@ def report(run: Path, out: Path | None) -> None:
     The page works offline. It quotes the start of the documents with the most confident mistakes.
     """
     saved = read_run(run, read_run_folder)
+    if not saved.evaluation.ids:
+        raise RunError(f"{run} was scored on no tagged document, so there is nothing to report")
     page = render_report(saved, run.resolve().name, dump_config(saved.config))
     if out is None:
         out = run / "report.html"

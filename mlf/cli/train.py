@@ -12,6 +12,7 @@ from mlf.cli.bars import check_bars, fail_under_flag
 from mlf.cli.scores import print_evaluation
 from mlf.config.config import RunOptions
 from mlf.config.files import load_config, parse_assignments
+from mlf.errors import ConfigError
 from mlf.evaluation.run import write_run
 from mlf.features.options import FeatureOptions
 from mlf.readers import ReadOptions
@@ -54,7 +55,8 @@ def train(
     """Train a model on TRAIN, save it as a run, and print its scores.
 
     TRAIN is files, folders, archives, - for standard input, or builtin:reuters. Without a test
-    split, the model is trained on all of it and the scores are out-of-fold ones.
+    split, the model is trained on all of it and the scores are out-of-fold ones. With a
+    --vocabulary and no tagged document, the model matches names.
     """
     resolved = load_config(config, parse_assignments(assignments) | flags.given(settings))
     with RunWriter(out, wait=wait) as writer:
@@ -65,6 +67,8 @@ def train(
             scheduler=scheduler,
             progress=flags.progress(),
         )
+        if fail_under and not run.metrics:
+            raise ConfigError("--fail-under needs scores, and no tagged document gives any")
         passed = all(run.metrics[key] >= bar for key, bar in fail_under.items())
         if passed:
             write_run(run, writer.staging)

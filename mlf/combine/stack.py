@@ -109,7 +109,7 @@ def _fit_combiner(
     known = truth.are_known(labels)
     rows = inputs[known] if truth.n_unknown else inputs.reshape(-1, len(names))
     network = fit_network(rows, are_true[known], n_hidden, seed)
-    typical = tuple(inputs[are_true].mean(axis=0, dtype=float).tolist()) if are_true.any() else ()
+    typical = tuple((inputs[are_true] if are_true.any() else rows).mean(0, float).tolist())
     combiner = Stacked(labels.shape[1], facts, network, np.zeros(n_labels), names, typical)
     logits = _logits(combiner, inputs)
 
@@ -174,5 +174,5 @@ def _network_inputs(
 def _logits(combiner: Stacked, inputs: Floats) -> Floats:
     cells = inputs.shape[1] * 256  # Small chunks keep the hidden layer in the cache.
     return np.concatenate(
-        [combiner.network.logits(inputs[rows]) for rows in chunks(len(inputs), cells)]
+        [combiner.network.logits(inputs[rows], np.float32) for rows in chunks(len(inputs), cells)]
     )

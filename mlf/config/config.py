@@ -12,10 +12,12 @@ from annotated_types import Ge, Le, Lt
 from mlf.arrays import Target
 from mlf.config.recipe import METHODS, Recipe, parse_learners, parse_method
 from mlf.config.validation import Options, field_names, known_key, validated
+from mlf.data import Corpus
 from mlf.errors import ConfigError
 from mlf.features.options import FeatureOptions
 from mlf.options import option
 from mlf.readers import ReadOptions, Splits, read_splits
+from mlf.readers.splits import read_test_side
 from mlf.vocabulary.options import LabelOptions
 
 
@@ -65,6 +67,9 @@ class Config:
 
     def read_splits(self) -> Splits:
         run = self.run
+        if not run.train and self.labels.vocabulary:
+            test = read_test_side(run.test, self.read_options) if run.test else None
+            return Splits(Corpus([]), test, self.read_options)
         if not run.train:
             raise ConfigError(
                 "name the training data, as in: mlf train FILE, or the config key train"

@@ -22,7 +22,6 @@ from mlf.model.combiners import best_first
 from mlf.model.decisions import USUAL_WIDTH, Decisions
 from mlf.model.model import Model, names_by_id
 from mlf.parts import Part, require
-from mlf.readers import ReadOptions, read_corpus
 
 log = logging.getLogger(__name__)
 
@@ -169,13 +168,6 @@ class Evaluation(Part, kind="evaluation"):
             label_names=space.names,
             parents=space.parents,
         )
-
-
-def read_test_side(sources: Sequence[str], options: ReadOptions) -> Corpus:
-    """Read labelled files. Of a corpus that holds its own split, take the test documents."""
-    corpus = read_corpus(sources, options)
-    rows = [row for row, document in enumerate(corpus.documents) if document.side == "test"]
-    return corpus.subset(rows) if rows else corpus
 
 
 def evaluate_model(

@@ -7,10 +7,11 @@ from mlf.arrays import Target
 from mlf.data import Corpus
 from mlf.decide.rules import Calibrated, fit_rules
 from mlf.errors import ConfigError, DataError
-from mlf.evaluation.evaluation import Evaluation, read_test_side
+from mlf.evaluation.evaluation import Evaluation
 from mlf.evaluation.run import Run
 from mlf.model.closure import conformed
 from mlf.model.decisions import Decisions
+from mlf.readers.splits import read_test_side
 
 
 def _sources(run: Run) -> tuple[str, ...]:

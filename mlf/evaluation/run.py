@@ -12,8 +12,9 @@ from mlf.config.config import Config
 from mlf.config.files import dump_config, read_settings
 from mlf.data.held_out import HeldOut
 from mlf.evaluation.evaluation import Evaluation
+from mlf.model.archive import read_arrays, write_arrays
 from mlf.model.model import Model
-from mlf.model.storage import load_model, read_arrays, save_model, trusting_nothing
+from mlf.model.storage import load_model, save_model, trusting_nothing
 from mlf.parts import from_arrays, require, to_arrays
 
 _HELD_OUT = "held-out.npz"
@@ -42,9 +43,9 @@ class Run:
 
 def write_run(run: Run, folder: Path) -> None:
     save_model(run.model, folder)
-    np.savez(folder / "evaluation.npz", allow_pickle=False, **to_arrays(run.evaluation))
+    write_arrays(folder / "evaluation.npz", to_arrays(run.evaluation))
     if run.held_out is not None:
-        np.savez(folder / _HELD_OUT, allow_pickle=False, **to_arrays(run.held_out))
+        write_arrays(folder / _HELD_OUT, to_arrays(run.held_out))
     (folder / "config.yaml").write_text(dump_config(run.config), encoding="utf-8")
     metrics = {**run.metrics, "split": run.evaluation.split}
     for name, content in (("metrics.json", metrics), ("record.json", run.record)):

@@ -114,7 +114,8 @@ class Cluster:
     def _copy_on(self, worker: str, shared: Shared[Any]) -> Any:
         if shared not in self._uploads:
             packed = np.frombuffer(pickle.dumps(shared.value, protocol=5), np.uint8)
-            log.info("Sending %.1f MB to the cluster", packed.nbytes / 1e6)
+            if shared.digest:
+                log.info("Sending %.1f MB to the cluster", packed.nbytes / 1e6)
             with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1PB"}):
                 self._uploads[shared] = _Upload(self._client.submit(np.asarray, packed, pure=False))
         upload = self._uploads[shared]

@@ -1,7 +1,8 @@
 """The one door to parallel and cached work."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from functools import partial
 from itertools import chain, islice
@@ -53,6 +54,7 @@ class Executor:
         self._one_thread = OneThread()
         self._processes: Processes | None = None
         self._cluster: Cluster | None = None
+        self._connection = threading.Lock()
 
     def __enter__(self) -> Self:
         if self._scheduler is not None:  # A wrong address must not wait for the features.
@@ -125,6 +127,24 @@ class Executor:
         with self._watched(work):
             results = dict(work)
         return [results[position] for position in range(len(results))]
+
+    def spread(
+        self,
+        function: Callable[[Data, Item], Result],
+        value: Data,
+        pieces: Sequence[Item],
+        *,
+        threads: bool,
+    ) -> list[Result]:
+        """Return `function(value, piece)` for each piece, with no cache, on the cluster if any."""
+        if self._cluster is None or len(pieces) < 2:
+            return self.map(partial(function, value), pieces, threads=threads)
+        # Views are fitted in threads, and a connection serves one at a time.
+        with self._connection:
+            work = self._cluster.run(function, Shared(value, ""), pieces, threads)
+            with closing(work):
+                results = dict(work)
+        return [results[position] for position in range(len(pieces))]
 
     def recall(self, key: str) -> Arrays | None:
         """Return what the cache holds under `key`, if anything."""

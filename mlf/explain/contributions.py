@@ -9,8 +9,10 @@ from scipy.sparse import csr_matrix, diags, vstack
 
 from mlf.arrays import Sparse, Target
 from mlf.data.document import Document
-from mlf.explain.evidence import Evidence, evidence_of, slopes_of, values_of
+from mlf.explain.evidence import Evidence, evidence_of, pair_of, slopes_of, values_of
 from mlf.features.batch import Batch, WordBatch
+from mlf.features.matches import NameMatches
+from mlf.model.closure import conformed
 from mlf.model.model import Model
 from mlf.model.rules import Threshold
 
@@ -46,14 +48,15 @@ def explain_document(
     threshold: float | None = None,
 ) -> list[Reasons]:
     """Explain one label; or those predicted, and then the near misses or else the next best."""
-    explainer = _Explainer(model, document)
-    combiner = model.classifier.combiner
-    rule = model.classifier.rule(target) if threshold is None else Threshold(threshold)
+    explainer, classifier = _Explainer(model, document), model.classifier
+    rule = classifier.rule(target) if threshold is None else Threshold(threshold)
 
     def ranked(least_width: int) -> dict[int, tuple[float, float]]:
-        labels, scores = combiner.combine(explainer.table, least_width)
-        figures = zip(scores[0].tolist(), rule.thresholds(labels, scores)[0].tolist(), strict=True)
-        return dict(zip(labels[0].tolist(), figures, strict=True))
+        table = classifier.table(explainer.features, least_width)
+        found = rule.decide(*classifier.combiner.combine(table, least_width))
+        found = conformed(found, model.label_space)
+        figures = zip(found.scores[0].tolist(), found.thresholds[0].tolist(), strict=True)
+        return dict(zip(found.labels[0].tolist(), figures, strict=True))
 
     candidates = ranked(1)
     if label in candidates:
@@ -71,10 +74,11 @@ def explain_document(
 
 class _Explainer:
     def __init__(self, model: Model, document: Document) -> None:
-        self.table = model.classifier.table(model.space.transform([document]))
+        self.features = model.space.transform([document])
+        self._table = model.classifier.table(self.features)
         self._model = model
         self._evidence = evidence_of(model)
-        batch = Batch([document], model.space.tokenizer)
+        self._batch = batch = Batch([document], model.space.tokenizer)
         # By their place in the evidence, those kinds that can be put in terms.
         linear = {n: each for n, each in enumerate(self._evidence) if each.weights is not None}
         self._rows = {n: each.features(batch).astype(np.float64) for n, each in linear.items()}
@@ -83,14 +87,21 @@ class _Explainer:
     def reasons(self, label: int, score: float, threshold: float) -> Reasons:
         lines = [each.line(label, self._rows.get(n)) for n, each in enumerate(self._evidence)]
         baselines, combiner = np.array([line[0] for line in lines]), self._model.classifier.combiner
-        baseline, slopes = slopes_of(combiner, self.table, label, self._evidence, baselines)
+        if label not in self._table.labels:
+            self._table = self._model.classifier.table(self.features, len(self._model.labels))
+        pair = pair_of(combiner, self._table, label)
+        baseline, slopes = slopes_of(combiner, pair, label, self._evidence, baselines)
         terms: defaultdict[str, float] = defaultdict(float)
         for n, (names, parts) in self._terms.items():
             amounts = slopes[n] * (parts @ lines[n][1]).toarray().ravel()
             for name, amount in zip(names, amounts.tolist(), strict=True):
                 terms[name] += amount
-        added = slopes * (values_of(self.table, label, self._evidence) - baselines)
-        hidden = np.delete(added, list(self._terms))
+        added = slopes * (values_of(pair, self._evidence) - baselines)
+        hidden = added[[each.is_opaque for each in self._evidence]]
+        of_match = added[[isinstance(each.view, NameMatches) for each in self._evidence]].sum()
+        if of_match and isinstance(matches := self._model.space.views["matches"], NameMatches):
+            words = " ".join(matches.matched_words(self._batch, 0, label))
+            terms[f"{words} (its name)"] = float(of_match)
 
         decision: Decision = "not predicted"
         if score >= threshold:

@@ -1,6 +1,6 @@
 """What a combiner weighs, and how strongly: the ground that both kinds of explanation share.
 
-A model has E kinds of evidence: its J base scores and, in a stack, the label's name in the text.
+A model has E kinds of evidence: its J base scores and, in a stack, the label's names in the text.
 Each has a baseline bₑ, its value without any term. For one document and label,
 
     score = baseline score + Σₑ slopeₑ · (valueₑ − bₑ).
@@ -11,7 +11,7 @@ gradients; Sundararajan, Taly and Yan 2017). The network's other inputs, such as
 rival labels, are held as they are, so the terms' effect through those is left out.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -23,6 +23,7 @@ from mlf.data.score_table import ScoreTable, base_column
 from mlf.errors import MlfError
 from mlf.features.batch import Batch, View
 from mlf.features.encoder import Encoder
+from mlf.features.matches import MATCH_COLUMNS, NameMatches
 from mlf.features.names import LabelNames
 from mlf.model.bases import Base
 from mlf.model.combiners import Combiner, WeightedSum
@@ -51,6 +52,11 @@ class Evidence:
         """Return a label's baseline and weights (D, 1): in general, or for one row of features."""
         weights = None if self.weights is None else self.weights[:, label]
         return float(self.baselines[label]), weights
+
+    @property
+    def is_opaque(self) -> bool:
+        """Whether it cannot be put in terms. A match can, though it is not linear."""
+        return self.weights is None and not isinstance(self.view, NameMatches)
 
     @cached_property
     def column_names(self) -> Sequence[str]:
@@ -105,14 +111,16 @@ class SetEvidence(Evidence):
 
 
 def evidence_of(model: Model) -> list[Evidence]:
-    """Return the bases' evidence in their order, and then the names' if the model has them."""
+    """Return the bases' evidence in their order, and then that of the views that read labels."""
     evidence = [
         _of_base(base, base_column(n), model) for n, base in enumerate(model.classifier.bases)
     ]
-    names = model.space.views.get("names")
-    if isinstance(names, LabelNames):
-        zeros = np.zeros(len(model.labels))
-        evidence.append(Evidence("names", "name", names, zeros, csc_matrix(names.shares)))
+    zeros = np.zeros(len(model.labels))
+    for name, view in model.space.views.items():
+        if isinstance(view, LabelNames):
+            evidence.append(Evidence(name, view.column, view, zeros, csc_matrix(view.shares)))
+        elif isinstance(view, NameMatches):
+            evidence += [Evidence(name, column, view, zeros, None) for column in MATCH_COLUMNS]
     return evidence
 
 
@@ -126,41 +134,47 @@ def why_approximate(model: Model, *, for_document: bool) -> str | None:
     return None
 
 
-def values_of(table: ScoreTable, label: int, evidence: Sequence[Evidence]) -> Floats:
-    """Return (E,) for the one document of `table`."""
-    place = table.labels == label
-    return np.array([table.columns[each.column][place][0] for each in evidence], np.float64)
+def pair_of(combiner: Combiner, table: ScoreTable, label: int) -> dict[str, float]:
+    """Return every column that the combiner reads, for one label in a table of one document."""
+    if isinstance(combiner, Stacked):
+        table = combiner.described(table, table.labels.shape[1])
+    own = table.at(np.nonzero(table.labels == label)[1][None])
+    return {name: float(column[0, 0]) for name, column in own.columns.items()}
+
+
+def values_of(pair: Mapping[str, float], evidence: Sequence[Evidence]) -> Floats:
+    return np.array([pair[each.column] for each in evidence], np.float64)
 
 
 def slopes_of(
     combiner: Combiner,
-    table: ScoreTable,
+    pair: Mapping[str, float],
     label: int,
     evidence: Sequence[Evidence],
     baselines: Floats,
 ) -> tuple[float, Floats]:
     """Return the baseline score and the slopes (E,) for one document and label."""
     if isinstance(combiner, WeightedSum):
-        slopes = np.array(combiner.weights, np.float64)
+        slopes = np.array([combiner.weighted.get(each.column, 0) for each in evidence], np.float64)
         return combiner.bias + float(slopes @ baselines), slopes
     if not isinstance(combiner, Stacked):
         raise MlfError(f"a model with a {combiner.kind} combiner cannot be explained")
 
     # An input of the network is affine in the evidence: `along` (E, I) holds its derivatives.
     facts, place_of = combiner.facts, combiner.inputs.index
-    described = combiner.described(table, table.labels.shape[1])
-    own = described.at(np.nonzero(described.labels == label)[1][None])
-    end = own.stacked(combiner.inputs)[0, 0].astype(np.float64)
+    end = np.array([pair[name] for name in combiner.inputs], np.float64)
     along = np.zeros((len(evidence), len(end)))
     for row, column in zip(along, (each.column for each in evidence), strict=True):
         row[place_of(column)] = 1
         if column in facts.precisions:
             row[place_of(f"{column}_present")] = facts.precisions[column][label]
             row[place_of(f"{column}_absent")] = -facts.recalls[column][label]
-    start = end - (values_of(table, label, evidence) - baselines) @ along
+    start = end - (values_of(pair, evidence) - baselines) @ along
     baseline = float(combiner.network.logits(start[None])[0] + combiner.offsets[label])
-    # A label that was on every training document, or on none, owes nothing to the evidence.
-    varies = 0 < facts.counts[label] < facts.n_documents
+    # A label that is always or never given owes nothing to the evidence.
+    varies = (facts.counts[label] > 0 or facts.are_described) and (
+        facts.counts[label] < facts.n_documents
+    )
     return baseline, varies * along @ _mean_gradient(combiner.network, start, end)
 
 

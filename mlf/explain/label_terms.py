@@ -2,22 +2,23 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_matrix, hstack, vstack
+from scipy.sparse import csr_matrix, hstack
 
-from mlf.arrays import Floats, Sparse
+from mlf.arrays import Floats, Ints, Sparse
 from mlf.data.score_table import ScoreTable
-from mlf.explain.evidence import Evidence, evidence_of, slopes_of
+from mlf.explain.evidence import Evidence, evidence_of, pair_of, slopes_of
 from mlf.features.batch import WordBatch
 from mlf.features.names import LabelNames
 from mlf.features.subwords import Subwords
 from mlf.features.tokens import Tokens, numbered
 from mlf.model.model import Model
+from mlf.model.stacked import Stacked
 
-# A stack's slopes differ from one document to the next. They are taken for one that plainly has
-# the label and nothing else: these are its base scores, its name's share and its features.
+# A stack's slopes differ from one document to the next. They are taken for a typical true pair.
+# An older model has none on record, and these stand in: base scores, name's share and features.
 _PLAIN_SCORE = 0.5
 _PLAIN_NAME_SHARE = 1.0
 _PLAIN_LENGTH = 100
@@ -38,57 +39,79 @@ class TermFinder:
     def __init__(self, model: Model) -> None:
         self._model = model
         self._evidence = evidence_of(model)
-        self._has_weights = np.array([each.weights is not None for each in self._evidence])
         linear = [each for each in self._evidence if each.weights is not None]
-        listed = (each.column_names for each in linear if each.column != "name")
+        listed = (each.column_names for each in linear if not isinstance(each.view, LabelNames))
         names = dict.fromkeys(name for column_names in listed for name in column_names)
         is_text = model.space.content != "numeric features"
         self._terms = [name for name in names if not (is_text and _is_prefix(name))]
+        if not model.classifier.bases:
+            self._terms = [name for name in linear[-1].column_names if ":" not in name]
         # (T, F), with the linear evidence's columns side by side.
-        blocks = [_switched_on(each, self._terms) for each in linear]
+        by_view = {id(each.view): each for each in linear}
+        made = {view: _switched_on(each, self._terms) for view, each in by_view.items()}
+        blocks = [made[id(each.view)] for each in linear]
         self._features = hstack(blocks, format="csr") if blocks else csr_matrix((0, 0))
-        self._by_feature = self._features.tocsc()
+        self._by_feature = self._features.T.tocsr()
 
     def of(self, label: int, count: int) -> LabelTerms:
-        slopes = self._slopes(label)
+        slopes, first = self._slopes(label), 0
         sizes = np.abs(slopes[: len(self._model.classifier.bases)])
-        hidden = sizes[~self._has_weights[: len(sizes)]].sum() / (sizes.sum() or 1)
-        columns = [
-            slope * each.weights[:, label].astype(np.float64)
-            for each, slope in zip(self._evidence, slopes, strict=True)
-            if each.weights is not None
-        ]
-        weights = vstack(columns, format="csc") if columns else csr_matrix((0, 1))
-        totals = (self._by_feature @ weights).toarray().ravel()
-        supporting, opposing = (
-            dict(islice(self._strongest(totals, weights.toarray().ravel(), sign), count))
-            for sign in (1, -1)
+        opaque = [each.is_opaque for each in self._evidence[: len(sizes)]]
+        features, weights = [np.zeros(0, int)], [np.zeros(0)]
+        for each, slope in zip(self._evidence, slopes, strict=True):
+            if each.weights is not None:
+                own = slice(*each.weights.indptr[label : label + 2])
+                features.append(first + each.weights.indices[own])
+                weights.append(slope * each.weights.data[own].astype(np.float64))
+                first += each.weights.shape[0]
+        used = _Weights(np.concatenate(features), np.concatenate(weights))
+        switching = self._by_feature[used.features]
+        terms, term_of = np.unique(switching.indices, return_inverse=True)
+        totals: Any = np.bincount(
+            term_of, switching.data * used.values.repeat(np.diff(switching.indptr))
         )
-        return LabelTerms(self._model.labels[label], supporting, opposing, float(hidden))
+        supporting, opposing = (
+            dict(islice(self._strongest(terms, totals, used, sign), count)) for sign in (1, -1)
+        )
+        hidden = float(sizes[opaque].sum() / (sizes.sum() or 1)) if opaque else 0
+        return LabelTerms(self._model.labels[label], supporting, opposing, hidden)
 
-    def _strongest(self, totals: Floats, weights: Floats, sign: int) -> Iterator[tuple[str, float]]:
+    def _strongest(
+        self, terms: Ints, totals: Floats, used: "_Weights", sign: int
+    ) -> Iterator[tuple[str, float]]:
         """Skip a word whose weight is mostly that of prefixes which a stronger word has shown."""
         strengths = sign * totals
         found = np.flatnonzero(strengths > 0)
         starts, columns = self._features.indptr, self._features.indices
-        shown = np.zeros(len(weights), bool)
-        for term in found[np.argsort(-strengths[found], kind="stable")].tolist():
-            own = columns[starts[term] : starts[term + 1]]
-            if sign * weights[own[shown[own]]].sum() < strengths[term] / 2:
-                shown[own] = True
-                yield self._terms[term], float(totals[term])
+        weight_of = dict(zip(used.features.tolist(), used.values.tolist(), strict=True))
+        shown: set[int] = set()
+        for n in found[np.argsort(-strengths[found], kind="stable")].tolist():
+            own = set(columns[starts[terms[n]] : starts[terms[n] + 1]].tolist())
+            if sign * sum(weight_of.get(j, 0) for j in own & shown) < strengths[n] / 2:
+                shown |= own
+                yield self._terms[terms[n]], float(totals[n])
 
     def _slopes(self, label: int) -> Floats:
-        evidence, n_labels = self._evidence, len(self._model.labels)
-        columns = {each.column: np.array([each.baselines], np.float32) for each in evidence}
+        combiner, evidence = self._model.classifier.combiner, self._evidence
+        pair = {}
+        if isinstance(combiner, Stacked):
+            typical = dict(zip(combiner.inputs, combiner.typical, strict=False))
+            pair = typical or pair_of(combiner, self._plain_table(label), label)
+        baselines = np.array([each.baselines[label] for each in evidence])
+        return slopes_of(combiner, pair, label, evidence, baselines)[1]
+
+    def _plain_table(self, label: int) -> ScoreTable:
+        columns = {each.column: np.array([each.baselines], np.float32) for each in self._evidence}
         for name, column in columns.items():
             column[0, label] = _PLAIN_NAME_SHARE if name == "name" else _PLAIN_SCORE
         length = _PLAIN_LENGTH * (self._model.space.content != "numeric features")
-        table = ScoreTable(
-            np.arange(n_labels)[None], columns | {"log_length": np.log1p([[length]])}
-        )
-        baselines = np.array([each.baselines[label] for each in evidence])
-        return slopes_of(self._model.classifier.combiner, table, label, evidence, baselines)[1]
+        labels = np.arange(len(self._model.labels))[None]
+        return ScoreTable(labels, columns | {"log_length": np.log1p([[length]])})
+
+
+class _Weights(NamedTuple):
+    features: Ints
+    values: Floats
 
 
 def _is_prefix(name: str) -> bool:

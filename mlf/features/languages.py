@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from mlf.errors import ConfigError, MissingExtraError, suggestion
-from mlf.features.tokens import Tokens, normalized
+from mlf.features.tokens import EMOJI, Tokens, normalized
 from mlf.parts import Part, require
 from mlf.shipped import shipped_folder
 
@@ -74,25 +74,41 @@ def language_code(given: str) -> str:
     if code != "none" and not re.fullmatch("[a-z]{2,3}", code):
         hint = suggestion(code, [*_CODES, "none"])
         raise ConfigError(f"language must be a code such as en or ja, or none, not {given!r}{hint}")
+    if code not in (*MATCHED, "ja", "nb", "nn", "none"):
+        _warn_of_language(code)
     return code
+
+
+@cache  # Options are validated several times in a run.
+def _warn_of_language(code: str) -> None:
+    log.warning(
+        "--language %s has no stemmer here, so words are taken as they are spelt, as by none; "
+        "the languages are %s",
+        *(code, ", ".join(sorted([*MATCHED, "ja"]))),
+    )
 
 
 @dataclass(frozen=True, eq=False)
 class Tokenizer(Part, kind="tokenizer"):
     """Text to words. `engine` names the software and dictionary that split the training texts."""
 
+    version = 2
+
     name: Literal["words", "mecab"]
     engine: str = ""
+    reads_emoji: bool = False
 
     def __post_init__(self) -> None:
         require(self.name in ("words", "mecab"), f"unknown tokenizer {self.name!r}")
 
     @classmethod
     def for_language(cls, language: str) -> "Tokenizer":
-        return cls("mecab", _mecab_engine()) if language == "ja" else cls("words")
+        if language == "ja":
+            return cls("mecab", _mecab_engine(), reads_emoji=True)
+        return cls("words", reads_emoji=True)
 
     def tokenize(self, texts: Sequence[str]) -> Tokens:
-        return Tokens.of_texts(map(self._spaced, texts))
+        return Tokens.of_texts(map(self._spaced, texts), emoji=self.reads_emoji)
 
     @cached_property
     def _spaced(self) -> Callable[[str], str]:
@@ -103,7 +119,7 @@ class Tokenizer(Part, kind="tokenizer"):
                 "The model's texts were split by %s, but this is %s, so predictions may differ",
                 *(self.engine, _mecab_engine()),
             )
-        return _japanese_words
+        return _japanese_words_and_emoji if self.reads_emoji else _japanese_words
 
 
 def warn_of_unspaced_text(texts: Sequence[str], language: str) -> None:
@@ -150,15 +166,8 @@ def stemming(name: str) -> Callable[[str], str]:
 
 
 def name_stemmer(language: str) -> str:
-    """Return what `stems` takes. Warn of a language that has no stemmer and needs one."""
-    language = "no" if language in ("nb", "nn") else language
-    if language not in (*MATCHED, "ja", "none"):
-        log.warning(
-            "--language %s has no stemmer, so label names are matched by their spelling alone; "
-            "the languages are %s",
-            *(language, ", ".join(sorted([*MATCHED, "ja"]))),
-        )
-    return MATCHED.get(language, "none")
+    """Return what `stems` takes."""
+    return MATCHED.get("no" if language in ("nb", "nn") else language, "none")
 
 
 def stems(words: Sequence[str], stemmer: str) -> Sequence[str]:
@@ -168,6 +177,10 @@ def stems(words: Sequence[str], stemmer: str) -> Sequence[str]:
 
     # A stemmer of its own, since they are not safe in threads; with no cache, as no word repeats.
     return snowball.Stemmer(stemmer, 0).stemWords(words)
+
+
+def _japanese_words_and_emoji(text: str) -> str:
+    return " ".join([_japanese_words(EMOJI.sub(" ", text)), *EMOJI.findall(text)])
 
 
 def _japanese_words(text: str) -> str:

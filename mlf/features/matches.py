@@ -36,6 +36,9 @@ FEATURES = (
     "rarity",  # of its words in the training texts
     "name",  # 1 for the name and ½ for a synonym, divided by the labels that share it
 )
+# The score table's columns. The last is 1 for a whole name, as written or inflected.
+MATCH_COLUMNS = (*(f"match_{name}" for name in FEATURES), "match")
+_LIKENESS, _COVERAGE, _WHOLE_MATCH = FEATURES.index("likeness"), FEATURES.index("coverage"), 0.8
 # The labels that are kept for a document.
 MOST_MATCHES = 50
 
@@ -83,17 +86,19 @@ class NameMatches(View, kind="name-matches"):
         return [f"{label}: {feature}" for label in self.labels for feature in FEATURES]
 
     def columns_of(self, matrix: Sparse, candidates: Candidates) -> dict[str, Floats]:
-        width = len(FEATURES)
-        labels = candidates.listed(matrix.shape[0], len(self.labels))
-        columns = {
-            f"match_{name}": look_up_pairs(matrix, labels * width + n)
-            for n, name in enumerate(FEATURES)
-        }
-        return columns | {
-            "match": (columns["match_likeness"] * columns["match_coverage"] > 0.8).astype(
-                np.float32
-            )
-        }
+        (n_rows, _), n_labels = matrix.shape, len(self.labels)
+        labels = candidates.listed(n_rows, n_labels)
+        # Number the P matched pairs from 1, and look that up once. Row 0 of `values` is no match.
+        matched, features = np.divmod(matrix.indices, len(FEATURES))
+        is_first = features == 0
+        numbers = np.concatenate([[0], np.cumsum(is_first)])
+        values = np.zeros((len(MATCH_COLUMNS), numbers[-1] + 1), np.float32)
+        values[features, numbers[1:]] = matrix.data
+        values[-1] = values[_LIKENESS] * values[_COVERAGE] > _WHOLE_MATCH
+        entries = np.arange(1, numbers[-1] + 1), matched[is_first], numbers[matrix.indptr]
+        pairs = csr_matrix(entries, shape=(n_rows, n_labels))
+        found = pairs.toarray() if candidates.labels is None else look_up_pairs(pairs, labels)
+        return {name: own.take(found) for name, own in zip(MATCH_COLUMNS, values, strict=True)}
 
     def matched_words(self, batch: Batch, row: int, label: int) -> list[str]:
         """Return the words of a document, as the tokenizer gives them, that matched a label."""

@@ -19,6 +19,7 @@ from mlf.native.scoring import affine_product, pair_scores
 
 _INSIDE_CAMEL_CASE = re.compile("(?<=[a-z]{2})(?=[A-Z][a-z]{2})")
 _PREFIXES = (4, 5)
+_LEAST_DOCUMENTS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +46,9 @@ class LabelNames(View, kind="label-names"):
         names = batch.tokenizer.tokenize([_INSIDE_CAMEL_CASE.sub(" ", name) for name in labels])
         pieces = Tokens.of(map(_pieces, names.words))
         present = _present(batch.tokens, numbered(pieces.words))
-        rarity = np.log1p(present.shape[0] / (1 + document_frequencies(present)))
-        shares = Weighting(False, rarity, cls.norm).apply((names.counts @ pieces.counts).sign())
+        of_names = (names.counts @ pieces.counts).sign()
+        rarity = _rarity(present, of_names)
+        shares = Weighting(False, rarity, cls.norm).apply(of_names)
         view = cls(space.ids, tuple(pieces.words), shares.T.tocsr())
         return view, present
 
@@ -82,6 +84,12 @@ class LabelDescriptions(LabelNames, kind="label-descriptions"):
     def texts_of(cls, space: LabelSpace) -> Sequence[str]:
         parts = zip_longest(space.names, space.synonyms, space.descriptions, fillvalue="")
         return list(map("\n".join, parts))
+
+
+def _rarity(in_documents: Sparse, in_names: Sparse) -> Floats:
+    """Return each piece's IDF. Where there are no documents, the names stand in for them."""
+    texts = in_documents if in_documents.shape[0] >= _LEAST_DOCUMENTS else in_names
+    return np.log1p(texts.shape[0] / (1 + document_frequencies(texts)))
 
 
 def _pieces(word: str) -> list[str]:

@@ -89,7 +89,8 @@ class PhraseIndex(Part, kind="phrase-index"):
         anchor, phrases, own_share, coverage = self._candidates(mentions, numbers)
         owners, other, shares = self._others(mentions.documents[anchor], phrases, numbers)
         sought = np.bincount(owners, np.maximum(shares, 0), len(phrases))
-        owners, other, shares = (each[other >= 0] for each in (owners, other, shares))
+        is_there = other >= 0
+        owners, other, shares = owners[is_there], other[is_there], shares[is_there]
 
         def mean(values: Floats) -> Floats:
             total = own_share * values[anchor]

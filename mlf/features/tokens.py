@@ -20,6 +20,13 @@ _ASCII_WORDS = bytes(
 )
 
 
+# A flag, or a pictograph. Skin tones and joiners are left out, so that variants count as one.
+EMOJI = re.compile(
+    "[\U0001f1e6-\U0001f1ff]{2}|[\u231a-\u23ff\u2600-\u2775\u2794-\u27bf\u2b05-\u2b55"
+    "\U0001f300-\U0001f3fa\U0001f400-\U0001faff]"
+)
+
+
 def words(text: str) -> list[str]:
     """Return the runs of letters and digits, after NFKC and case folding. Accents stay."""
     if text.isascii():
@@ -76,8 +83,8 @@ class Tokens:
         return cls(list(number), ids, np.cumsum(lengths))
 
     @classmethod
-    def of_texts(cls, texts: Iterable[str]) -> "Tokens":
-        """Return `of(map(words, texts))`, several times as fast.
+    def of_texts(cls, texts: Iterable[str], *, emoji: bool = False) -> "Tokens":
+        """Return `of(map(words, texts))`, several times as fast; with `emoji`, those too.
 
         The kernel cuts at ASCII's separators. Only the distinct runs between those are then
         folded, and cut at other separators.
@@ -86,7 +93,9 @@ class Tokens:
         runs, ids, starts = number_words([text.encode(errors="replace") for text in composed])
         if (lines := "\n".join(runs)).isascii():
             return cls(runs, ids, starts)
-        lines = _separator_pattern().sub(" ", lines.casefold())
+        parts = re.split(f"({EMOJI.pattern})", lines) if emoji else [lines]
+        parts[::2] = [_separator_pattern().sub(" ", part.casefold()) for part in parts[::2]]
+        lines = " ".join(parts)
         found, *of_run = number_words(lines.encode().split(b"\n"))
         return cls(found, *Lists(ids, starts).expanded(Lists(*of_run).as_parts(len(found))))
 

@@ -35,7 +35,7 @@ def chunks(n_rows: int, width: int) -> Iterator[slice]:
 
 def tabulate(features: Features, candidates: Candidates, scores: Sequence[Floats]) -> ScoreTable:
     """Prediction and held-out scoring both come through here, so they cannot drift apart."""
-    labels = candidates.listed(*scores[0].shape)
+    labels = candidates.listed(*scores[0].shape) if candidates.labels is None else candidates.labels
     bases = {base_column(n): column for n, column in enumerate(scores)}
     return ScoreTable(labels, {**bases, **candidates.columns, **features.columns(candidates)})
 

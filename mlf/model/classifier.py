@@ -32,7 +32,8 @@ class Classifier(Part, kind="classifier"):
         return fields | {"retriever": EveryLabel()} if version < 2 else fields
 
     def __post_init__(self) -> None:
-        require(self.bases and self.target in self.rules, "a scorer or a rule is missing")
+        has_candidates = self.bases or not isinstance(self.retriever, EveryLabel)
+        require(has_candidates and self.target in self.rules, "a scorer or a rule is missing")
 
     def rule(self, target: Target | None = None) -> Rule:
         if target not in (None, *get_args(Target)):

@@ -38,7 +38,7 @@ def _with_ancestors(decisions: Decisions, hierarchy: Hierarchy) -> Decisions:
     rows, labels = np.divmod(keys, n_labels)
     order = np.lexsort((hierarchy.depths[labels], -scores, rows))
     ranks = np.arange(len(rows)) - np.searchsorted(rows, rows)
-    shape = len(decisions.labels), ranks.max() + 1
+    shape = len(decisions.labels), ranks.max(initial=0) + 1
     closed = Decisions(np.zeros(shape, np.int32), np.full(shape, -np.inf), np.zeros(shape))
     closed.labels[rows, ranks] = labels[order]
     closed.scores[rows, ranks] = scores[order]

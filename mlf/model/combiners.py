@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from mlf.arrays import Floats, Ints
-from mlf.data.score_table import ScoreTable
+from mlf.data.score_table import ScoreTable, base_column
 from mlf.parts import Part, require
 
 
@@ -25,14 +25,21 @@ class WeightedSum(Combiner, kind="weighted-sum"):
 
     bias: float
     weights: tuple[float, ...]
+    # The columns fⱼ. By default they are the base models' scores.
+    columns: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         require(self.weights, "there are no weights")
 
+    @property
+    def weighted(self) -> dict[str, float]:
+        columns = self.columns or map(base_column, range(len(self.weights)))
+        return dict(zip(columns, self.weights, strict=True))
+
     def combine(self, table: ScoreTable, least_width: int = 0) -> tuple[Ints, Floats]:
         total: Floats = np.full(table.labels.shape, float(self.bias))
-        for weight, base in zip(self.weights, table.base_scores, strict=True):
-            total += weight * base.astype(np.float64)
+        for name, weight in self.weighted.items():
+            total += weight * table.columns[name].astype(np.float64)
         return best_first(table.labels, total)
 
 

@@ -22,6 +22,11 @@ class Decisions:
     scores: Floats
     thresholds: Floats
 
+    @classmethod
+    def none(cls) -> "Decisions":
+        """Of no document."""
+        return cls(np.zeros((0, 1), np.int32), np.zeros((0, 1)), np.zeros((0, 1)))
+
     @property
     def chosen(self) -> Bools:
         return self.scores >= self.thresholds

@@ -89,11 +89,15 @@ class Network(Part, kind="network"):
     direct: Floats
     bias: float
 
-    def logits(self, inputs: Floats) -> Floats:
-        rows = inputs.reshape(-1, inputs.shape[-1]).astype(np.float64)
-        units = rows @ self.hidden
-        units += self.hidden_biases
-        logits = np.maximum(units, 0, out=units) @ self.output + rows @ self.direct + self.bias
+    def logits(self, inputs: Floats, dtype: type[np.floating[Any]] = np.float64) -> Floats:
+        """In float64, the digits that are printed do not depend on the rest of the batch."""
+        hidden, biases, output, direct = (
+            x.astype(dtype) for x in (self.hidden, self.hidden_biases, self.output, self.direct)
+        )
+        rows = inputs.reshape(-1, inputs.shape[-1]).astype(dtype, copy=False)
+        units = rows @ hidden
+        units += biases
+        logits = np.maximum(units, 0, out=units) @ output + rows @ direct + self.bias
         return logits.reshape(inputs.shape[:-1])
 
 

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import stat
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +14,7 @@ import mlf
 from mlf.arrays import Arrays
 from mlf.errors import RunError
 from mlf.model import label_sets, label_weights, stacked  # noqa: F401 (importing a kind names it)
+from mlf.model.archive import read_arrays, write_arrays
 from mlf.model.model import Model
 from mlf.parts import NewerPartError, pack, require, unpack
 from mlf.retrieve import inverted_index  # noqa: F401
@@ -31,7 +31,7 @@ def save_model(model: Model, folder: Path) -> None:
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
     # Zip checks the arrays. This checks the manifest, and that the two belong together.
     arrays["checksum"] = np.array(_checksum(parts))
-    np.savez(folder / ARRAYS, allow_pickle=False, **arrays)
+    write_arrays(folder / ARRAYS, arrays)
 
 
 def load_model(folder: Path) -> Model:
@@ -47,20 +47,6 @@ def load_model(folder: Path) -> Model:
         model = unpack(manifest["model"], arrays)
         require(isinstance(model, Model), "it holds no model")
     return model
-
-
-def read_arrays(path: Path) -> Arrays:
-    """Read what `numpy.savez` wrote. `numpy.load` stops early, and can so miss a wrong CRC."""
-    arrays = {}
-    with zipfile.ZipFile(path) as archive:
-        for entry in archive.infolist():
-            # What is not compressed cannot unpack to more than the file's size.
-            require(entry.compress_type == zipfile.ZIP_STORED, "an array is compressed")
-            with archive.open(entry) as file:
-                array = np.lib.format.read_array(file, allow_pickle=False)
-                require(not file.read(), "an array is longer than it says")
-            arrays[entry.filename.removesuffix(".npy")] = array
-    return arrays
 
 
 @contextmanager

@@ -16,7 +16,7 @@ from mlf.data.corpus import Corpus
 from mlf.data.document import Side
 from mlf.errors import ConfigError, DataError
 from mlf.readers.context import ReadContext
-from mlf.readers.loader import check_alike, read_labelled
+from mlf.readers.loader import check_alike, read_corpus, read_labelled
 from mlf.readers.options import ReadOptions, TrainedOptions
 from mlf.readers.sanity_checks import warn_of_likely_misreads
 from mlf.readers.unknowns import close_complete
@@ -85,6 +85,11 @@ def read_splits(
     used = {*training.label_names, *(testing.label_names if testing else ())} if names else set()
     names = {id: name for id, name in names.items() if id in used}
     return Splits(training, testing, _for_reuse(context, dropped), names)
+
+
+def read_test_side(sources: Sequence[str], options: ReadOptions) -> Corpus:
+    """Read labelled files. Of a corpus that holds its own split, take the test documents."""
+    return own_side(read_corpus(sources, options), "test")
 
 
 def own_side(corpus: Corpus, side: Side) -> Corpus:

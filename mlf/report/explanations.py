@@ -6,6 +6,7 @@ from typing import Any
 
 from mlf.explain.contributions import Reasons
 from mlf.explain.label_terms import LabelTerms
+from mlf.report.scores import caption
 from mlf.report.tables import Cell, Number, Table
 
 _DIGITS = 3
@@ -21,19 +22,21 @@ def terms_as_json(found: LabelTerms) -> dict[str, Any]:
     }
 
 
-def terms_table(found: LabelTerms, notes: Sequence[str]) -> Table:
+def terms_table(found: LabelTerms, notes: Sequence[str], names: Mapping[str, str]) -> Table:
     if not found.supporting and not found.opposing:
         notes = ["No term has a weight for this label.", *notes]
     return Table(
         ["For", "Weight", "Against", "Weight"],
         _side_by_side(found.supporting, found.opposing),
-        title=f"Terms for and against {found.label}",
+        title=f"Terms for and against {caption(found.label, names)}",
         notes=notes,
     )
 
 
-def overview_table(every: Sequence[LabelTerms], notes: Sequence[str]) -> Table:
-    rows = [[found.label, ", ".join(found.supporting)] for found in every]
+def overview_table(
+    every: Sequence[LabelTerms], notes: Sequence[str], names: Mapping[str, str]
+) -> Table:
+    rows = [[caption(found.label, names), ", ".join(found.supporting)] for found in every]
     return Table(["Label", "Terms for it"], rows, title="Each label's strongest terms", notes=notes)
 
 
@@ -62,7 +65,9 @@ def reasons_as_json(reasons: Reasons, count: int) -> dict[str, Any]:
     }
 
 
-def reasons_table(reasons: Reasons, count: int, unit: str, notes: Sequence[str]) -> Table:
+def reasons_table(
+    reasons: Reasons, count: int, unit: str, notes: Sequence[str], names: Mapping[str, str]
+) -> Table:
     supporting, opposing, rest = _strongest(reasons.terms, count)
     parts = f"Baseline {_signed(reasons.baseline)}, other terms {_signed(rest)}"
     if reasons.share_not_in_terms:
@@ -74,7 +79,8 @@ def reasons_table(reasons: Reasons, count: int, unit: str, notes: Sequence[str])
     return Table(
         ["For", "Adds", "Against", "Adds"],
         _side_by_side(supporting, opposing),
-        title=f"{reasons.label}: {reasons.decision}, score {score}, threshold {threshold}",
+        title=f"{caption(reasons.label, names)}: {reasons.decision}, "
+        f"score {score}, threshold {threshold}",
         notes=[*silent, f"{parts}; {unit} in all {_signed(total)}.", *notes],
     )
 

@@ -25,8 +25,15 @@ from mlf.metrics.mistakes import Mistake, confident_mistakes, confusions, precis
 from mlf.model.decisions import USUAL_WIDTH
 from mlf.report import plots
 from mlf.report.escape import escape_terminal
-from mlf.report.scores import absent_labels_note, ceiling_note, unknown_notes
+from mlf.report.scores import (
+    absent_labels_note,
+    caption,
+    ceiling_note,
+    idle_labels_notes,
+    unknown_notes,
+)
 from mlf.report.tables import Percent
+from mlf.report.tree import MOST_BRANCHES, label_tree
 
 if TYPE_CHECKING:
     from mlf.evaluation.evaluation import Evaluation
@@ -52,10 +59,11 @@ class _Case(NamedTuple):
 def render_report(run: "Run", name: str, config_text: str) -> str:
     evaluation = run.evaluation
     truth, predicted = evaluation.truth, evaluation.predicted
-    figures = per_label(truth, predicted, evaluation.labels)
+    captions = [caption(label, evaluation.names) for label in evaluation.labels]
+    figures, hierarchy = per_label(truth, predicted, captions), evaluation.hierarchy
     trained = run.record["train"]["label_counts"]
     counts = np.array([trained.get(label, 0) for label in evaluation.labels])
-    rows = sorted(zip(figures, counts.tolist(), strict=True), key=lambda row: -row[0].support)
+    listed = sorted(evaluation.averaged_labels.tolist(), key=lambda k: -figures[k].support)
     given, missed = confident_mistakes(truth, predicted, *evaluation.ranked)
     style, script = _asset("report.css"), _asset("report.js")
     return _template().render(
@@ -63,13 +71,17 @@ def render_report(run: "Run", name: str, config_text: str) -> str:
         run=run,
         documents=len(evaluation.ids),
         averages=AVERAGES,
-        intervals=bootstrap_intervals(truth, predicted),
+        intervals=bootstrap_intervals(truth, predicted, averaged=evaluation.averaged),
         notes=list(_notes(run)),
-        label_rows=rows[:MOST_LABEL_ROWS],
+        label_rows=[(figures[k], int(counts[k])) for k in listed[:MOST_LABEL_ROWS]],
+        n_labels=len(listed),
+        tree=label_tree(hierarchy, truth, predicted, captions) if hierarchy else [],
+        depths=evaluation.by_depth(),
+        most_branches=MOST_BRANCHES,
         figures=figures,
         confusions=confusions(truth, predicted, _MOST_CONFUSIONS),
-        given=[_case(mistake, evaluation) for mistake in given],
-        missed=[_case(mistake, evaluation) for mistake in missed],
+        given=[_case(mistake, evaluation, captions) for mistake in given],
+        missed=[_case(mistake, evaluation, captions) for mistake in missed],
         made={key: list(_flattened(value)) for key, value in _sections(run.record).items()},
         config=Markup("\n").join(map(_as_text, config_text.splitlines())),
         style=Markup(style),
@@ -112,20 +124,22 @@ def _notes(run: "Run") -> Iterator[str]:
     yield from unknown_notes(evaluation.unknown_pairs, evaluation.untagged_documents)
     if unseen := len(evaluation.unseen_labels):
         yield f"Labels never seen in training count as missed: {unseen}."
-    if absent := int((evaluation.truth.getnnz(axis=0) == 0).sum()):
-        yield absent_labels_note(absent, len(evaluation.labels))
+    n_averaged = len(evaluation.averaged_labels)
+    yield from idle_labels_notes(n_averaged, len(evaluation.labels))
+    if evaluation.n_absent:
+        yield absent_labels_note(evaluation.n_absent, n_averaged)
     if (ceiling := float((evaluation.truth.getnnz(axis=1) > 0).mean())) < 1:
         yield ceiling_note(ceiling)
 
 
-def _case(mistake: Mistake, evaluation: "Evaluation") -> _Case:
+def _case(mistake: Mistake, evaluation: "Evaluation", captions: Sequence[str]) -> _Case:
     score = mistake.score
     return _Case(
         evaluation.ids[mistake.row],
-        evaluation.labels[mistake.label],
+        captions[mistake.label],
         f"≤ {np.ceil(score * 1000) / 1000:z.3f}" if mistake.is_bound else f"{score:z.3f}",
-        [evaluation.labels[k] for k in evaluation.truth[mistake.row].indices],
-        [evaluation.labels[k] for k in evaluation.predicted[mistake.row].indices],
+        [captions[k] for k in evaluation.truth[mistake.row].indices],
+        [captions[k] for k in evaluation.predicted[mistake.row].indices],
         evaluation.excerpts.get(str(mistake.row)),
     )
 

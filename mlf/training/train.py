@@ -22,6 +22,7 @@ from mlf.readers import ReadOptions, Splits
 from mlf.retrieve.base import EveryLabel
 from mlf.training.convergence import report_convergence
 from mlf.training.cross_validation import CrossValidation
+from mlf.training.name_matching import name_matching_model
 from mlf.training.record import Stopwatch, describe_learner, describe_run
 from mlf.training.training_set import ExecutorWorkers, TrainingSet, labelled, prepare
 
@@ -48,18 +49,21 @@ def train_run(config: Config, executor: Executor, splits: Splits | None = None) 
     log.info("Training on %d documents with %d labels", len(train), len(labels))
     clock.lap("read")
 
-    data = prepare(
-        train, labels, [recipe], config.features, executor, n_folds=config.run.folds, seed=seed
-    )
-    clock.lap("features")
-
-    fitted = fit_classifier(recipe, CrossValidation(data, executor, seed), cross_fit=test is None)
-    model = assemble_model(recipe, fitted, data, train, splits.options)
+    if train.label_names or not config.labels.vocabulary:
+        data = prepare(
+            train, labels, [recipe], config.features, executor, n_folds=config.run.folds, seed=seed
+        )
+        clock.lap("features")
+        folds = CrossValidation(data, executor, seed)
+        fitted = fit_classifier(recipe, folds, cross_fit=test is None)
+        model = assemble_model(recipe, fitted, data, train, splits.options)
+    else:
+        model = name_matching_model(given, labels, config, splits.options)
+        fitted, given = Fitted(model.classifier, (), None, None, {}), Corpus([])
     clock.lap("fit")
 
     if test is None:
-        assert fitted.decisions is not None
-        decisions = conformed(fitted.decisions.trimmed(), labels)
+        decisions = conformed((fitted.decisions or Decisions.none()).trimmed(), labels)
         evaluation = Evaluation.of(decisions, labels, given, "out-of-fold")
     else:
         evaluation = evaluate_model(model, test, workers=ExecutorWorkers(executor))

@@ -66,6 +66,16 @@ class ExecutorWorkers(Workers):
     ) -> list[Any]:
         return self._executor.map(function, items, threads=threads)
 
+    def spread(
+        self,
+        function: Callable[[Any, Any], Any],
+        value: Any,
+        pieces: Sequence[Any],
+        *,
+        threads: bool = True,
+    ) -> list[Any]:
+        return self._executor.spread(function, value, pieces, threads=threads)
+
     def run(
         self, function: Callable[[Any, Any], Arrays], part: Part, units: Sequence[Any], title: str
     ) -> list[Arrays]:

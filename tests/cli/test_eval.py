@@ -169,10 +169,11 @@ def test_an_id_on_one_side_only_is_an_error(files):
     assert "truth.jsonl:2: the id 'y' is not in" in call(*files, status=1).stderr
 
 
-def test_unknown_labels_are_refused_with_file_and_line(files):
+def test_an_untagged_document_is_left_out_and_counted(files):
     label_file("found.jsonl", x="a", y="a")
     Path("truth.jsonl").write_text('{"id": "x", "labels": []}\n{"id": "y", "labels": null}\n')
-    assert "truth.jsonl:2" in call(*files, status=1).stderr
+    found = call_json(*files)
+    assert (found["documents"], found["untagged_documents"]) == (1, 1)
 
 
 def test_documents_without_labels_cap_labeling_f1(files):

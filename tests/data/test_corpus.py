@@ -52,6 +52,10 @@ def test_the_digest_sees_ids_content_labels_and_order():
 def test_statistics():
     found = corpus_statistics(Corpus(DOCUMENTS[:3]), Corpus(DOCUMENTS[3:]))
     assert vars(found) == {
+        "partly_known_documents": 0,
+        "unknown_counts": {},
+        "unknown_documents": 0,
+        "unknown_pairs": 0,
         "documents": 5,
         "train_documents": 3,
         "test_documents": 2,

@@ -166,9 +166,9 @@ def test_the_others_do_the_work_of_a_paused_worker_until_none_is_left(
             results = executor.run(units.pause_the_worker, shared, range(8), title="")
             assert [result["unit"] for result in results] == list(range(8))
             assert len((tmp_path / "pauses").read_text().split()) == 1
-            assert caplog.text.count("is paused for memory") == 1
             with pytest.raises(WorkerError, match=r"every worker .* higher --memory-limit"):
                 executor.run(units.pause_the_worker, shared, range(8), title="")
+            assert caplog.text.count("is paused for memory") == 2
 
 
 def test_a_worker_with_another_version_is_refused_even_if_it_joins_late(dask, executor, news_files):

@@ -166,11 +166,12 @@ def test_memory_follows_the_non_zeros():
     assert (matrix.shape, matrix.nnz) == ((50_000, 250_000), 250_000)
 
 
-def test_a_large_corpus_that_is_worked_in_pieces_gives_the_same_matrix(monkeypatch):
-    _, whole = fitted("subwords", batch(TEXTS))
-    monkeypatch.setattr("mlf.features.batch._ROWS_PER_PIECE", 7)
+@pytest.mark.parametrize("view", ["subwords", "opening"])
+def test_a_large_corpus_that_is_worked_in_pieces_gives_the_same_matrix(view, monkeypatch):
+    _, whole = fitted(view, batch(TEXTS))
+    monkeypatch.setattr("mlf.features.lists._ENTRIES_PER_PIECE", 40)
     monkeypatch.setattr("mlf.features.batch._CHARACTERS_PER_PIECE", {"words": 300})
-    _, pieces = fitted("subwords", batch(TEXTS))
+    _, pieces = fitted(view, batch(TEXTS))
     np.testing.assert_array_equal(dense(pieces), dense(whole))
 
 
