@@ -77,3 +77,15 @@ class AtLeastOne(Rule, kind="at-least-one"):
         empty = ~(scores >= thresholds).any(axis=1)
         thresholds[empty, 0] = scores[empty, 0]
         return thresholds
+
+
+@dataclass(frozen=True, eq=False)
+class NearBest(Rule, kind="near-best"):
+    """For scores that compare only within a document: those with a `share` of its best."""
+
+    share: float
+    least: float
+
+    def thresholds(self, labels: Ints, scores: Floats) -> Floats:
+        needed = np.maximum(self.share * scores[:, :1], self.least)
+        return needed.repeat(scores.shape[1], axis=1)

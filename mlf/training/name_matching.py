@@ -19,14 +19,14 @@ from mlf.features.space import FeatureSpace
 from mlf.model.classifier import Classifier
 from mlf.model.combiners import WeightedSum
 from mlf.model.model import Model
-from mlf.model.rules import Threshold
+from mlf.model.rules import NearBest
 from mlf.readers import ReadOptions
 from mlf.retrieve.inverted_index import InvertedIndex
 
 log = logging.getLogger(__name__)
 
 _WEIGHTS = {"match_strength": 1.0, "description": 0.05}
-_THRESHOLD = 0.15
+_RULE = NearBest(share=0.85, least=0.15)
 _CANDIDATES = 30
 
 
@@ -49,7 +49,7 @@ def name_matching_model(
         n_labels,
         (),
         WeightedSum(0, tuple(_WEIGHTS.values()), tuple(_WEIGHTS)),
-        dict.fromkeys(get_args(Target), Threshold(_THRESHOLD)),
+        dict.fromkeys(get_args(Target), _RULE),
         config.run.target,
         InvertedIndex("descriptions", descriptions.shares, every_label, _CANDIDATES),
     )
