@@ -4,7 +4,7 @@ import hashlib
 import json
 import string
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING
@@ -116,6 +116,15 @@ class Corpus:
         """Return the documents of which any label is known."""
         rows = [row for row, document in enumerate(self.documents) if document.is_tagged]
         return self if len(rows) == len(self) else self.subset(rows)
+
+    def abridged(self, characters: int) -> "Corpus":
+        """Return the documents with only the start of each text, and with these ones' hashes."""
+        if all(len(document.text or "") <= characters for document in self.documents):
+            return self
+        cut = (replace(d, text=d.text and d.text[:characters], title="") for d in self.documents)
+        short = Corpus(cut, layouts=self.layouts)
+        vars(short).update(digest=self.digest, _fingerprints=self._fingerprints)
+        return short
 
     def subset(self, rows: Iterable[int] | Ints) -> "Corpus":
         """Return the documents at `rows`, in that order."""

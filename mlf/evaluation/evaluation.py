@@ -28,6 +28,8 @@ log = logging.getLogger(__name__)
 Split = Literal["test", "out-of-fold"]
 
 _EXCERPT_CHARACTERS = 300
+# Enough of a text for its excerpt, whose runs of spaces shrink.
+KEPT_CHARACTERS = 2 * _EXCERPT_CHARACTERS
 
 
 @dataclass(frozen=True, eq=False, repr=False)

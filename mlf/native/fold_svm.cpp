@@ -19,7 +19,7 @@ struct GrowingLabel : Label {
     bool solved = false;
 
     // How many negatives a lane may take in this round.
-    size_t room() const { return 100 + (rounds ? 2 : 3) * n_members; }
+    size_t room() const { return 50 + (rounds ? 2 : 3) * n_members; }
 };
 
 class Solver : Descent {

@@ -14,6 +14,7 @@ from scipy.sparse import csr_matrix, issparse
 
 from mlf.arrays import Arrays, Ints, Sparse
 from mlf.combine.base import Combination
+from mlf.combine.stack import Stack
 from mlf.data.candidates import Candidates
 from mlf.data.score_table import ScoreTable
 from mlf.data.truth import Truth
@@ -24,14 +25,16 @@ from mlf.native.fold_svm import MOST_FOLDS
 from mlf.native.index import build_index, search
 from mlf.parts import from_arrays, to_arrays
 from mlf.retrieve.inverted_index import InvertedIndex
+from mlf.training.forecast import announce_cost
 from mlf.training.training_set import TrainingSet
 
 log = logging.getLogger(__name__)
 
 # Scoring every label is exact, and costs the features' non-zeros times the labels.
-_FEW_LABELS, _MANY_LABELS, _MOST_EXACT_WORK = 1000, 5000, 10**10
+_FEW_LABELS, _MANY_LABELS, _MOST_EXACT_WORK = 1000, 5000, 10**9
 _LEAST_CANDIDATES = 50
-_NEGATIVES_A_DOCUMENT = 16
+# More negatives are better, and each costs its document's non-zeros. So short ones can afford more.
+_LEAST_NEGATIVES, _MOST_NEGATIVES, _ENTRIES_FOR_NEGATIVES = 16, 48, 2400
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +60,10 @@ def retrieve(
     data: TrainingSet, views: tuple[str, ...], method: Combination, executor: Executor
 ) -> Retrieved | None:
     """Return None where every label is to be scored."""
-    if not _is_worth_it(data, views[0], method.retrieval()):
+    is_indexed = _is_worth_it(data, views[0], method.retrieval())
+    if isinstance(method, Stack):
+        announce_cost(data.matrices[views[0]].value, data.truth, is_indexed, executor.jobs)
+    if not is_indexed:
         return None
     truth, n_best = data.truth, max(_LEAST_CANDIDATES, method.width(data.truth))
     log.info(
@@ -90,8 +96,10 @@ def run_search(task: _Task, fold: int) -> Arrays:
     matrix, truth = task.features.matrices[view], task.truth.yes
     commonest = np.argsort(-truth[is_seen].getnnz(axis=0), kind="stable").astype(np.int32)
     index = InvertedIndex(view, build_index(matrix, truth, is_seen), commonest, task.n_best)
+    affordable = _ENTRIES_FOR_NEGATIVES * matrix.shape[0] // max(1, matrix.nnz)
+    n_negatives = min(max(affordable, _LEAST_NEGATIVES), _MOST_NEGATIVES)
     # A document that the index has seen finds its own labels first.
-    width = min(len(commonest), _NEGATIVES_A_DOCUMENT + int(np.ceil(truth.nnz / truth.shape[0])))
+    width = min(len(commonest), n_negatives + int(np.ceil(truth.nnz / truth.shape[0])))
     best = np.zeros((len(is_seen), width), np.int32) + np.arange(width, dtype=np.int32)
     for some in _in_pieces(np.flatnonzero(is_seen)):
         best[some] = search(matrix[some], index.postings, width, commonest)[0]

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from mlf.config.config import Config
 from mlf.config.recipe import Recipe
 from mlf.data import Corpus
 from mlf.data.held_out import HeldOut
-from mlf.evaluation.evaluation import Evaluation, evaluate_model
+from mlf.evaluation.evaluation import KEPT_CHARACTERS, Evaluation, evaluate_model
 from mlf.evaluation.run import Run
 from mlf.execution import Executor
 from mlf.model.classifier import Classifier
@@ -45,26 +45,32 @@ def train_run(config: Config, executor: Executor, splits: Splits | None = None) 
     clock, recipe, seed = Stopwatch(), config.recipe, config.run.seed
     splits = splits or config.read_splits()
     labels, given = labelled(splits, config)
-    train, test = given.tagged(), splits.test
-    log.info("Training on %d documents with %d labels", len(train), len(labels))
+    train, test, read_options = given.tagged(), splits.test, splits.options
+    n_untagged = len(given) - len(train)
     clock.lap("read")
 
     if train.label_names or not config.labels.vocabulary:
+        log.info("Training on %d documents with %d labels", len(train), len(labels))
         data = prepare(
             train, labels, [recipe], config.features, executor, n_folds=config.run.folds, seed=seed
         )
+        train = train.abridged(KEPT_CHARACTERS)
+        del splits, given  # The matrices take the place of the whole texts.
         clock.lap("features")
-        folds = CrossValidation(data, executor, seed)
-        fitted = fit_classifier(recipe, folds, cross_fit=test is None)
-        model = assemble_model(recipe, fitted, data, train, splits.options)
+
+        fitted = fit_classifier(
+            recipe, CrossValidation(data, executor, seed), cross_fit=test is None
+        )
+        model = assemble_model(recipe, fitted, data, train, read_options)
     else:
-        model = name_matching_model(given, labels, config, splits.options)
-        fitted, given = Fitted(model.classifier, (), None, None, {}), Corpus([])
+        model = name_matching_model(given, labels, config, read_options)
+        train, fitted = Corpus([]), Fitted(model.classifier, (), None, None, {})
     clock.lap("fit")
 
     if test is None:
         decisions = conformed((fitted.decisions or Decisions.none()).trimmed(), labels)
-        evaluation = Evaluation.of(decisions, labels, given, "out-of-fold")
+        evaluation = Evaluation.of(decisions, labels, train, "out-of-fold")
+        evaluation = replace(evaluation, untagged_documents=n_untagged)
     else:
         evaluation = evaluate_model(model, test, workers=ExecutorWorkers(executor))
     evaluation = evaluation.with_excerpts(train if test is None else test)

@@ -88,7 +88,7 @@ def labelled(splits: Splits, config: Config) -> tuple[LabelSpace, Corpus]:
     train, names = splits.train, splits.label_names
     labels = label_space(config.labels, config.features.language, train, names, config.read_options)
     if untagged := len(train) - len(train.tagged()):
-        log.info("Leaving out %d document(s) of which no label is known", untagged)
+        log.info("No label is known of %d document(s), so none is learnt from them", untagged)
     return labels, labels.respell(train)
 
 

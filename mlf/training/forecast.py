@@ -1,0 +1,43 @@
+"""The time and memory that the stack is about to take, from the size of its work.
+
+The costs are fitted to the benchmark's runs on a slow server's cores. A machine or a corpus may
+differ from them by a factor of three.
+"""
+
+import logging
+from typing import NamedTuple
+
+from mlf.arrays import Matrix
+from mlf.data.truth import Truth
+
+log = logging.getLogger(__name__)
+
+_LEAST_SECONDS_ANNOUNCED = 20
+_BYTES_AT_START, _BYTES_AN_ENTRY, _BYTES_A_DOCUMENT = 150e6, 45, 5000
+
+
+class Cost(NamedTuple):
+    seconds: float
+    bytes: float
+
+
+def expected_cost(n_entries: int, truth: Truth, is_indexed: bool, jobs: int) -> Cost:
+    """`n_entries` are the first view's non-zeros."""
+    n_documents, n_labels = truth.shape
+    if is_indexed:
+        shared = 3.5e-6 * n_entries + 3e-4 * n_documents
+    else:
+        # The scans for negatives, and the descent on each label's own documents.
+        shared = n_entries * (1.3e-8 * n_labels + 2e-6 * truth.yes.nnz / n_documents)
+    size = _BYTES_AT_START + _BYTES_AN_ENTRY * n_entries + _BYTES_A_DOCUMENT * n_documents
+    return Cost(shared / jobs + 1.5e-4 * n_documents, size)
+
+
+def announce_cost(features: Matrix, truth: Truth, is_indexed: bool, jobs: int) -> None:
+    seconds, size = expected_cost(features.size, truth, is_indexed, jobs)
+    if seconds >= _LEAST_SECONDS_ANNOUNCED:
+        time = f"{seconds / 60:.0f} minutes" if seconds >= 90 else f"{round(seconds, -1):.0f} s"
+        log.info(
+            "Expect about %s on %d core(s), less what is cached, and %.1f GB of memory",
+            *(time, jobs, size / 1e9),
+        )
