@@ -36,10 +36,15 @@ def read(files: Files, **options: Any) -> Corpus:
     sources = _files_or_corpus(files)
     if isinstance(sources, Corpus):
         raise ConfigError("read takes a file, a folder, or a list of them")
-    reading = validated(ReadOptions, options)
-    if reading.test_size or reading.split_by or reading.split_column or reading.min_label_count > 1:
+    read_options = validated(ReadOptions, options)
+    if (
+        read_options.test_size
+        or read_options.split_by
+        or read_options.split_column
+        or read_options.min_label_count > 1
+    ):
         raise ConfigError("read does not split or drop labels; give that option to train")
-    return read_corpus(sources, reading)
+    return read_corpus(sources, read_options)
 
 
 def train(
@@ -146,19 +151,19 @@ def _as_json(labels: Any) -> Any:
 
 def _splits(config: "Config", train: Corpus | None = None, test: Corpus | None = None) -> Splits:
     """Fill in from the config's files the side that is not in memory."""
-    reading = config.read_options
+    read_options = config.read_options
     if train is None:
-        if reading.test_size or reading.split_by or reading.split_column:
+        if read_options.test_size or read_options.split_by or read_options.split_column:
             raise ConfigError("give either test, or test_size, split_by or split_column")
         splits = config.read_splits()
         return splits._replace(test=test and own_side(test, "test"))
-    if replace(reading, input_format="auto") != ReadOptions():
+    if replace(read_options, input_format="auto") != ReadOptions():
         raise ConfigError(
             "options for reading and splitting apply to files, not to documents in memory"
         )
     training = own_side(train, "train")
     if test is None and config.run.test:
-        test = read_test_side(config.run.test, reading)
+        test = read_test_side(config.run.test, read_options)
     elif test is None and training is not train:
         test = train
     return Splits(training, test and own_side(test, "test"), ReadOptions())

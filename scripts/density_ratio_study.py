@@ -20,8 +20,8 @@ from density_ratio_figures import STEPS, draw
 from mlf.evaluation.scoring import Scoring
 from mlf.execution import Executor
 from mlf.metrics import parse_metrics
-from mlf.studies.comparison import Entry, Outcome, run_comparison
-from mlf.studies.grid import make_entries, parse_methods
+from mlf.studies.comparison import Experiment, Outcome, run_comparison
+from mlf.studies.grid import make_experiments, parse_methods
 from mlf.studies.significance import summarize
 
 CORPORA = ("emotions", "scene", "yeast", "medical", "bibtex", "reuters", "goemotions")
@@ -38,22 +38,22 @@ Records = list[dict[str, Any]]
 def cross_validation(data: Corpora) -> Records:
     """Do the defaults do harm? No test document has a part in this."""
     training = {name: {**settings, "test": []} for name, settings in data.items()}
-    return _judged(_run(_entries(training, ["lrm-l", "density-ratio"]), OUTER_FOLDS))
+    return _judged(_run(_experiments(training, ["lrm-l", "density-ratio"]), OUTER_FOLDS))
 
 
 def test(data: Corpora) -> Records:
-    return _judged(_run(_entries(data, ["lrm-l", "density-ratio", *RIVALS])))
+    return _judged(_run(_experiments(data, ["lrm-l", "density-ratio", *RIVALS])))
 
 
 def alphas(data: Corpora) -> Records:
     """What α and the step do, at the C that is best for plain logistic regression."""
     records = []
     for name, settings in data.items():
-        (plain,) = _run(_entries({name: settings}, ["lrm-l"]))
+        (plain,) = _run(_experiments({name: settings}, ["lrm-l"]))
         fixed = f"density-ratio:C={plain.diagnostics[0]['learners'][0]['C']}"
         methods = [f"{fixed},alpha={alpha}" for alpha in ALPHAS]
         methods += [f"{fixed},alpha={CONVERGENCE_ALPHA},step={step}" for step in STEPS if step]
-        for outcome in _run(_entries({name: settings}, methods)):
+        for outcome in _run(_experiments({name: settings}, methods)):
             (learner,) = outcome.diagnostics[0]["learners"]
             rounds, settled = (learner["by_label"][key] for key in ("rounds", "settled"))
             settled_after = [n for n, done in zip(rounds, settled, strict=True) if done]
@@ -72,18 +72,20 @@ PARTS: Mapping[str, Callable[[Corpora], Records]] = {
 }
 
 
-def _entries(data: Corpora, methods: Sequence[str]) -> list[Entry]:
+def _experiments(data: Corpora, methods: Sequence[str]) -> list[Experiment]:
     return [
-        entry._replace(corpus=name)
+        experiment._replace(corpus=name)
         for name, settings in data.items()
-        for entry in make_entries([], parse_methods(methods), {**settings, "target": "macro"})
+        for experiment in make_experiments(
+            [], parse_methods(methods), {**settings, "target": "macro"}
+        )
     ]
 
 
-def _run(entries: Sequence[Entry], folds: int | None = None) -> list[Outcome]:
+def _run(experiments: Sequence[Experiment], folds: int | None = None) -> list[Outcome]:
     with Executor(jobs=1) as executor:
         return run_comparison(
-            entries, executor, SCORING, cross_validate=folds, clock=time.process_time
+            experiments, executor, SCORING, cross_validate=folds, clock=time.process_time
         )
 
 

@@ -16,7 +16,7 @@ from mlf.metrics import parse_metrics
 from mlf.readers import ReadOptions
 from mlf.report.comparison import flat_table, scores_table, tests_table
 from mlf.studies.comparison import run_comparison
-from mlf.studies.grid import USUAL_METHODS, find_baseline, make_entries, parse_methods
+from mlf.studies.grid import USUAL_METHODS, find_baseline, make_experiments, parse_methods
 from mlf.studies.significance import summarize
 from mlf.vocabulary.options import LabelOptions
 
@@ -103,12 +103,12 @@ def compare(
     if dev or cross_validate:
         changes["test"] = dev
     scoring = Scoring(parse_metrics(metrics), zero_division)
-    entries = make_entries(configs, parse_methods(methods), changes)
-    baseline = baseline and find_baseline(baseline, entries)
+    experiments = make_experiments(configs, parse_methods(methods), changes)
+    baseline = baseline and find_baseline(baseline, experiments)
 
     with flags.executor_from(jobs, not cache, scheduler) as executor:
         outcomes = run_comparison(
-            entries, executor, scoring, seeds=seeds, cross_validate=cross_validate
+            experiments, executor, scoring, seeds=seeds, cross_validate=cross_validate
         )
     records = summarize(outcomes, scoring, baseline)
     for record in records:

@@ -77,7 +77,7 @@ def evaluate(
     zero_division: int,
     fail_under: dict[str, float],
     format: str,
-    **reading: Any,
+    **read_flags: Any,
 ) -> None:
     """Score RUN's model on its test documents or on --data; or score a file of predictions.
 
@@ -85,13 +85,13 @@ def evaluate(
     gives the out-of-fold scores that it stored. The reading flags describe --data or --truth.
     --vocabulary and the hierarchy's flags go with --truth: a run holds its own.
     """
-    scoring, reading = Scoring(parse_metrics(metrics), zero_division), flags.given(reading)
-    shaping = {f.name: reading.pop(f.name) for f in fields(LabelOptions) if f.name in reading}
+    scoring, read_flags = Scoring(parse_metrics(metrics), zero_division), flags.given(read_flags)
+    shaping = {f.name: read_flags.pop(f.name) for f in fields(LabelOptions) if f.name in read_flags}
     about: dict[str, Any] = {}
     if truth is not None or predictions is not None:
         if truth is None or predictions is None or paths or data or target:
             raise ConfigError("give --truth and --predictions together, without RUN or its flags")
-        evaluation = _match_files(truth, predictions, reading, shaping, scoring)
+        evaluation = _match_files(truth, predictions, read_flags, shaping, scoring)
         figures = scoring.figures(evaluation)
     else:
         if paths[1:] and not data:
@@ -99,12 +99,12 @@ def evaluate(
         if shaping:
             flag = next(iter(shaping)).replace("_", "-")
             raise ConfigError(f"--{flag} goes with --truth and --predictions; a run has its own")
-        if reading and not data:
-            flag = next(iter(reading)).replace("_", "-")
+        if read_flags and not data:
+            flag = next(iter(read_flags)).replace("_", "-")
             raise ConfigError(f"--{flag} describes the files of --data or --truth; give one")
         path = Path(paths[0]) if paths else _guess_run()
         run = read_run(path, partial(read_run_folder, with_held_out=bool(target)))
-        evaluation = _test(run, (*data, *paths[1:]), reading, target, scoring)
+        evaluation = _test(run, (*data, *paths[1:]), read_flags, target, scoring)
         figures = scoring.figures(
             evaluation,
             run.record["train"]["label_counts"],
@@ -146,7 +146,7 @@ def _guess_run() -> Path:
 def _test(
     run: Run,
     data: Sequence[str],
-    reading: Mapping[str, Any],
+    read_flags: Mapping[str, Any],
     target: Target | None,
     scoring: Scoring,
 ) -> Evaluation:
@@ -158,7 +158,7 @@ def _test(
     if wants_probabilities and not model.classifier.combiner.gives_probabilities:
         raise ConfigError(f"calibration_error needs probabilities, which {model.method} lacks")
     if data:
-        corpus = read_test_side(data, replace(model.read_options, **reading))
+        corpus = read_test_side(data, replace(model.read_options, **read_flags))
         _warn_if_trained_on(run, corpus)
     elif not run.evaluation.ids:
         return run.evaluation
@@ -195,7 +195,7 @@ def _warn_if_trained_on(run: Run, corpus: Corpus) -> None:
 def _match_files(
     truth: str,
     predictions: str,
-    reading: Mapping[str, Any],
+    read_flags: Mapping[str, Any],
     shaping: Mapping[str, Any],
     scoring: Scoring,
 ) -> Evaluation:
@@ -204,13 +204,16 @@ def _match_files(
             raise ConfigError(f"{metric.key} needs more than label sets; use RUN --data FILE")
     if truth == predictions == "-":
         raise ConfigError("only one of --truth and --predictions can be standard input")
-    limits = {key: value for key, value in reading.items() if key.startswith("max_")}
-    true = read_corpus([truth], ReadOptions(**reading), labels_only=True)
+    limits = {key: value for key, value in read_flags.items() if key.startswith("max_")}
+    true = read_corpus([truth], ReadOptions(**read_flags), labels_only=True)
     predicted = read_corpus([predictions], ReadOptions(**limits), labels_only=True)
     space = None
     if shaping or Metric("hierarchical_f1") in scoring.further:
         space = label_space(
-            LabelOptions(**shaping), FeatureOptions.language, true, reading=ReadOptions(**limits)
+            LabelOptions(**shaping),
+            FeatureOptions.language,
+            true,
+            read_options=ReadOptions(**limits),
         )
     evaluation = evaluate_predictions(true, predicted, space)
     given = evaluation.predicted.indices

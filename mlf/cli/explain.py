@@ -60,7 +60,7 @@ def explain(
     target: Target | None,
     threshold: float | None,
     format: str,
-    **reading: Any,
+    **read_flags: Any,
 ) -> None:
     """Show the terms behind the decisions of RUN's model.
 
@@ -70,7 +70,7 @@ def explain(
     """
     if text is not None and data is not None:
         raise ConfigError("give the document with --text or with --data, not both")
-    if data is None and (id is not None or flags.given(reading)):
+    if data is None and (id is not None or flags.given(read_flags)):
         raise ConfigError("--id and the options for reading need --data FILE")
     if text is None and data is None and (target or threshold is not None):
         raise ConfigError("--target and --threshold decide on a document; give --text or --data")
@@ -79,7 +79,7 @@ def explain(
     column = None if label is None else _column_of(label, model)
     count = count or (5 if label is None else 15)
     if data is not None:
-        document = _find(data, id, replace(model.read_options, **flags.given(reading)))
+        document = _find(data, id, replace(model.read_options, **flags.given(read_flags)))
     elif text is None:
         _print_terms(model, column, count, format)
         return

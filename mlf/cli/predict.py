@@ -83,7 +83,7 @@ def predict(
     threshold: float | None,
     keep_column: tuple[str, ...],
     out: Path | None,
-    **reading: Any,
+    **read_flags: Any,
 ) -> None:
     """Label documents with RUN's model: one record for each, in order, as they arrive.
 
@@ -96,7 +96,7 @@ def predict(
     destination.refuse_if_among(sources)
     model = api.load(run)
     check_decision(model, target, threshold)
-    options = replace(model.read_options, **flags.given(reading))
+    options = replace(model.read_options, **flags.given(read_flags))
     format = format or (out.suffix[1:].lower() if out else "jsonl")
 
     with destination.open() as file:

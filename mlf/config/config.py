@@ -77,7 +77,10 @@ class Config:
         for source in run.train:
             if source.lower().endswith((".yaml", ".yml")):
                 raise ConfigError(f"{source} is named as data; give a config as --config {source}")
-        return read_splits(run.train, run.test, self.read_options, seed=run.seed)
+        needs_tags = not self.labels.vocabulary
+        return read_splits(
+            run.train, run.test, self.read_options, seed=run.seed, needs_tags=needs_tags
+        )
 
     def settings(self) -> dict[str, Any]:
         """Return every key, with absolute paths. `from_settings` reads it back."""

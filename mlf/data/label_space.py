@@ -115,7 +115,7 @@ class LabelSpace(Part, kind="label-space"):
         """Return the labels that a file means by `label`, and whether exactly; None if unknown."""
         if label in self._numbers:
             return (self._numbers[label],), True
-        for text in readings(label, self.scheme):
+        for text in look_up_forms(label, self.scheme):
             if self.spellings and (row := self._spelling_rows.get(text)) is not None:
                 return _row(self.spellings.labels, row), bool(self.spellings.is_exact[row])
             if text in self._numbers and self.spellings:
@@ -205,7 +205,7 @@ def written_labels(corpus: Corpus) -> list[str]:
     return sorted({*corpus.label_names, *others})
 
 
-def readings(label: str, scheme: Scheme) -> list[str]:
+def look_up_forms(label: str, scheme: Scheme) -> list[str]:
     """Return the spellings under which a label is looked up, the strictest first."""
     bare = label.strip()
     if bare.startswith("<") and bare.endswith(">"):  # as Annif writes a URI

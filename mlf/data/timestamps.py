@@ -19,26 +19,26 @@ _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p
 
 def timestamps(cells: Sequence[tuple[str, str]], column: str) -> list[float]:
     """Read (cell, origin) pairs. One reading must fit the whole column, and only one."""
-    readings: list[dict[str, float]] = []
+    parses: list[dict[str, float]] = []
     furthest = 0
     for parse in (_number, _date_reader(_DAY_FIRST), _date_reader(_MONTH_FIRST)):
-        reading: dict[str, float] = {}
+        parsed: dict[str, float] = {}
         for row, (cell, _) in enumerate(cells):
             try:
-                if cell not in reading:
-                    reading[cell] = parse(cell)
+                if cell not in parsed:
+                    parsed[cell] = parse(cell)
             except (ValueError, OverflowError):
                 furthest = max(furthest, row)
                 break
         else:
-            readings.append(reading)
-    if not readings:
+            parses.append(parsed)
+    if not parses:
         cell, origin = cells[furthest]
         raise DataError(
             f"{origin}: {column!r} is {cell!r}, not a number or a date like the rest; "
             "write dates as 2024-01-31"
         )
-    first, last = readings[0], readings[-1]
+    first, last = parses[0], parses[-1]
     if sorted(first, key=first.__getitem__) != sorted(last, key=last.__getitem__):
         cell, origin = next(pair for pair in cells if first[pair[0]] != last[pair[0]])
         raise DataError(
@@ -61,18 +61,18 @@ def _date_reader(numeric_forms: tuple[str, ...]) -> Callable[[str], float]:
     def by_form(cell: str) -> datetime:
         for at, form in enumerate(forms):
             try:
-                moment = datetime.strptime(cell, form)
+                time = datetime.strptime(cell, form)
             except ValueError:
                 continue
             forms.insert(0, forms.pop(at))  # The next cell is likely to be written alike.
-            return moment
+            return time
         raise ValueError(cell)
 
     def parse(cell: str) -> float:
         try:
-            moment = datetime.fromisoformat(cell)
+            time = datetime.fromisoformat(cell)
         except ValueError:
-            moment = by_form(re.sub(r" (GMT|UTC)$", " +0000", cell.replace(",", "")))
-        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+            time = by_form(re.sub(r" (GMT|UTC)$", " +0000", cell.replace(",", "")))
+        return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
 
     return parse

@@ -56,8 +56,8 @@ class Evaluation(Part, kind="evaluation"):
     # What is left out for being unknown: pairs of these documents, and whole other documents.
     unknown_pairs: int = 0
     untagged_documents: int = 0
-    # (K,): the labels that have a training document or a scored one. Means and tables over labels
-    # leave out a vocabulary's other concepts. None for all.
+    # (K,): the labels of training, of the truth and of the predictions. Means and tables over
+    # labels leave out a vocabulary's other concepts. None for all.
     averaged: Bools | None = None
     # As in `LabelSpace`.
     label_names: tuple[str, ...] = ()
@@ -152,16 +152,17 @@ class Evaluation(Part, kind="evaluation"):
             trained = known if split == "test" else ()
         space = space.including(sorted(tagged.label_names))
         labels = space.ids
-        averaged = _among(labels, {*trained, *tagged.label_names})
         truth, ranked = tagged.truth(labels), (found.labels, found.scores)
         if truth.n_unknown:
             ranked = best_first(ranked[0], np.where(truth.are_known(ranked[0]), ranked[1], -np.inf))
+        predicted = truth.known_of(found.predicted(len(labels)))
+        averaged = _among(labels, {*trained, *tagged.label_names}) | (predicted.getnnz(axis=0) > 0)
         return cls(
             split,
             tuple(document.id for document in tagged.documents),
             labels,
             truth.yes,
-            truth.known_of(found.predicted(len(labels))),
+            predicted,
             *ranked,
             len(known),
             unknown_pairs=int(truth.unknown_by_label[averaged].sum()),

@@ -65,4 +65,5 @@ def redecided(run: Run, target: Target) -> Evaluation:
     decisions = Decisions.assembled(pieces, [own for _, own in splits])
     decisions = conformed(decisions, run.model.label_space)
     predicted = held_out.truth.known_of(decisions.predicted(len(run.evaluation.labels)))
-    return replace(run.evaluation, predicted=predicted)
+    averaged = (held_out.truth.yes + predicted).getnnz(axis=0) > 0
+    return replace(run.evaluation, predicted=predicted, averaged=averaged)

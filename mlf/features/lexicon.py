@@ -151,9 +151,9 @@ class Lexicon(Part, kind="lexicon"):
         rows, starts, ends = rows[found], starts[found], ends[found]
         rest = letters.ends[rows] - ends
         is_head, is_modifier = starts > letters.starts[rows], rest > _TEXT_ENDING
-        doubt = 4.3 + 4.3 * cuts + 2 * rest * ~is_modifier + 5.4 * (is_head | is_modifier)
+        penalty = 4.3 + 4.3 * cuts + 2 * rest * ~is_modifier + 5.4 * (is_head | is_modifier)
         weight = np.select([is_head, is_modifier], [0.5, 0.75], 0.85)
-        return rows, columns, weight * np.exp(-doubt / (ends - starts) ** 2)
+        return rows, columns, weight * np.exp(-penalty / (ends - starts) ** 2)
 
 
 def _supple_lengths(letters: Letters) -> Ints:

@@ -44,8 +44,8 @@ class LabelNames(View, kind="label-names"):
     def fit(cls, batch: Batch, space: LabelSpace) -> tuple[Self, Sparse]:
         labels = cls.texts_of(space)
         names = batch.tokenizer.tokenize([_INSIDE_CAMEL_CASE.sub(" ", name) for name in labels])
-        pieces = Tokens.of(map(_pieces, names.words))
-        present = _present(batch.tokens, numbered(pieces.words))
+        pieces = Tokens.of(map(_pieces_of, names.words))
+        present = _Pieces(pieces.words).in_documents(batch.tokens)
         of_names = (names.counts @ pieces.counts).sign()
         rarity = _rarity(present, of_names)
         shares = Weighting(False, rarity, cls.norm).apply(of_names)
@@ -53,7 +53,7 @@ class LabelNames(View, kind="label-names"):
         return view, present
 
     def transform(self, batch: Batch) -> Sparse:
-        return _present(batch.tokens, self._columns)
+        return self._pieces.in_documents(batch.tokens)
 
     def column_names(self) -> Sequence[str]:
         return self.pieces
@@ -69,8 +69,8 @@ class LabelNames(View, kind="label-names"):
         return self.shares.T.tocsr()
 
     @cached_property
-    def _columns(self) -> dict[str, int]:
-        return numbered(self.pieces)
+    def _pieces(self) -> "_Pieces":
+        return _Pieces(self.pieces)
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,15 +92,20 @@ def _rarity(in_documents: Sparse, in_names: Sparse) -> Floats:
     return np.log1p(texts.shape[0] / (1 + document_frequencies(texts)))
 
 
-def _pieces(word: str) -> list[str]:
+def _pieces_of(word: str) -> list[str]:
     return [word, *[f"{word[:size]}:{size}" for size in _PREFIXES]]
 
 
-def _present(tokens: Tokens, columns: dict[str, int]) -> Sparse:
-    """Return (M, G): 1 where a document has a piece."""
-    # Two words that share any piece share their shortest prefix.
-    starts = {piece.partition(":")[0][: _PREFIXES[0]] for piece in columns}
-    pieces = Tokens.of(_pieces(w) if w[: _PREFIXES[0]] in starts else () for w in tokens.words)
-    present = (tokens.counts @ pieces.counts_in(columns)).sign()
-    present.sort_indices()
-    return present
+class _Pieces:
+    def __init__(self, pieces: Sequence[str]) -> None:
+        self._columns = numbered(pieces)
+        # Two words that share any piece share their shortest prefix.
+        self._starts = {piece[:-2] for piece in pieces if piece.endswith(f":{_PREFIXES[0]}")}
+
+    def in_documents(self, tokens: Tokens) -> Sparse:
+        """Return (M, G): 1 where a document has a piece."""
+        starts, size = self._starts, _PREFIXES[0]
+        pieces = Tokens.of(_pieces_of(w) if w[:size] in starts else () for w in tokens.words)
+        present = (tokens.counts @ pieces.counts_in(self._columns)).sign()
+        present.sort_indices()
+        return present

@@ -5,6 +5,7 @@ import mmap
 import struct
 import zipfile
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import IO
 
@@ -33,8 +34,8 @@ def write_arrays(path: Path, arrays: Arrays) -> None:
 
 def read_arrays(path: Path) -> Arrays:
     """Check every entry's CRC, which `numpy.load` can miss by stopping early."""
-    arrays = {}
-    with path.open("rb") as file, zipfile.ZipFile(file) as archive:
+    arrays, crcs = {}, {}
+    with path.open("rb") as file, zipfile.ZipFile(file) as archive, ThreadPoolExecutor(2) as pool:
         whole = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
         for entry in archive.infolist():
             # What is not compressed cannot unpack to more than the file's size.
@@ -44,12 +45,14 @@ def read_arrays(path: Path) -> Arrays:
                 start = entry.header_offset + _HEADER_BYTES + sum(lengths)
                 if entry.file_size >= _LEAST_MAPPED_BYTES and start % npy.ARRAY_ALIGN == 0:
                     content = whole[start : start + entry.file_size]
-                    require(zlib.crc32(content) == entry.CRC, f"Bad CRC-32 for {entry.filename}")
+                    crcs[entry] = pool.submit(zlib.crc32, content)
                     array = _mapped(member, content)
                 else:
                     array = npy.read_array(member, allow_pickle=False)
                     require(not member.read(), "an array is longer than it says")
             arrays[entry.filename.removesuffix(".npy")] = array
+    for entry, crc in crcs.items():
+        require(crc.result() == entry.CRC, f"Bad CRC-32 for {entry.filename}")
     return arrays
 
 

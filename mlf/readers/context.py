@@ -41,6 +41,8 @@ class ReadContext:
         # For each file with a column per label, those labels.
         self.asked: dict[str, tuple[str, ...]] = {}
         self.blanks = 0
+        # Which files may have no known label: those that have a place for labels, or any.
+        self.untagged_files: Literal["refused", "stated", "any"] = "refused"
         # JPAT's F-terms by id, read once for all its files.
         self.f_terms: dict[str, list[str]] | None = None
         self._warned: set[str] = set()
@@ -49,6 +51,10 @@ class ReadContext:
         self.layout = layout
         if layout not in self.layouts:
             self.layouts.append(layout)
+
+    def accepts_untagged_file(self) -> bool:
+        has_labels = bool(self.layout and self.layout.labels)
+        return self.untagged_files == "any" or (self.untagged_files == "stated" and has_labels)
 
     def blank(self) -> tuple[()] | None:
         """Count a document whose labels were left blank, and return what that means."""

@@ -121,7 +121,7 @@ def _documents(
                 yield document
             if context.layout is None:
                 context.understood(Layout(format=found.format))
-            if is_unlabelled and position > before:
+            if is_unlabelled and position > before and not context.accepts_untagged_file():
                 unlabelled.append(_nothing_known(origin, context.layout))
                 if position > before + 1:  # A folder may have a file for each document.
                     raise unlabelled[-1]

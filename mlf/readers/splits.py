@@ -43,7 +43,12 @@ class Splits(NamedTuple):
 
 
 def read_splits(
-    train: Sequence[str], test: Sequence[str], options: ReadOptions, *, seed: int
+    train: Sequence[str],
+    test: Sequence[str],
+    options: ReadOptions,
+    *,
+    seed: int,
+    needs_tags: bool = True,
 ) -> Splits:
     """Read and split. The test side is `test`, or what the options hold out, or the corpus's own.
 
@@ -53,7 +58,12 @@ def read_splits(
     if test and (column or options.test_size):
         raise ConfigError("give either --test, or --test-size, --split-by or --split-column")
     context = ReadContext(options, "learn", keep=[column] if column else [])
+    context.untagged_files = "stated" if needs_tags else "any"
     whole = read_labelled(train, context, late=True)
+    if needs_tags and all(document.labels is None for document in whole.documents):
+        raise DataError(
+            f"{whole.documents[0].origin}: the labels are unknown, here and in the rest"
+        )
     close_complete(whole.documents)
     names = context.labels.names_in_files
     training, testing = own_side(whole, "train"), None

@@ -52,7 +52,7 @@ def absent_labels_note(n_absent: int, n_labels: int) -> str:
 
 def idle_labels_notes(n_averaged: int, n_labels: int) -> list[str]:
     note = (
-        f"Macro figures are over the {n_averaged:,} labels that have a document, "
+        f"Macro figures are over the {n_averaged:,} labels that are trained, true or predicted, "
         f"not the other {n_labels - n_averaged:,}."
     )
     return [note] if n_averaged < n_labels else []

@@ -19,7 +19,7 @@ from mlf.execution import Executor
 from mlf.features.options import FeatureOptions
 from mlf.model.decisions import Decisions
 from mlf.training.cross_validation import CrossValidation
-from mlf.training.memoization import Memo
+from mlf.training.shared_work import SharedWork
 from mlf.training.train import assemble_model, fit_classifier
 from mlf.training.training_set import ExecutorWorkers, labelled, prepare
 
@@ -29,8 +29,8 @@ log = logging.getLogger(__name__)
 _SOLVER_LIBRARIES = ("liblinear.liblinear", "scipy.optimize", "scipy.special", "sklearn.svm")
 
 
-class Entry(NamedTuple):
-    """One row of a comparison. Entries of one corpus read the same files in the same way."""
+class Experiment(NamedTuple):
+    """One row of a comparison. Experiments of one corpus read the same files in the same way."""
 
     corpus: str
     method: str
@@ -39,9 +39,9 @@ class Entry(NamedTuple):
 
 @dataclass
 class Outcome:
-    """An entry's results. The first two lists have an item for each seed."""
+    """An experiment's results. The first two lists have an item for each seed."""
 
-    entry: Entry
+    experiment: Experiment
     evaluations: list[Evaluation] = field(default_factory=list)
     figures: list[dict[str, float]] = field(default_factory=list)
     # For each fit, one a seed and fold: what tuning chose, and the seconds as if it ran alone.
@@ -55,7 +55,7 @@ class _Answer(NamedTuple):
 
 
 def run_comparison(
-    entries: Sequence[Entry],
+    experiments: Sequence[Experiment],
     executor: Executor,
     scoring: Scoring,
     *,
@@ -66,17 +66,17 @@ def run_comparison(
     """Score on each corpus's test side; or, without one, by nested cross-validation.
 
     `cross_validate` asks for that many folds of the training side even where there is a test side.
-    A corpus's first entry gives the folds and the first seed for all.
+    A corpus's first experiment gives the folds and the first seed for all.
     """
     by_corpus: dict[str, list[Outcome]] = {}
-    for entry in entries:
-        by_corpus.setdefault(entry.corpus, []).append(Outcome(entry))
+    for experiment in experiments:
+        by_corpus.setdefault(experiment.corpus, []).append(Outcome(experiment))
     # Read first, so that a wrong file is found before hours of work.
-    data = {name: own[0].entry.config.read_splits() for name, own in by_corpus.items()}
+    data = {name: own[0].experiment.config.read_splits() for name, own in by_corpus.items()}
     for library in _SOLVER_LIBRARIES:
         import_module(library)
     for name, outcomes in by_corpus.items():
-        splits, config = data.pop(name), outcomes[0].entry.config
+        splits, config = data.pop(name), outcomes[0].experiment.config
         labels, train = labelled(splits, config)
         test, run = splits.test, config.run
         for seed in range(run.seed, run.seed + seeds):
@@ -107,7 +107,9 @@ class _Trial:
         for outcome, answer in zip(
             self.outcomes, self._answers(self.train, test.tagged()), strict=True
         ):
-            evaluation = Evaluation.of(answer.found, self.labels, test)
+            evaluation = Evaluation.of(
+                answer.found, self.labels, test, trained=self.train.label_names
+            )
             self._record(outcome, evaluation, answer.are_probabilities)
 
     def cross_validate(self, n_folds: int) -> None:
@@ -128,10 +130,10 @@ class _Trial:
 
     def _answers(self, train: Corpus, test: Corpus, where: str = "") -> Iterator[_Answer]:
         """Yield each method's decisions."""
-        configs = [outcome.entry.config for outcome in self.outcomes]
+        configs = [outcome.experiment.config for outcome in self.outcomes]
         prepared: dict[FeatureOptions, CrossValidation] = {}
         for outcome in self.outcomes:
-            corpus, method, config = outcome.entry
+            corpus, method, config = outcome.experiment
             log.info("%s on %s, seed %d%s", method, corpus, self.seed, where)
             if (options := config.features) not in prepared:
                 recipes = [other.recipe for other in configs if other.features == options]
@@ -145,10 +147,10 @@ class _Trial:
                     seed=self.seed,
                 )
                 prepared[options] = CrossValidation(
-                    data, self.executor, self.seed, Memo(self.clock)
+                    data, self.executor, self.seed, SharedWork(self.clock)
                 )
             folds = prepared[options]
-            fitted, seconds = folds.memo.timed(partial(fit_classifier, config.recipe, folds))
+            fitted, seconds = folds.shared_work.timed(partial(fit_classifier, config.recipe, folds))
             outcome.diagnostics.append(fitted.diagnostics)
             outcome.seconds.append(seconds)
             model = assemble_model(config.recipe, fitted, folds.data, train)

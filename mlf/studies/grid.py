@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, get_args
 from mlf.arrays import Target
 from mlf.config.files import load_config, parse_assignments
 from mlf.errors import ConfigError, suggestion
-from mlf.studies.comparison import Entry
+from mlf.studies.comparison import Experiment
 
 USUAL_METHODS = ("lrm-l", "svm", "mc", "stack")
 
@@ -32,9 +32,9 @@ def parse_methods(texts: Sequence[str]) -> list[Method]:
     return [_method(spec) for spec in dict.fromkeys(specs)]
 
 
-def make_entries(
+def make_experiments(
     configs: Sequence[str], methods: Sequence[Method], changes: Mapping[str, Any]
-) -> list[Entry]:
+) -> list[Experiment]:
     """`changes` lie over every config. Without `methods`, each config runs its own."""
     if not methods and not configs and "method" not in changes:
         methods = parse_methods(USUAL_METHODS)
@@ -51,20 +51,22 @@ def make_entries(
             if data not in corpora:
                 name = _corpus_name(settings["train"][0])
                 corpora[data] = f"{name} ({file})" if name in corpora.values() else name
-            rows.append((Entry(corpora[data], method.name or config.run.method, config), file))
-    uses = Counter(entry[:2] for entry, _ in rows)
-    entries = [
-        entry._replace(method=f"{entry.method} ({file})") if uses[entry[:2]] > 1 and file else entry
-        for entry, file in rows
+            rows.append((Experiment(corpora[data], method.name or config.run.method, config), file))
+    uses = Counter(experiment[:2] for experiment, _ in rows)
+    experiments = [
+        experiment._replace(method=f"{experiment.method} ({file})")
+        if uses[experiment[:2]] > 1 and file
+        else experiment
+        for experiment, file in rows
     ]
-    for (_, name), count in Counter(entry[:2] for entry in entries).items():
+    for (_, name), count in Counter(experiment[:2] for experiment in experiments).items():
         if count > 1:
             raise ConfigError(f"two methods have the name {name!r}")
-    return entries
+    return experiments
 
 
-def find_baseline(given: str, entries: Sequence[Entry]) -> str:
-    names = list(dict.fromkeys(entry.method for entry in entries))
+def find_baseline(given: str, experiments: Sequence[Experiment]) -> str:
+    names = list(dict.fromkeys(experiment.method for experiment in experiments))
     for name in names:
         if name.casefold() == given.strip().casefold():
             return name

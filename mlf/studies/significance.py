@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from statistics import fmean, stdev
 from typing import Any
 
-from mlf.arrays import Sparse
+import numpy as np
+
+from mlf.arrays import Bools, Sparse
 from mlf.evaluation.scoring import Scoring
 from mlf.metrics import F1_KEYS, bootstrap_intervals, holm, paired_test
 from mlf.studies.comparison import Outcome
@@ -23,13 +25,13 @@ def summarize(
     """
     baselines: dict[str, Outcome] = {}
     for outcome in outcomes:
-        if baseline in (None, outcome.entry.method):
-            baselines.setdefault(outcome.entry.corpus, outcome)
+        if baseline in (None, outcome.experiment.method):
+            baselines.setdefault(outcome.experiment.corpus, outcome)
     records = [_record(outcome, scoring) for outcome in outcomes]
     pairs = [
         (record, outcome, other)
         for record, outcome in zip(records, outcomes, strict=True)
-        if (other := baselines.get(outcome.entry.corpus, outcome)) is not outcome
+        if (other := baselines.get(outcome.experiment.corpus, outcome)) is not outcome
     ]
     shuffles = max(_LEAST_SHUFFLES, _SHUFFLES_PER_TEST * len(pairs) * len(F1_KEYS))
     p_values = []
@@ -40,12 +42,12 @@ def summarize(
             _predictions(other),
             shuffles=shuffles,
             zero_division=scoring.zero_division,
-            averaged=outcome.evaluations[0].averaged,
+            averaged=_averaged(outcome, other),
         )
         p_values += [found[key] for key in F1_KEYS]
     adjusted = iter(holm(p_values))
     for record, _, other in pairs:
-        record["baseline"] = other.entry.method
+        record["baseline"] = other.experiment.method
         record["gains"] = {key: record[key] - fmean(_values(other, key)) for key in F1_KEYS}
         record["p_values"] = {key: next(adjusted) for key in F1_KEYS}
     return records
@@ -55,10 +57,10 @@ def _record(outcome: Outcome, scoring: Scoring) -> dict[str, Any]:
     first, seeds = outcome.evaluations[0], len(outcome.evaluations)
     keys = [key for key in outcome.figures[0] if all(key in each for each in outcome.figures)]
     return {
-        "corpus": outcome.entry.corpus,
-        "method": outcome.entry.method,
+        "corpus": outcome.experiment.corpus,
+        "method": outcome.experiment.method,
         **{key: fmean(_values(outcome, key)) for key in keys},
-        "target": outcome.entry.config.recipe.target,
+        "target": outcome.experiment.config.recipe.target,
         "split": first.split,
         "documents": len(first.ids),
         "unseen_labels": len(first.unseen_labels),
@@ -71,12 +73,21 @@ def _record(outcome: Outcome, scoring: Scoring) -> dict[str, Any]:
             first.truth,
             *_predictions(outcome),
             zero_division=scoring.zero_division,
-            averaged=first.averaged,
+            averaged=_averaged(outcome),
         ),
         "baseline": None,
         "gains": None,
         "p_values": None,
     }
+
+
+def _averaged(*outcomes: Outcome) -> Bools:
+    """(K,): the labels that any of these macro figures is over."""
+    evaluations = [evaluation for outcome in outcomes for evaluation in outcome.evaluations]
+    averaged = np.zeros(len(evaluations[0].labels), bool)
+    for evaluation in evaluations:
+        averaged[evaluation.averaged_labels] = True
+    return averaged
 
 
 def _values(outcome: Outcome, key: str) -> list[float]:

@@ -18,8 +18,8 @@ from mlf.model.bases import Base
 from mlf.model.scorers import Scorer
 from mlf.parts import from_arrays
 from mlf.training.held_out import FoldModels, score_held_out, tabulate_retrieved
-from mlf.training.memoization import Memo
 from mlf.training.retrieval import Retrieved, retrieve
+from mlf.training.shared_work import SharedWork
 from mlf.training.training_set import TrainingSet
 from mlf.training.units import Fit, Trial, label_blocks, run_fit, run_pair_fit, run_trial
 
@@ -28,12 +28,16 @@ _PAIRS_PER_UNIT = 100_000
 
 class CrossValidation:
     def __init__(
-        self, data: TrainingSet, executor: Executor, seed: int, memo: Memo | None = None
+        self,
+        data: TrainingSet,
+        executor: Executor,
+        seed: int,
+        shared_work: SharedWork | None = None,
     ) -> None:
         self.data = data
         self.executor = executor
         self.seed = seed
-        self.memo = memo or Memo()
+        self.shared_work = shared_work or SharedWork()
 
     def tuned(self, learner: AnyLearner, target: Target) -> AnyLearner:
         """Return `learner` with its open options chosen."""
@@ -154,7 +158,7 @@ class CrossValidation:
         return self.executor.run(function, data, units, title=title, threads=threads)
 
     def _once(self, what: object, compute: Callable[[], Any]) -> Any:
-        return self.memo.get(digest_of(what), compute)
+        return self.shared_work.get(digest_of(what), compute)
 
 
 @dataclass(frozen=True)

@@ -33,16 +33,16 @@ def label_space(
     language: str,
     train: Corpus,
     names: Mapping[str, str] = MappingProxyType({}),
-    reading: ReadOptions | None = None,
+    read_options: ReadOptions | None = None,
 ) -> LabelSpace:
     """Return the vocabulary's concepts, the training labels and their ancestors, sorted by id.
 
-    `names` maps codes to names, as `--label-names` does. `reading` gives the vocabulary's
+    `names` maps codes to names, as `--label-names` does. `read_options` give the vocabulary's
     encoding and the limits on its size.
     """
     concepts = []
     if options.vocabulary:
-        concepts = read_vocabulary(options.vocabulary, language, reading or ReadOptions())
+        concepts = read_vocabulary(options.vocabulary, language, read_options or ReadOptions())
     labels = train.label_names
     scheme = _scheme(options, concepts, labels)
     if not concepts and scheme == "none":

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from mlf.data.codes import Scheme, Step, last_step, lineage
 from mlf.data.hierarchy import Hierarchy
-from mlf.data.label_space import boolean_rows, loosely, readings
+from mlf.data.label_space import boolean_rows, look_up_forms, loosely
 from mlf.errors import DataError, suggestion
 from mlf.vocabulary.concept import Concept
 from mlf.vocabulary.skos import local_name
@@ -42,7 +42,7 @@ class Thesaurus:
         self._learn(lambda c: [loosely(text) for text in (c.id, *c.notations)])
 
     def find(self, label: str) -> int | None:
-        for text in readings(label, self.scheme):
+        for text in look_up_forms(label, self.scheme):
             if text in self.spellings:
                 return None if self.spellings[text] == _AMBIGUOUS else self.spellings[text]
         return None

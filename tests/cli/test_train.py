@@ -90,3 +90,16 @@ def test_help_imports_no_numerical_library():
     assert "reproduce-table2" in result.stdout
     assert " click" in result.stderr
     assert "numpy" not in result.stderr
+
+
+def test_a_run_in_its_own_input_folder_is_not_read_as_data(news_files):
+    Path("data").mkdir()
+    Path("train.jsonl").rename("data/news.jsonl")
+    first, second = (call_json("train", "data", "--out", "data/run", "-j", 1) for _ in range(2))
+    assert first == second
+    assert first["documents"] == 200
+
+
+def test_a_language_without_a_stemmer_draws_a_warning_that_lists_them(news_files):
+    warned = call("train", "train.jsonl", "--language", "xx", "-j", 1).stderr
+    assert warned.count("the languages are ar, ca,") == 1

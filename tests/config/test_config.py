@@ -26,9 +26,13 @@ def test_values_are_read_as_people_mean_them(load):
     )
     assert (config.recipe.method.name, config.recipe.method.C) == ("lrm-l", 1000)
     assert (config.recipe.target, config.run.seed, config.features.language) == ("micro", 0, "no")
-    reading = config.read_options
-    assert (reading.header, reading.sheet, reading.text_column) == ("no", "007", ("2",))
-    assert reading.strip_markup is True
+    read_options = config.read_options
+    assert (read_options.header, read_options.sheet, read_options.text_column) == (
+        "no",
+        "007",
+        ("2",),
+    )
+    assert read_options.strip_markup is True
 
 
 @pytest.mark.parametrize(

@@ -11,12 +11,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import mlf
 from mlf.errors import DataError
 from mlf.execution import Executor, Shared, WorkerError
 from mlf.runs import read_run
 from tests.execution import units
 from tests.processes import wait_until
-from tests.support import call, unavailable
+from tests.support import call, news, unavailable
 
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 NOTHING = Shared(None, "nothing")
@@ -232,3 +233,13 @@ def test_without_the_extra_the_error_says_how_to_get_it(news_files, monkeypatch)
     monkeypatch.setitem(sys.modules, "distributed", None)
     monkeypatch.delitem(sys.modules, "mlf.execution.cluster", raising=False)
     assert "pip install '.[dask]'" in error_of("")
+
+
+def test_features_are_made_on_the_workers_too(dask, executor, monkeypatch):
+    monkeypatch.setattr("mlf.features.lists._ENTRIES_PER_PIECE", 500)
+    monkeypatch.setattr("mlf.features.batch._CHARACTERS_PER_PIECE", {"words": 5000})
+    found = executor.spread(units.where, None, range(4), threads=True)
+    assert os.getpid() not in {result["pid"].item() for result in found}
+    texts = [text for text, _ in news(20, seed=1)]
+    here, there = (mlf.train(news(200), scheduler=x, jobs=2).model for x in (None, dask.address))
+    assert there.predict(texts) == here.predict(texts)

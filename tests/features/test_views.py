@@ -178,3 +178,15 @@ def test_a_large_corpus_that_is_worked_in_pieces_gives_the_same_matrix(view, mon
 def test_a_vowel_sign_is_no_mark():
     view, _ = fitted("opening", batch(["किताब कहाँ?"] * 2))
     assert view.marks == ("?",)
+
+
+def test_emoji_are_words_whatever_their_skin_tone():
+    tokens = Tokenizer.for_language("en").tokenize(["Great👍🏽👍! ❤️ 🇫🇮 → é"])
+    assert [tokens.words[n] for n in tokens.ids] == ["great", "👍", "👍", "❤", "🇫🇮", "é"]
+
+
+def test_texts_of_emoji_alone_can_be_learnt():
+    faces = {"joy": "😀😂🥳🎉", "grief": "😢😭💔🥀"}
+    pairs = [(a + b, [label]) for label, own in faces.items() for a in own for b in own]
+    model = mlf.train(pairs, jobs=1).model
+    assert [each.labels for each in model.predict(["🥳😂🎉", "😭"])] == [["joy"], ["grief"]]

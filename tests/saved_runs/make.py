@@ -4,10 +4,13 @@ A run that a release has shipped is never made again. It stands for the files th
 """
 
 import csv
+from contextlib import chdir
+from dataclasses import replace
 from pathlib import Path
 
 import mlf
 from mlf.runs.layout import LOCK
+from mlf.vocabulary.options import LabelOptions
 from tests.support import call, linear_problem, news
 
 HERE = Path(__file__).resolve().parent
@@ -16,6 +19,11 @@ RUNS = {
     "stack-threshold": {"options": {"rule": "threshold", "hidden": 0}},
     "stack-numbers": {"options": {"hidden": 2}},
     "stack-2": {},
+    "stack-index": {
+        "vocabulary": "vocabulary.csv",
+        "options": {"retriever": "index", "hidden": 2},
+    },
+    "name-matching": {"vocabulary": "vocabulary.csv"},
     "mc": {"method": "mc"},
     "mml": {"method": "mml"},
     "density-ratio": {"method": "density-ratio", "options": {"alpha": 0.5, "C": 1}},
@@ -42,12 +50,24 @@ def _write_documents():
                 csv.writer(file, lineterminator="\n").writerows(rows)
 
 
+def _train(name, settings):
+    """A corpus in memory leaves no path in the config, and the vocabulary's is taken out."""
+    if "vocabulary" not in settings:
+        return mlf.train(mlf.read(documents_of(name)), folds=2, jobs=1, **settings)
+    documents = mlf.read(documents_of(name)).documents
+    for n, document in enumerate(documents):
+        document.fields = {"desk": "ab"[n % 2], "year": 2000 + n}
+    with chdir(HERE):
+        train = None if name == "name-matching" else documents
+        run = mlf.train(train, test=documents, folds=2, jobs=1, **settings)
+    return replace(run, config=replace(run.config, labels=LabelOptions()))
+
+
 def main():
     _write_documents()
     for name, settings in RUNS.items():
         if not (run := HERE / name).exists():
-            # A corpus in memory leaves no path in the config.
-            mlf.save(mlf.train(mlf.read(documents_of(name)), folds=2, jobs=1, **settings), run)
+            mlf.save(_train(name, settings), run)
             (run / LOCK).unlink()
             call("predict", run, documents_of(name), "--out", run / "expected.jsonl")
 

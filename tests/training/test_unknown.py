@@ -7,7 +7,7 @@ import mlf
 from mlf.config.recipe import METHODS
 from mlf.data import FeatureRow
 from mlf.errors import DataError
-from tests.support import TOPICS, linear_problem, news
+from tests.support import TOPICS, call, call_json, linear_problem, news, write_jsonl
 
 TEST = news(300, seed=1)
 
@@ -89,3 +89,10 @@ def test_scores_leave_unknown_pairs_out():
     assert (evaluation.unknown_pairs, evaluation.untagged_documents) == (1, 1)
     labels, scores = evaluation.ranked
     assert model.labels.index("crude oil") not in labels[np.isfinite(scores)]
+
+
+def test_a_file_of_untagged_documents_may_stand_beside_the_tagged(news_files):
+    write_jsonl("new.jsonl", [(text, None) for text, _ in TEST])
+    found = call_json("train", "train.jsonl", "new.jsonl", "--jobs", 1)
+    assert (found["documents"], found["untagged_documents"]) == (200, len(TEST))
+    assert "new.jsonl:1: the labels are unknown" in call("train", "new.jsonl", status=1).stderr

@@ -11,6 +11,8 @@ from typing import Any
 from mlf.errors import DataError
 from mlf.readers.files.streams import Budget, File, damage, unreadable
 
+_SIGNS_OF_A_RUN = ("mlf-run.json", ".mlf-lock")
+
 
 class Folder:
     """`members` are relative paths with forward slashes, in the order in which to read them."""
@@ -62,7 +64,7 @@ def on_disk(path: Path, budget: Budget, *, deep: bool = True) -> Folder:
                 folders.clear()
                 continue
             seen.add(real)
-            folders[:] = sorted(name for name in folders if deep and _is_visible(name))
+            folders[:] = sorted(name for name in folders if deep and _may_hold_data(parent, name))
             inside = Path(parent).relative_to(path)
             members += [(inside / name).as_posix() for name in files if _is_visible(name)]
         return sorted(members, key=natural_order)
@@ -117,6 +119,11 @@ def open_archive(file: File, content: Any) -> Folder:
 def natural_order(name: str) -> list[str]:
     """Return a sort key that puts "2.txt" before "10.txt"."""
     return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
+
+
+def _may_hold_data(parent: str, name: str) -> bool:
+    """A run may lie in the folder that it is trained on."""
+    return _is_visible(name) and not any(Path(parent, name, x).exists() for x in _SIGNS_OF_A_RUN)
 
 
 def _is_visible(name: str) -> bool:

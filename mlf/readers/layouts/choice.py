@@ -66,11 +66,11 @@ def without_label_files(sources: Sequence[str]) -> list[str]:
 
 
 def _are_plain_texts(folder: Folder, members: list[str], context: ReadContext) -> bool:
-    verdicts = []
+    are_texts = []
     for member in members[:: max(1, len(members) // _FILES_TO_JUDGE)]:
         with folder.open(member) as file:
-            verdicts.append(_is_plain_text(file, context))
-    return sum(verdicts) > len(verdicts) / 2
+            are_texts.append(_is_plain_text(file, context))
+    return sum(are_texts) > len(are_texts) / 2
 
 
 def _is_plain_text(file: File, context: ReadContext) -> bool:

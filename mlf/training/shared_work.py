@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 Value = TypeVar("Value")
 
 
-class Memo:
+class SharedWork:
     """Remembers results, and charges each user of one the seconds that it first took."""
 
     def __init__(self, clock: Callable[[], float] = time.perf_counter) -> None:

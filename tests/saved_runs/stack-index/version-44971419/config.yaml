@@ -1,0 +1,65 @@
+train: []
+test: []
+method: stack
+target: balanced
+folds: 2
+seed: 0
+options:
+  rule: expected-f1
+  names: true
+  hidden: 2
+  candidates: null
+  retriever: index
+learners: []
+vocabulary: null
+hierarchy: auto
+ancestors: auto
+label_depth: null
+language: en
+stop_words: auto
+stemmer: none
+ngrams: 1
+min_df: 2
+weighting: counts
+normalize: sum
+encoder: null
+encoder_tokens: 128
+input_format: auto
+encoding: null
+header: auto
+sheet: null
+text_column: []
+label_column: []
+id_column: null
+feature_column: []
+ignore_column: []
+label_separator: null
+label_pattern: null
+label_names: null
+min_label_count: 1
+blank_labels: null
+unknown_flag: null
+late_label: []
+strip_markup: false
+test_size: null
+split_column: null
+split_by: null
+wipo_section: null
+wipo_level: main-group
+wipo_fields:
+- title
+- abstract
+- claims
+- description
+jpat_labels: null
+jpat_theme: null
+jpat_fields:
+- title
+- abstract
+- claims
+- description
+jpat_test_year: 1998
+max_document_mb: 32.0
+max_unpacked_mb: 8000.0
+max_feature_index: 20000000
+max_nesting: 32
