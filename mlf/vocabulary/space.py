@@ -66,6 +66,8 @@ def label_space(
     if options.label_depth:
         space = without(space, space.hierarchy.depths > options.label_depth, lead_upward=True)
     space = sorted_by_id(replace(space, depth=options.label_depth))
+    if options.vocabulary and not space.names:
+        space = replace(space, names=space.ids)
     if space.parents is None:
         return space
     if options.ancestors != "auto":

@@ -4,7 +4,7 @@ import pytest
 import mlf
 from mlf.combine.methods import COMBINATIONS
 from mlf.explain.contributions import explain_document
-from mlf.explain.evidence import evidence_of, slopes_of, values_of
+from mlf.explain.evidence import evidence_of, pair_of, slopes_of, values_of
 from mlf.learners.table import LEARNERS
 from mlf.readers import read_documents
 from tests.support import news
@@ -71,7 +71,8 @@ def test_a_stacks_baseline_is_the_network_on_inputs_without_evidence():
     stack, label = model.classifier.combiner, model.labels.index("grain")
     table = model.classifier.table(model.space.transform([mlf.Document(1, text=TEXT)]))
     evidence, described = evidence_of(model), stack.described(table)
-    assert values_of(table, label, evidence)[-1] == pytest.approx(1)
+    pair = pair_of(stack, table, label)
+    assert values_of(pair, evidence)[-1] == pytest.approx(1)
 
     inputs = described.stacked(stack.inputs)[described.labels == label][0]
     baselines = np.array([each.baselines[label] for each in evidence])
@@ -79,7 +80,7 @@ def test_a_stacks_baseline_is_the_network_on_inputs_without_evidence():
     own |= dict(zip((each.column for each in evidence), baselines, strict=True))
     own |= {"name_present": 0, "name_absent": stack.facts.recalls["name"][label]}
     expected = stack.network.logits(np.array([list(own.values())]))[0] + stack.offsets[label]
-    found, _ = slopes_of(stack, table, label, evidence, baselines)
+    found, _ = slopes_of(stack, pair, label, evidence, baselines)
     assert found == pytest.approx(expected, abs=1e-4)
 
 

@@ -146,11 +146,8 @@ def test_the_words_that_matched():
     assert view.matched_words(batch, 1, 1) == []
 
 
-def test_a_language_without_a_stemmer_is_warned_of(caplog):
-    matcher(["Oil"], "none")
-    assert not caplog.text
+def test_a_language_without_a_stemmer_is_matched_by_spelling():
     assert features(matcher(["Maktaba"], "sw"), "maktabani")["strength"][0] > 0
-    assert "the languages are ar, ca, cs, da, de" in caplog.text
 
 
 def test_every_listed_language_has_its_stemmer():

@@ -146,3 +146,11 @@ def test_compare_averages_over_the_labels_that_train_does(folder, run):
     vocabulary = "--vocabulary", Path(folder, "vocabulary.csv")
     (row,) = call_json("compare", *files, *vocabulary, "--method", "stack", "--jobs", 1)
     assert row["macro_f1"] == pytest.approx(call_json("eval", run)["macro_f1"])
+
+
+def test_a_vocabulary_of_bare_ids_names_its_labels_by_them(tmp_path):
+    (vocabulary := tmp_path / "ids.csv").write_text("\n".join(["id", *PARENT]))
+    name_of = {id: name for name, id in ID.items()}
+    pairs = [(text, [name_of[id]]) for text, (id,) in catalogue(200)]
+    model = mlf.train(pairs, vocabulary=str(vocabulary), jobs=1).model
+    assert model.predict(["walruses of the week"])[0].labels == [NEVER_TAGGED]
