@@ -117,7 +117,7 @@ def _fit_combiner(
     p = sigmoid(logits) * known
     excess = np.bincount(labels.ravel(), (are_true - p).ravel(), n_labels)
     curvature = np.bincount(labels.ravel(), (p * (1 - p)).ravel(), n_labels)
-    combiner.offsets[:] = excess / (curvature + _OFFSET_PRECISION)
+    combiner.offsets[:] = (facts.counts > 0) * excess / (curvature + _OFFSET_PRECISION)
     return combiner, Calibrated(*best_first(labels, combiner.probabilities(labels, logits)), truth)
 
 
@@ -134,13 +134,17 @@ def _label_facts(held_out: HeldOut) -> list[LabelFacts]:
 
     sizes = (len(folds) - np.bincount(folds, minlength=n_fits)).tolist()
     counts, are_true = totals(*truth.yes.nonzero()), truth.are_true(table.labels)
+    are_described = "match" in table.columns
+    # A vocabulary's concept with no document may be new, so its idle matches do not count against it.
+    is_judged = (counts > 0) | (not are_described)
     precisions, recalls = {}, {}
     for name in [name for name in _MATCH_COLUMNS if name in table.columns]:
         matched = (table.columns[name] > 0.99) & truth.are_known(table.labels)
         hits, tries = (
             totals(x.nonzero()[0], table.labels[x]) for x in (matched & are_true, matched)
         )
-        precisions[name], recalls[name] = (hits + 0.5) / (tries + 1), (hits + 0.5) / (counts + 1)
+        precisions[name] = (hits + 0.5) / (tries * is_judged + 1)
+        recalls[name] = (hits + 0.5) / (counts + 1)
 
     def of_fit(n: int, rates: Mapping[str, Floats]) -> dict[str, Floats]:
         return {name: values[n] for name, values in rates.items()}
@@ -151,7 +155,7 @@ def _label_facts(held_out: HeldOut) -> list[LabelFacts]:
             counts[n],
             of_fit(n, precisions),
             of_fit(n, recalls),
-            "match" in table.columns,
+            are_described,
             held_out.parents,
         )
         for n in range(n_fits)
