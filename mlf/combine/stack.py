@@ -32,6 +32,9 @@ _USUAL_LEARNERS: Sequence[Mapping[str, Any]] = (
 )
 # Columns that are 1 where the text names the label. The network also sees how telling that was.
 _MATCH_COLUMNS = ("name", "match")
+# A vocabulary's concept with no document may be new, and not avoided. So its idle matches are not
+# held against it, and only this share of its pairs counts as no. That calibrates its probabilities.
+_TRUST_IN_UNUSED = 0.4
 _OFFSET_PRECISION = 10.0  # of the Gaussian prior on each label's offset
 
 
@@ -107,8 +110,12 @@ def _fit_combiner(
     labels, inputs, truth = pairs
     are_true, n_labels = truth.are_true(labels), truth.shape[1]
     known = truth.are_known(labels)
-    rows = inputs[known] if truth.n_unknown else inputs.reshape(-1, len(names))
-    network = fit_network(rows, are_true[known], n_hidden, seed)
+    used = known
+    if facts.are_described:
+        drawn = np.random.default_rng(seed).random(labels.shape) < _TRUST_IN_UNUSED
+        used = known & (drawn | (facts.counts[labels] > 0))
+    rows = inputs.reshape(-1, len(names)) if used.all() else inputs[used]
+    network = fit_network(rows, are_true[used], n_hidden, seed)
     typical = tuple((inputs[are_true] if are_true.any() else rows).mean(0, float).tolist())
     combiner = Stacked(labels.shape[1], facts, network, np.zeros(n_labels), names, typical)
     logits = _logits(combiner, inputs)
@@ -135,7 +142,6 @@ def _label_facts(held_out: HeldOut) -> list[LabelFacts]:
     sizes = (len(folds) - np.bincount(folds, minlength=n_fits)).tolist()
     counts, are_true = totals(*truth.yes.nonzero()), truth.are_true(table.labels)
     are_described = "match" in table.columns
-    # A vocabulary's concept with no document may be new, so its idle matches do not count against it.
     is_judged = (counts > 0) | (not are_described)
     precisions, recalls = {}, {}
     for name in [name for name in _MATCH_COLUMNS if name in table.columns]:
