@@ -20,6 +20,8 @@ from mlf.features.options import FeatureOptions
 from mlf.features.terms import Terms
 from mlf.readers import ReadOptions
 from mlf.report.tables import Cell, Table
+from mlf.vocabulary.options import LabelOptions
+from mlf.vocabulary.space import label_space
 
 log = logging.getLogger(__name__)
 
@@ -54,6 +56,7 @@ _FIGURES = {
 @flags.option_flags(RunOptions, only=["test", "seed"])
 @flags.format_flag
 @flags.quiet_flag
+@flags.option_flags(LabelOptions)
 @flags.option_flags(FeatureOptions, only=["language", "stop_words", "stemmer", "ngrams", "min_df"])
 @flags.option_flags(ReadOptions)
 def stats(config: str | None, assignments: tuple[str, ...], format: str, **settings: Any) -> None:
@@ -65,7 +68,13 @@ def stats(config: str | None, assignments: tuple[str, ...], format: str, **setti
     resolved = load_config(config, parse_assignments(assignments) | flags.given(settings))
     if not resolved.run.train:
         raise ConfigError("name the files to describe, as in: mlf stats tickets.csv")
-    train, test, _, names = resolved.read_splits()
+    splits = resolved.read_splits()
+    train, test, names = splits.train, splits.test, splits.label_names
+    if resolved.labels != LabelOptions():
+        labels = label_space(
+            resolved.labels, resolved.features.language, train, names, resolved.read_options
+        )
+        train, test = labels.respell(train), test and labels.respell(test)
     layouts = dict.fromkeys((*train.layouts, *(test.layouts if test else ())))
     features = resolved.read_options.feature_column
     found = {

@@ -72,6 +72,9 @@ def read_settings(path: Path) -> dict[str, Any]:
         raise ConfigError("is over 1 MB, so it is no config")
     if bare := re.search(rb"^label.separator: *([#|>]) *\r?$", content, re.MULTILINE | re.I):
         raise ConfigError(f"YAML reads {bare[1].decode()} as nothing; put quotes around it")
+    if hard := re.search(rb"^[ -]*([\w.-]+: *)?\xc2\xa0", content, re.MULTILINE):
+        line = content.count(b"\n", 0, hard.end()) + 1
+        raise ConfigError(f"line {line}: has a non-breaking space, where YAML needs a plain one")
     settings = _parsed(content)
     if not isinstance(settings, dict):
         raise ConfigError("must hold lines of the form key: value")

@@ -57,7 +57,7 @@ class Evaluation(Part, kind="evaluation"):
     unknown_pairs: int = 0
     untagged_documents: int = 0
     # (K,): the labels of training, of the truth and of the predictions. Means and tables over
-    # labels leave out a vocabulary's other concepts. None for all.
+    # labels leave out a vocabulary's other concepts, and any that is never known. None for all.
     averaged: Bools | None = None
     # As in `LabelSpace`.
     label_names: tuple[str, ...] = ()
@@ -157,6 +157,8 @@ class Evaluation(Part, kind="evaluation"):
             ranked = best_first(ranked[0], np.where(truth.are_known(ranked[0]), ranked[1], -np.inf))
         predicted = truth.known_of(found.predicted(len(labels)))
         averaged = _among(labels, {*trained, *tagged.label_names}) | (predicted.getnnz(axis=0) > 0)
+        unknown_pairs = int(truth.unknown_by_label[averaged].sum())
+        averaged &= truth.unknown_by_label < len(tagged)
         return cls(
             split,
             tuple(document.id for document in tagged.documents),
@@ -165,7 +167,7 @@ class Evaluation(Part, kind="evaluation"):
             predicted,
             *ranked,
             len(known),
-            unknown_pairs=int(truth.unknown_by_label[averaged].sum()),
+            unknown_pairs=unknown_pairs,
             untagged_documents=len(corpus) - len(tagged),
             averaged=averaged,
             label_names=space.names,
@@ -205,21 +207,22 @@ def evaluate_predictions(
     tagged = truth.tagged()
     given = {*truth.label_names, *predictions.label_names}
     space = space or LabelSpace(tuple(sorted(given)))
-    labels, averaged = space.ids, _among(space.ids, given)
+    labels = space.ids
     ids, known = tuple(document.id for document in tagged.documents), tagged.truth(labels)
     matched = predictions.subset(predicted_rows[str(id)] for id in ids)
     for document in matched.documents:
         if document.labels is None:
             raise DataError(f"{document.origin}: has no predicted labels; an empty list means none")
+    predicted = known.known_of(matched.label_matrix(labels))
     return Evaluation(
         "test",
         ids,
         labels,
         known.yes,
-        known.known_of(matched.label_matrix(labels)),
-        unknown_pairs=int(known.unknown_by_label[averaged].sum()),
+        predicted,
+        unknown_pairs=int(known.unknown_by_label[_among(labels, given)].sum()),
         untagged_documents=len(truth) - len(tagged),
-        averaged=averaged,
+        averaged=_among(labels, given) & (known.unknown_by_label < len(ids)),
         label_names=space.names,
         parents=space.parents,
     )

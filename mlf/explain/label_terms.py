@@ -120,7 +120,10 @@ def _is_prefix(name: str) -> bool:
 
 def _switched_on(evidence: Evidence, terms: Sequence[str]) -> Sparse:
     """Return (T, D): 1 where a term has a feature. Only a word has prefixes, not a pair of them."""
+    # Two columns may have one name, as an emoji is both a word and a mark.
+    columns = Tokens.of([name] for name in evidence.column_names)
+    by_name = columns.counts_in(numbered(terms)).T.tocsr()
     if not isinstance(evidence.view, LabelNames | Subwords):
-        return Tokens.of([term] for term in terms).counts_in(numbered(evidence.column_names))
-    words = ["" if " " in term else term for term in terms]
-    return evidence.features(WordBatch(words)).sign()
+        return by_name
+    words = ["" if " " in term or "=" in term else term for term in terms]
+    return (by_name + evidence.features(WordBatch(words))).sign()

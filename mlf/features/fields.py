@@ -77,7 +77,10 @@ def _features_of(name: str, value: str | float, cuts: Floats | None) -> Iterator
     if cuts is not None and len(cuts) > 1:
         bounds = [-math.inf, -math.inf, *cuts.tolist(), math.inf, math.inf]
         place = int(np.searchsorted(cuts, number, side="right"))
-        yield from (f"{bounds[n]:.15g} ≤ {name} < {bounds[n + 2]:.15g}" for n in (place, place + 1))
+        for low, high in ((bounds[n], bounds[n + 2]) for n in (place, place + 1)):
+            yield (
+                f"{low:.15g} ≤ " * (low > -math.inf) + name + f" < {high:.15g}" * (high < math.inf)
+            )
 
 
 def _number(value: str | float) -> float:

@@ -47,9 +47,9 @@ def _missing_values(names: list[str]) -> Iterator[str]:
 
 def _constant_labels(train: Corpus) -> Iterator[str]:
     has_all = (
-        len(d.labels) == len(train.label_names) > 0 for d in train.documents if d.labels is not None
+        len(d.labels) == len(train.label_names) for d in train.documents if d.labels is not None
     )
-    if len(train) >= _LEAST_TO_JUDGE and all(has_all):
+    if len(train) >= _LEAST_TO_JUDGE and train.label_names and all(has_all):
         shown = ", ".join(map(repr, train.label_names[:5]))
         yield f"every training document has the same labels ({shown}); check --label-column"
 

@@ -30,7 +30,7 @@ def settle(documents: Sequence[Document], context: ReadContext) -> None:
             "--blank-labels unknown if nobody has tagged them, or --blank-labels none if it is so",
             *(context.blanks, len(documents)),
         )
-    if all(document.rejected == () for document in documents if document.labels is not None):
+    if {document.rejected for document in documents if document.labels is not None} == {()}:
         logger.warning(
             "no document says no to a label, and a label that it leaves out is unknown; "
             "if that means no, give --blank-labels none"

@@ -31,7 +31,7 @@ def bracketed(interval: Interval) -> str:
 
 def ceiling_note(ceiling: float, command: str = "eval") -> str:
     return (
-        f"{Percent(1 - ceiling)}% of the documents have no label, and score 0 even if none is "
+        f"{Percent(1 - ceiling)}% of the documents have no true label, and score 0 even if none is "
         f"predicted. So labeling F1 is at most {Percent(ceiling)}; "
         f"mlf {command} --zero-division 1 changes that."
     )

@@ -37,6 +37,18 @@ def without(space: LabelSpace, gone: Bools, *, lead_upward: bool) -> LabelSpace:
     return _kept(space, ~gone, leads, ~gone)
 
 
+def with_names_passed_up(space: LabelSpace, gone: Bools) -> LabelSpace:
+    """Make the names of the labels that are to go synonyms of those that take their place."""
+    blank = ("",) * len(space)
+    names, synonyms = space.names or blank, space.synonyms or blank
+    texts = [[own] for own in synonyms]
+    for old, new in zip(
+        *_rows_where(gone, _nearest(space.hierarchy, ~gone)).nonzero(), strict=True
+    ):
+        texts[new] += names[old], synonyms[old]
+    return replace(space, synonyms=column(["\n".join(filter(None, own)) for own in texts]))
+
+
 def _kept(space: LabelSpace, stays: Bools, leads: Sparse, is_exact: Bools) -> LabelSpace:
     """Keep some labels. Row k of `leads` (K, K) holds those that take the place of label k."""
     assert space.spellings is not None

@@ -19,7 +19,13 @@ from mlf.vocabulary.closure import observed_closure, unused_ancestors
 from mlf.vocabulary.concept import Concept, tidy
 from mlf.vocabulary.files import read_vocabulary
 from mlf.vocabulary.options import LabelOptions
-from mlf.vocabulary.pruning import column, sorted_by_id, without, without_deprecated
+from mlf.vocabulary.pruning import (
+    column,
+    sorted_by_id,
+    with_names_passed_up,
+    without,
+    without_deprecated,
+)
 from mlf.vocabulary.thesaurus import MANNERS, Manner, Thesaurus
 
 logger = logging.getLogger(__name__)
@@ -64,7 +70,11 @@ def label_space(
 
     space = without_deprecated(_whole_space(thesaurus, hierarchy, train), thesaurus)
     if options.label_depth:
-        space = without(space, space.hierarchy.depths > options.label_depth, lead_upward=True)
+        too_deep = space.hierarchy.depths > options.label_depth
+        space = without(with_names_passed_up(space, too_deep), too_deep, lead_upward=True)
+    if read_options and read_options.min_label_count > 1:
+        used = space.hierarchy.closed(space.respell(train).label_matrix(space.ids))
+        space = without(space, used.getnnz(axis=0) == 0, lead_upward=False)
     space = sorted_by_id(replace(space, depth=options.label_depth))
     if options.vocabulary and not space.names:
         space = replace(space, names=space.ids)

@@ -91,3 +91,10 @@ def test_installed_configs_are_found_and_survive_being_saved(load, name):
 def test_a_missing_config_gets_a_suggestion():
     with pytest.raises(ConfigError, match=r"did you mean 'reuters\.yaml'"):
         load_config("reuter.yaml", {})
+
+
+@pytest.mark.parametrize("line", ["folds:\xa03", "options:\n\xa0\xa0C: 1", "folds: \xa03"])
+def test_a_non_breaking_space_is_named(line, tmp_path):
+    (path := tmp_path / "config.yaml").write_text(f"method: svm\n{line}\n", encoding="utf-8")
+    with pytest.raises(ConfigError, match=r"line [23]: has a non-breaking space"):
+        load_config(path, {})

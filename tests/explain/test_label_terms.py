@@ -45,3 +45,9 @@ def test_numeric_features_go_by_their_names(method, low, high):
     found = TermFinder(model).of(model.labels.index("hot"), 1)
     assert list(found.supporting) == ["m0"]
     assert low <= found.share_not_in_terms <= high
+
+
+def test_an_emoji_is_one_term_though_it_is_a_word_and_a_mark():
+    pairs = [(f"w{n} 🎉", ["joy"]) if n % 2 else (f"w{n} 😢", ["grief"]) for n in range(20)]
+    model = mlf.train(pairs, jobs=1).model
+    assert list(TermFinder(model).of(model.labels.index("joy"), 1).supporting) == ["🎉"]

@@ -154,3 +154,33 @@ def test_a_vocabulary_of_bare_ids_names_its_labels_by_them(tmp_path):
     pairs = [(text, [name_of[id]]) for text, (id,) in catalogue(200)]
     model = mlf.train(pairs, vocabulary=str(vocabulary), jobs=1).model
     assert model.predict(["walruses of the week"])[0].labels == [NEVER_TAGGED]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("new.csv", "id,text\n1,otters swim fast\n2,a tulip grows\n"), ("new.txt", "otters\n\nx y\n")],
+)
+def test_untagged_texts_need_no_place_for_labels(folder, tmp_path, name, content):
+    (tmp_path / name).write_text(content)
+    vocabulary = "--vocabulary", folder / "vocabulary.csv"
+    trained = call("train", tmp_path / name, *vocabulary, "--out", tmp_path / "run", "--quiet")
+    (warning,) = trained.stderr.splitlines()
+    assert "uncalibrated" in warning
+
+
+def test_a_cut_label_leaves_its_name_to_its_ancestor(folder):
+    model = mlf.train(vocabulary=str(folder / "vocabulary.csv"), label_depth=1).model
+    assert model.predict(["a bed of tulips"])[0].labels == [ID["plants"]]
+
+
+def test_dropped_labels_do_not_come_back_from_the_vocabulary(folder):
+    vocabulary = str(folder / "vocabulary.csv")
+    run = mlf.train(folder / "train.jsonl", vocabulary=vocabulary, min_label_count=25, jobs=1)
+    assert set(run.model.labels) == {ID[x] for x in ("animals", "horse", "sparrow", "salmon")}
+
+
+def test_stats_counts_labels_as_the_vocabulary_shapes_them(folder):
+    vocabulary = "--vocabulary", folder / "vocabulary.csv"
+    assert (
+        call_json("stats", folder / "train.jsonl", *vocabulary, "--label-depth", 1)["labels"] == 3
+    )

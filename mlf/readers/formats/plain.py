@@ -10,7 +10,7 @@ from mlf.readers.files.streams import File
 
 def read_lines(file: File, context: ReadContext) -> Iterator[Document]:
     for number, line in enumerate(file.lines(), 1):
-        if not context.needs_labels:
+        if not context.needs_labels or (context.untagged_files == "any" and line.strip()):
             yield Document("", text=line.removesuffix("\n"), origin=f"{file.name}:{number}")
         elif line.strip():
             raise _no_labels(file)
@@ -18,7 +18,7 @@ def read_lines(file: File, context: ReadContext) -> Iterator[Document]:
 
 def read_text(file: File, context: ReadContext) -> Iterator[Document]:
     text = file.text()
-    if context.needs_labels:
+    if context.needs_labels and context.untagged_files != "any":
         raise _no_labels(file)
     yield Document(file.member, text=text, origin=file.name)
 

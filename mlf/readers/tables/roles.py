@@ -64,7 +64,9 @@ class Roles:
             self._find_content()
         if self.text and has_header:
             context.check_text_columns(columns.origin, columns.named(self.text))
-        if not self.labels and context.needs_labels:
+        # Any column that is left over may be the labels, under an unusual name.
+        may_lack_labels = context.untagged_files == "any" and self.text and not self.unused()
+        if not self.labels and context.needs_labels and not may_lack_labels:
             raise self._unclear("the labels", "--label-column")
         # The label columns that say yes or no to their own name. The others list labels.
         self.flags = set(filter(self._is_flag_column, self.labels))
