@@ -22,7 +22,7 @@ from mlf.report.tables import Cell, Percent, Table, render
 
 CORPORA = ("reuters", "goemotions", "cooking")
 FIELDS = ("type", "language", "publisher")
-_CATALOGUE_SAMPLE, _CATALOGUE_SCORED = 15_000, 6000
+_CATALOGUE_SAMPLE, _CATALOGUE_SCORED = 6000, 3000
 
 
 def hidden(documents: Sequence[Document], labels: Sequence[str], share: float) -> list[Document]:

@@ -120,10 +120,9 @@ def _is_prefix(name: str) -> bool:
 
 def _switched_on(evidence: Evidence, terms: Sequence[str]) -> Sparse:
     """Return (T, D): 1 where a term has a feature. Only a word has prefixes, not a pair of them."""
-    # Two columns may have one name, as an emoji is both a word and a mark.
-    columns = Tokens.of([name] for name in evidence.column_names)
-    by_name = columns.counts_in(numbered(terms)).T.tocsr()
     if not isinstance(evidence.view, LabelNames | Subwords):
-        return by_name
+        # Two columns may have one name, as an emoji is both a word and a mark.
+        columns = Tokens.of([name] for name in evidence.column_names)
+        return columns.counts_in(numbered(terms)).T.tocsr()
     words = ["" if " " in term or "=" in term else term for term in terms]
-    return (by_name + evidence.features(WordBatch(words))).sign()
+    return evidence.features(WordBatch(words)).sign()

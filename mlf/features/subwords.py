@@ -11,12 +11,10 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
-from scipy.sparse import hstack
 
 from mlf.arrays import Ints, Sparse
 from mlf.errors import DataError
 from mlf.features.batch import Batch, View
-from mlf.features.fields import Fields
 from mlf.features.languages import UNSPACED
 from mlf.features.lists import Lists
 from mlf.features.string_table import StringTable, hashes_of
@@ -25,7 +23,6 @@ from mlf.features.weighting import Weighting
 
 _PREFIXES = (3, 4, 5)
 _CUT = "…"
-_FIELDS_LENGTH = 0.2  # beside a text of length 1
 _UNSPACED_RUN = re.compile(f"([{UNSPACED}]{{2,}})")
 
 
@@ -35,8 +32,6 @@ class Subwords(View, kind="subwords"):
 
     vocabulary: StringTable
     weighting: Weighting
-    # Their columns follow the text's, so that the index and the SVMs weigh the two together.
-    fields: Fields | None = None
 
     @classmethod
     def migrate(cls, fields: dict[str, Any], version: int) -> dict[str, Any]:
@@ -52,21 +47,14 @@ class Subwords(View, kind="subwords"):
         vocabulary = pieces.distinct()
         counts = pieces.counts(batch, vocabulary)
         weighting = Weighting.tfidf(counts)
-        fields = Fields.fit(batch)[0] if any(batch.fields) else None
-        view = cls(vocabulary, weighting, fields)
-        return view, view._matrix(counts, batch)
+        return cls(vocabulary, weighting), weighting.overwrite(counts, batch.workers)
 
     def transform(self, batch: Batch) -> Sparse:
-        return self._matrix(_Pieces(batch.tokens.words).counts(batch, self.vocabulary), batch)
+        counts = _Pieces(batch.tokens.words).counts(batch, self.vocabulary)
+        return self.weighting.overwrite(counts, batch.workers)
 
     def column_names(self) -> Sequence[str]:
-        return (*self.vocabulary.strings, *(self.fields.vocabulary if self.fields else ()))
-
-    def _matrix(self, counts: Sparse, batch: Batch) -> Sparse:
-        text = self.weighting.overwrite(counts, batch.workers)
-        if self.fields is None:
-            return text
-        return hstack([text, _FIELDS_LENGTH * self.fields.transform(batch)], "csr")
+        return self.vocabulary.strings
 
 
 class _Pieces:

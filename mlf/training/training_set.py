@@ -156,7 +156,7 @@ def _check_views(
             )
     if options.encoder is not None and "encoder" not in names:
         raise ConfigError("no learner reads the encoder; use the stack, or give one view: encoder")
-    if "fields" in available and {"fields", "subwords"}.isdisjoint(names):
+    if "fields" in available and "fields" not in names:
         log.warning("feature_column: no effect with this method; the default, stack, reads it")
     for view in VIEWS:
         if view not in names and (given := options.given_for(view)):
