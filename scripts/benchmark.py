@@ -8,6 +8,7 @@ It needs Linux, GNU time, and mlf's extras. Keep the machine idle meanwhile.
 """
 
 import argparse
+import compileall
 import json
 import sys
 import tempfile
@@ -83,6 +84,8 @@ def main() -> None:
         for name in environments.REQUIREMENTS:
             environments.install(arguments.peers, name)
         return
+    for checkout in filter(None, (CHECKOUT, arguments.baseline)):
+        compileall.compile_dir(checkout / "mlf", quiet=1)  # as pip has done for the peers
     options = {key: vars(arguments)[key] for key in ("peers", "baseline", "sample", "limit")}
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(arguments.data, Path(scratch), **options)
