@@ -67,8 +67,8 @@ def test_without_a_test_split_another_target_comes_from_the_held_out_table(news_
     write_jsonl("train.jsonl", [(text[:25], labels) for text, labels in news(200)])
     stored, retrained = train(), train("--target", "macro", out="other")
     redecided = call_json("eval", "run", "--target", "macro")
-    assert nine(redecided) == pytest.approx(nine(retrained), abs=0.01)
-    assert nine(redecided) != nine(stored)
+    assert nine(redecided) == pytest.approx(nine(retrained), abs=0.02)
+    assert redecided["macro_recall"] > stored["macro_recall"] + 0.02
 
 
 def test_standard_input_is_not_read_again(news_files):

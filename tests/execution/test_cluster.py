@@ -239,7 +239,7 @@ def test_features_are_made_on_the_workers_too(dask, executor, monkeypatch):
     monkeypatch.setattr("mlf.features.lists._ENTRIES_PER_PIECE", 500)
     monkeypatch.setattr("mlf.features.batch._CHARACTERS_PER_PIECE", {"words": 5000})
     found = executor.spread(units.where, None, range(4), threads=True)
-    assert os.getpid() not in {result["pid"].item() for result in found}
+    assert os.getpid() not in {result["pid"] for result in found}
     texts = [text for text, _ in news(20, seed=1)]
     here, there = (mlf.train(news(200), scheduler=x, jobs=2).model for x in (None, dask.address))
     assert there.predict(texts) == here.predict(texts)

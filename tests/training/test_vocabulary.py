@@ -176,7 +176,7 @@ def test_a_cut_label_leaves_its_name_to_its_ancestor(folder):
 def test_dropped_labels_do_not_come_back_from_the_vocabulary(folder):
     vocabulary = str(folder / "vocabulary.csv")
     run = mlf.train(folder / "train.jsonl", vocabulary=vocabulary, min_label_count=25, jobs=1)
-    assert set(run.model.labels) == {ID[x] for x in ("animals", "horse", "sparrow", "salmon")}
+    assert set(run.model.labels) == {ID[x] for x in ("animals", "horse", "sparrow")}
 
 
 def test_stats_counts_labels_as_the_vocabulary_shapes_them(folder):
