@@ -22,7 +22,9 @@ def test_categories_and_numbers_are_learnt_and_explained():
     late = mlf.Document(1, text="help", fields={"product": "printer", "year": "2019,5"})
     reasons = {each.label: each for each in explain_document(run.model, late)}
     assert max(reasons["toner"].terms, key=reasons["toner"].terms.get) == "product=printer"
-    assert "≤ year <" in max(reasons["recent"].terms, key=reasons["recent"].terms.get)
+    since, _, field = max(reasons["recent"].terms, key=reasons["recent"].terms.get).split()
+    assert field == "year"
+    assert 2005 < float(since) < 2019.5
 
     unseen = mlf.Document(1, text="help", fields={"product": "Toaster", "year": "soon"})
     assert run.model.predict([unseen], top_k=2) == run.model.predict(["help"], top_k=2)
