@@ -6,9 +6,13 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csc_matrix, csr_matrix
 
 from mlf.arrays import Arrays
+
+# Among the arrays, a `File` has its name after this.
+FILE_PREFIX = "file:"
 
 _MOST_STRINGS_IN_MANIFEST = 1000
 
@@ -17,11 +21,20 @@ class NewerPartError(Exception):
     """A kind or version of part that this release does not know."""
 
 
+@dataclasses.dataclass(frozen=True, eq=False)
+class File:
+    """Bytes that a run keeps as a file of their own, so that other tools can read them."""
+
+    # Its path inside the run.
+    name: str
+    content: NDArray[np.uint8]
+
+
 class Part:
     """Base of the frozen dataclasses that a model is made of.
 
-    Fields hold JSON values, tuples, dicts, arrays, sparse matrices and other parts. A kind's name
-    and fields are the saved format: to change them, raise `version` and write `migrate`.
+    Fields hold JSON values, tuples, dicts, arrays, sparse matrices, files and other parts. A kind's
+    name and fields are the saved format: to change them, raise `version` and write `migrate`.
     """
 
     kind: ClassVar[str]
@@ -56,6 +69,9 @@ def pack(value: Any, arrays: Arrays) -> Any:
         assert dataclasses.is_dataclass(value)
         fields = {f.name: pack(getattr(value, f.name), arrays) for f in dataclasses.fields(value)}
         return {"kind": value.kind, "version": value.version, "fields": fields}
+    if isinstance(value, File):
+        arrays[FILE_PREFIX + value.name] = value.content
+        return {"file": value.name}
     if isinstance(value, np.ndarray):
         return {"array": store(value)}
     if isinstance(value, np.generic):
@@ -83,6 +99,8 @@ def unpack(packed: Any, arrays: Mapping[str, Any]) -> Any:
                 raise NewerPartError(f"{kind!r} version {version}")
             fields = {name: unpack(item, arrays) for name, item in fields.items()}
             return known(**known.migrate(fields, version))
+        case {"file": name}:
+            return File(name, arrays[FILE_PREFIX + name])
         case {"array": name}:
             return arrays[name]
         case {"csr": names, "shape": shape} | {"csc": names, "shape": shape}:

@@ -88,7 +88,9 @@ class _Lines:
             done += 1
             if done < total and time.monotonic() - last_line >= _SECONDS_BETWEEN_LINES:
                 last_line = time.monotonic()
-                log.info("%s: %d/%d", title, done, total)
+                left = (last_line - started) * (total - done) / done
+                shown = f"{left / 60:.0f} minutes" if left >= 90 else f"{left:.0f} s"
+                log.info("%s: %d/%d, about %s left", title, done, total, shown)
 
         log.info("%s: 0/%d", title, total)
         yield advance

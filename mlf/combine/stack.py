@@ -1,7 +1,7 @@
 """The default method: a few base learners, one calibrated combiner, and a rule for each target."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -9,8 +9,10 @@ from annotated_types import Ge, Le
 
 from mlf.arrays import Floats, Ints, Target
 from mlf.combine.base import Combination, Combined, Retrieval
+from mlf.combine.blend import fit_blend
 from mlf.combine.network import fit_network
 from mlf.data.held_out import HeldOut
+from mlf.data.score_table import ScoreTable
 from mlf.data.truth import Truth
 from mlf.decide.rules import Calibrated, RuleName, fit_rules
 from mlf.model.bases import chunks
@@ -70,44 +72,53 @@ class Stack(Combination):
 
     def fit(self, held_out: HeldOut, target: Target, seed: int, *, cross_fit: bool) -> Combined:
         labels, truth = held_out.table.labels, held_out.truth
+        partial, complete = held_out.table.partial_and_complete()
         # A fold's inputs rest on the other folds alone, as a new document's rest on all.
         facts = _label_facts(held_out)
-        names, inputs = _network_inputs(held_out, facts)
+        names, inputs = _network_inputs(replace(held_out, table=complete), facts)
+        pairs = _Pairs(partial, inputs, truth)
 
-        def fitted(rows: Ints | slice, facts: LabelFacts) -> tuple[Stacked, Calibrated]:
-            own = _Pairs(labels[rows], inputs[rows], truth.take(rows))
-            return _fit_combiner(own, facts, names, self.hidden, seed)
-
-        combiner, calibrated = fitted(slice(None), facts[-1])
+        unblended, logits = _fit_combiner(pairs, facts[-1], names, self.hidden, seed)
+        combiner = _with_blends(unblended, pairs, logits)
+        calibrated = _calibrated(combiner, pairs, logits)
         rules = fit_rules(self.rule, calibrated)
         if cross_fit:
             pieces, splits = [], held_out.splits()
             for fold, (rest, own) in enumerate(splits):
-                unseen, calibrated = fitted(rest, facts[fold])
-                logits = _logits(unseen, inputs[own])
-                ranked = best_first(labels[own], unseen.probabilities(labels[own], logits))
-                pieces.append(fit_rules(self.rule, calibrated)[target].decide(*ranked))
+                seen, unseen = pairs.take(rest), pairs.take(own)
+                fitted, logits = _fit_combiner(seen, facts[fold], names, self.hidden, seed)
+                rule = fit_rules(self.rule, _calibrated(fitted, seen, logits))[target]
+                found = _cross_blended(fitted, unseen, _logits(fitted, unseen.inputs))
+                pieces.append(rule.decide(*best_first(labels[own], found)))
             decisions = Decisions.assembled(pieces, [own for _, own in splits])
         else:
             decisions = rules[target].decide(calibrated.labels, calibrated.probabilities)
 
         reach = truth.are_true(labels).sum() / max(1, truth.yes.nnz)
-        found = {"candidates": labels.shape[1], "true_labels_among_candidates": round(reach, 4)}
-        return Combined(combiner, rules, decisions, found)
+        report = {"candidates": labels.shape[1], "true_labels_among_candidates": round(reach, 4)}
+        for blend in combiner.blends:
+            trust = np.average(blend.trust, weights=truth.counts)
+            report[f"trust_in_{blend.column}"] = round(trust, 3)
+        return Combined(combiner, rules, decisions, report)
 
 
 class _Pairs(NamedTuple):
     """Candidates (M, C), the network's inputs for them (M, C, I), and the truth."""
 
-    labels: Ints
+    # The candidates, with the columns that only some documents have.
+    table: ScoreTable
     inputs: Floats
     truth: Truth
+
+    def take(self, rows: Ints) -> "_Pairs":
+        return _Pairs(self.table.take(rows), self.inputs[rows], self.truth.take(rows))
 
 
 def _fit_combiner(
     pairs: _Pairs, facts: LabelFacts, names: tuple[str, ...], n_hidden: int, seed: int
-) -> tuple[Stacked, Calibrated]:
-    labels, inputs, truth = pairs
+) -> tuple[Stacked, Floats]:
+    """Return it, and its network's logits."""
+    labels, inputs, truth = pairs.table.labels, pairs.inputs, pairs.truth
     are_true, n_labels = truth.are_true(labels), truth.shape[1]
     known = truth.are_known(labels)
     used = known
@@ -125,7 +136,32 @@ def _fit_combiner(
     excess = np.bincount(labels.ravel(), (are_true - p).ravel(), n_labels)
     curvature = np.bincount(labels.ravel(), (p * (1 - p)).ravel(), n_labels)
     combiner.offsets[:] = (facts.counts > 0) * excess / (curvature + _OFFSET_PRECISION)
-    return combiner, Calibrated(*best_first(labels, combiner.probabilities(labels, logits)), truth)
+    return combiner, logits
+
+
+def _calibrated(combiner: Stacked, pairs: _Pairs, logits: Floats) -> Calibrated:
+    probabilities = combiner.probabilities(pairs.table, logits)
+    return Calibrated(*best_first(pairs.table.labels, probabilities), pairs.truth)
+
+
+def _with_blends(combiner: Stacked, pairs: _Pairs, logits: Floats) -> Stacked:
+    (table, _, truth), counts = pairs, combiner.facts.counts
+    for name, values in table.columns.items():
+        labels, so_far = table.labels, combiner.final_logits(table, logits)
+        used = truth.are_known(labels) & ~np.isnan(values) & (counts[labels] > 0)
+        own = (each[used] for each in (labels, so_far, values, truth.are_true(labels)))
+        combiner = replace(combiner, blends=(*combiner.blends, fit_blend(name, *own, counts)))
+    return combiner
+
+
+def _cross_blended(combiner: Stacked, pairs: _Pairs, logits: Floats) -> Floats:
+    """Return one fold's probabilities. Each half of it takes the blends of the other half."""
+    probabilities = np.empty(logits.shape)
+    halves = [np.arange(start, len(logits), 2) for start in (0, 1)]
+    for own, other in (halves, halves[::-1]):
+        blended = _with_blends(combiner, pairs.take(other), logits[other])
+        probabilities[own] = blended.probabilities(pairs.table.take(own), logits[own])
+    return probabilities
 
 
 def _label_facts(held_out: HeldOut) -> list[LabelFacts]:

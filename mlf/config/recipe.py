@@ -33,17 +33,25 @@ class Recipe:
     def combination(self) -> Combination:
         return Alone() if isinstance(self.method, Learner) else self.method
 
-    def base_learners(self, views: Collection[str]) -> tuple[Learner, ...]:
+    def base_learners(
+        self, views: Collection[str], *, is_indexed: bool = False
+    ) -> tuple[Learner, ...]:
         """Return the learners to fit, for documents that have these views."""
         if isinstance(self.method, Learner):
             return (self.method,)
-        return self.learners or parse_learners(self.method.default_learners(views))
+        usual = parse_learners(self.method.default_learners(views))
+        # One that fits all labels jointly would undo what the index saves.
+        return self.learners or tuple(x for x in usual if x.block_size or not is_indexed)
 
     def views(self, available: Collection[str]) -> tuple[str, ...]:
         """Return the views that it reads, the learners' first."""
         names = [learner.view for learner in self.base_learners(available)]
         if self.combination.reads_names():
             names += [name for name in available if VIEWS[name].reads_labels]
+        elif self.method.name == "stack" and "tuned" in available:
+            names.append("tuned")
+        if "encoder" not in names:
+            names = [name for name in names if VIEWS[name].fit]
         return tuple(dict.fromkeys(names))
 
     def settings(self) -> dict[str, Any]:

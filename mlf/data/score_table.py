@@ -36,6 +36,12 @@ class ScoreTable(Part, kind="score-table"):
             values[:, :, n] = self.columns[name]
         return values
 
+    def partial_and_complete(self) -> tuple["ScoreTable", "ScoreTable"]:
+        """Part the columns that are NaN for some documents from the others."""
+        partial = {name: c for name, c in self.columns.items() if np.isnan(c[:, 0]).any()}
+        complete = {name: c for name, c in self.columns.items() if name not in partial}
+        return ScoreTable(self.labels, partial), ScoreTable(self.labels, complete)
+
     def take(self, rows: Ints | slice) -> "ScoreTable":
         return ScoreTable(self.labels[rows], {n: c[rows] for n, c in self.columns.items()})
 

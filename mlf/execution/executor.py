@@ -99,7 +99,7 @@ class Executor:
 
         if missing := [position for position in range(len(units)) if position not in results]:
             work = self._start(function, shared, [units[n] for n in missing], threads)
-            with self._watched(work), self._stage(title, len(missing)) as advance:
+            with self._watched(work), self.stage(title, len(missing)) as advance:
                 for n, arrays in work:
                     results[missing[n]] = _as_stored(arrays)
                     if self._cache is not None:
@@ -155,9 +155,19 @@ class Executor:
         if (cached := self.recall(key)) is not None:
             return cached
         arrays = _as_stored(compute())
+        self.store(key, arrays)
+        return arrays
+
+    def store(self, key: str, arrays: Arrays) -> None:
+        """Put `arrays` in the cache, if there is one, in place of what it holds under `key`."""
         if self._cache is not None:
             self._cache.put(key, arrays)
-        return arrays
+
+    def stage(self, title: str, total: int) -> AbstractContextManager[Callable[[], None]]:
+        """Show progress. The caller calls the result after each of `total` steps."""
+        if self._progress is None:
+            return nullcontext(lambda: None)
+        return self._progress.stage(title, total)
 
     def _start(
         self,
@@ -176,11 +186,6 @@ class Executor:
             return in_threads(partial(function, shared.value), units, self.jobs)
         self._processes = self._processes or Processes(self.jobs, shared)
         return self._processes.run(function, units)
-
-    def _stage(self, title: str, total: int) -> AbstractContextManager[Callable[[], None]]:
-        if self._progress is None:
-            return nullcontext(lambda: None)
-        return self._progress.stage(title, total)
 
     def _in_turn(self, function: Callable[[Item], Any], items: Iterable[Item]) -> Finished:
         for position, item in enumerate(items):

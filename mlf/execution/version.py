@@ -13,7 +13,7 @@ _NO_BEARING_ON_RESULTS = {"cli", "estimators", "report", "runs", "__pycache__"}
 # Another release of one of these may split, stem or round differently.
 _LIBRARIES = (
     *("numpy", "scipy", "scikit-learn", "liblinear-official", "nltk"),
-    *("fugashi", "ipadic", "onnxruntime", "tokenizers"),
+    *("fugashi", "ipadic", "onnxruntime", "tokenizers", "torch"),
 )
 
 

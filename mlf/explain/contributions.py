@@ -37,6 +37,9 @@ class Reasons(NamedTuple):
     not_in_terms: float
     # Of the sum of the sizes of what each kind of evidence adds.
     share_not_in_terms: float
+    # The part of `not_in_terms` that comes from a pretrained encoder, and its share likewise.
+    from_encoder: float
+    share_from_encoder: float
 
 
 def explain_document(
@@ -98,6 +101,7 @@ class _Explainer:
                 terms[name] += amount
         added = slopes * (values_of(pair, self._evidence) - baselines)
         hidden = added[[each.is_opaque for each in self._evidence]]
+        encoded = added[[each.is_from_encoder for each in self._evidence]]
         of_match = added[[isinstance(each.view, NameMatches) for each in self._evidence]].sum()
         if of_match and isinstance(matches := self._model.space.views["matches"], NameMatches):
             words = " ".join(matches.matched_words(self._batch, 0, label))
@@ -119,6 +123,8 @@ class _Explainer:
             {term: amount for term, amount in terms.items() if amount},
             float(hidden.sum()),
             float(np.abs(hidden).sum() / (np.abs(added).sum() or 1)),
+            float(encoded.sum()),
+            float(np.abs(encoded).sum() / (np.abs(added).sum() or 1)),
         )
 
 

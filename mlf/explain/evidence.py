@@ -22,7 +22,8 @@ from mlf.arrays import Floats, Sparse
 from mlf.data.score_table import ScoreTable, base_column
 from mlf.errors import MlfError
 from mlf.features.batch import Batch, View
-from mlf.features.encoder import Encoder
+from mlf.features.encoder.columns import TUNED_COLUMN, Likeness, TunedEncoder
+from mlf.features.encoder.view import Encoder
 from mlf.features.matches import MATCH_COLUMNS, NameMatches
 from mlf.features.names import LabelNames
 from mlf.model.bases import Base
@@ -57,6 +58,10 @@ class Evidence:
     def is_opaque(self) -> bool:
         """Whether it cannot be put in terms. A match can, though it is not linear."""
         return self.weights is None and not isinstance(self.view, NameMatches)
+
+    @property
+    def is_from_encoder(self) -> bool:
+        return isinstance(self.view, Encoder | Likeness | TunedEncoder)
 
     @cached_property
     def column_names(self) -> Sequence[str]:
@@ -121,6 +126,12 @@ def evidence_of(model: Model) -> list[Evidence]:
             evidence.append(Evidence(name, view.column, view, zeros, csc_matrix(view.shares)))
         elif isinstance(view, NameMatches):
             evidence += [Evidence(name, column, view, zeros, None) for column in MATCH_COLUMNS]
+        elif isinstance(view, Likeness):
+            evidence += [Evidence(x.replace("_", " "), x, view, zeros, None) for x in view.vectors]
+        elif isinstance(view, TunedEncoder):
+            counts, total = _label_counts(model)
+            log_odds = np.log((counts + 0.5) / (total - counts + 0.5))
+            evidence.append(Evidence("the tuned encoder", TUNED_COLUMN, view, log_odds, None))
     return evidence
 
 
@@ -143,7 +154,7 @@ def pair_of(combiner: Combiner, table: ScoreTable, label: int) -> dict[str, floa
 
 
 def values_of(pair: Mapping[str, float], evidence: Sequence[Evidence]) -> Floats:
-    return np.array([pair[each.column] for each in evidence], np.float64)
+    return np.array([pair.get(each.column, 0) for each in evidence], np.float64)
 
 
 def slopes_of(
@@ -165,17 +176,30 @@ def slopes_of(
     end = np.array([pair[name] for name in combiner.inputs], np.float64)
     along = np.zeros((len(evidence), len(end)))
     for row, column in zip(along, (each.column for each in evidence), strict=True):
-        row[place_of(column)] = 1
+        if column in combiner.inputs:
+            row[place_of(column)] = 1
         if column in facts.precisions:
             row[place_of(f"{column}_present")] = facts.precisions[column][label]
             row[place_of(f"{column}_absent")] = -facts.recalls[column][label]
     start = end - (values_of(pair, evidence) - baselines) @ along
     baseline = float(combiner.network.logits(start[None])[0] + combiner.offsets[label])
+    slopes = along @ _mean_gradient(combiner.network, start, end)
+    for blend in combiner.blends:
+        own = [each.column for each in evidence].index(blend.column)
+        keep, trust = blend.keep[label], blend.trust[label]
+        baseline = float(keep * baseline + trust * baselines[own] + blend.offsets[label])
+        slopes *= keep
+        slopes[own] = trust
     # A label that is always or never given owes nothing to the evidence.
     varies = (facts.counts[label] > 0 or facts.are_described) and (
         facts.counts[label] < facts.n_documents
     )
-    return baseline, varies * along @ _mean_gradient(combiner.network, start, end)
+    return baseline, varies * slopes
+
+
+def _label_counts(model: Model) -> tuple[Floats, int]:
+    assert isinstance(combiner := model.classifier.combiner, Stacked)
+    return combiner.facts.counts, combiner.facts.n_documents
 
 
 def _mean_gradient(network: Network, start: Floats, end: Floats) -> Floats:

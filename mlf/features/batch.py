@@ -43,10 +43,22 @@ class Workers:
         return self.map(partial(function, value), pieces, threads=threads)
 
     def run(
-        self, function: Callable[[Any, Any], Arrays], part: Part, units: Sequence[Any], title: str
+        self,
+        function: Callable[[Any, Any], Arrays],
+        value: Any,
+        identity: object,
+        units: Sequence[Any],
+        title: str,
     ) -> list[Arrays]:
-        """Return `function(part, unit)` for each unit: work that is worth caching."""
-        return [function(part, unit) for unit in units]
+        """Return `function(value, unit)` for each unit: work so dear that it takes every core.
+
+        Where there is a cache, `identity` stands for the value in it.
+        """
+        if len(units) == 1:
+            return [function(value, units[0])]
+        from joblib import Parallel, delayed
+
+        return Parallel(-1, require="sharedmem")(delayed(function)(value, unit) for unit in units)
 
 
 IN_TURN = Workers()

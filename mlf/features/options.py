@@ -40,24 +40,46 @@ class FeatureOptions:
     normalize: Literal["sum", "unit", "none"] = option(
         "sum", "terms view: scale each row to sum 1, or to length 1.", view="terms"
     )
+    effort: Literal["fast", "high", "max"] = option(
+        "fast", "high adds a pretrained encoder to the stack; max also tunes it.", view="encoder"
+    )
     encoder: str | None = option(
         None,
-        "A sentence encoder to add to the stack: a Hugging Face id or a folder.",
+        "Another encoder than the language's: a Hugging Face id or a folder. It implies high.",
         metavar="MODEL",
         view="encoder",
     )
     encoder_tokens: Annotated[int, Ge(8)] = option(
-        128, "How many tokens of each text the encoder reads.", metavar="N", view="encoder"
+        2048,
+        "How many tokens of each text the encoder reads, in pieces.",
+        metavar="N",
+        view="encoder",
+        former_default=128,
+    )
+    encoder_int8: bool = option(
+        True, "Run the encoder in int8, if its vectors bear that.", view="encoder"
+    )
+    encoder_in_run: bool = option(
+        False, "Copy the encoder into the run, as max always does.", view="encoder"
+    )
+    tuning_tokens: Annotated[int, Ge(100)] = option(
+        500_000, "max: the most tokens that the encoder is tuned on.", metavar="N", view="tuned"
     )
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "language", language_code(self.language))
         stemmer_name(self.stemmer, self.language)
 
+    @property
+    def has_encoder(self) -> bool:
+        return self.effort != "fast" or self.encoder is not None
+
     def given_for(self, view: str) -> list[str]:
         """Name the view's own options that are not at their defaults."""
         own = (field for field in fields(self) if field.metadata.get("view") == view)
-        return [field.name for field in own if getattr(self, field.name) != field.default]
+        # A saved config holds the defaults of its day.
+        usual = {field.name: (field.default, field.metadata.get("former_default")) for field in own}
+        return [name for name, defaults in usual.items() if getattr(self, name) not in defaults]
 
     def for_view(self, view: str) -> "FeatureOptions":
         others = (field for field in fields(self) if field.metadata.get("view", view) != view)

@@ -55,7 +55,10 @@ class FeatureSpace(Part, kind="feature-space"):
                 f"{documents[0].origin or 'the input'}: holds {batch.content}, "
                 f"but the model is trained on {self.content}"
             )
-        matrices = {name: view.transform(batch) for name, view in self.views.items()}
+        matrices: dict[str, Matrix] = {}
+        for name, view in self.views.items():
+            shared = VIEWS[name].matrix_of
+            matrices[name] = matrices[shared] if shared else view.transform(batch)
         return Features(self.views, matrices)
 
     def _reads(self, content: Content) -> bool:

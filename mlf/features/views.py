@@ -7,7 +7,7 @@ from mlf.arrays import Matrix
 from mlf.data.label_space import LabelSpace
 from mlf.errors import ConfigError
 from mlf.features.batch import Batch, Content, View
-from mlf.features.encoder import Encoder
+from mlf.features.encoder.view import Encoder
 from mlf.features.fields import Fields
 from mlf.features.matches import NameMatches
 from mlf.features.names import LabelDescriptions, LabelNames
@@ -21,14 +21,17 @@ _WORDS: tuple[Content, ...] = ("text", "word counts")
 
 
 class ViewKind(NamedTuple):
-    # Returns the view, fitted on the training documents, and their matrix.
-    fit: Callable[[Batch, FeatureOptions, LabelSpace], tuple[View, Matrix]]
+    # Returns the view, fitted on the training documents, and their matrix. None for a view that
+    # is made from the encoder's, in `training/training_set.py`.
+    fit: Callable[[Batch, FeatureOptions, LabelSpace], tuple[View, Matrix]] | None
     contents: tuple[Content, ...]
     is_offered: Callable[[Batch, FeatureOptions, LabelSpace], object] = lambda *_: True
     # Whether it compares documents with labels, and so fills columns instead of feeding a learner.
     reads_labels: bool = False
     # Whether it keeps its own work in the cache, piece by piece.
     caches_itself: bool = False
+    # The view whose matrix it shares.
+    matrix_of: str | None = None
 
 
 def _fit_terms(batch: Batch, options: FeatureOptions, _: LabelSpace) -> tuple[View, Matrix]:
@@ -63,14 +66,24 @@ VIEWS = {
     "encoder": ViewKind(
         lambda batch, options, _: Encoder.fit(batch, options),
         ("text",),
-        lambda _, options, __: options.encoder,
+        lambda _, options, __: options.has_encoder,
         caches_itself=True,
+    ),
+    "likeness": ViewKind(
+        None,
+        ("text",),
+        lambda _, options, __: options.has_encoder,
+        reads_labels=True,
+        matrix_of="encoder",
+    ),
+    "tuned": ViewKind(
+        None, ("text",), lambda _, options, __: options.effort == "max", reads_labels=True
     ),
 }
 
 
 def available_views(batch: Batch, options: FeatureOptions, labels: LabelSpace) -> list[str]:
-    if options.encoder is not None and batch.content != "text":
+    if options.has_encoder and batch.content != "text":
         hint = "; for Reuters, train on NLTK's archive reuters.zip" * (batch.content in _WORDS)
         raise ConfigError(
             f"the encoder needs running text, and these documents are {batch.content}{hint}"

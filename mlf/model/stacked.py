@@ -102,6 +102,21 @@ class Network(Part, kind="network"):
 
 
 @dataclass(frozen=True, eq=False)
+class Blend(Part, kind="blend"):
+    """logit = keep · the logit so far + trust · a column + offsets, with each array (K,)."""
+
+    column: str
+    keep: Floats
+    trust: Floats
+    offsets: Floats
+
+    def applied(self, labels: Ints, logits: Floats, values: Floats) -> Floats:
+        """A document whose `values` are NaN keeps its logits."""
+        blended = self.keep[labels] * logits + self.trust[labels] * values + self.offsets[labels]
+        return np.where(np.isnan(values), logits, blended)
+
+
+@dataclass(frozen=True, eq=False)
 class Stacked(Combiner, kind="stacked"):
     version = 2
     gives_probabilities = True
@@ -115,6 +130,8 @@ class Stacked(Combiner, kind="stacked"):
     inputs: tuple[str, ...]
     # The mean of each input over the true held-out pairs. Empty if there is none on record.
     typical: tuple[float, ...] = ()
+    # For the columns that only some training documents had, which the network cannot read.
+    blends: tuple[Blend, ...] = ()
 
     @classmethod
     def migrate(cls, fields: dict[str, Any], version: int) -> dict[str, Any]:
@@ -136,10 +153,16 @@ class Stacked(Combiner, kind="stacked"):
     def combine(self, table: ScoreTable, least_width: int = 0) -> tuple[Ints, Floats]:
         table = self.described(table, least_width)
         logits = self.network.logits(table.stacked(self.inputs))
-        return best_first(table.labels, self.probabilities(table.labels, logits))
+        return best_first(table.labels, self.probabilities(table, logits))
 
-    def probabilities(self, labels: Ints, logits: Floats) -> Floats:
-        probabilities = sigmoid(logits + self.offsets[labels])
-        counts = self.facts.counts[labels]
+    def final_logits(self, table: ScoreTable, network_logits: Floats) -> Floats:
+        logits = network_logits + self.offsets[table.labels]
+        for blend in self.blends:
+            logits = blend.applied(table.labels, logits, table.columns[blend.column])
+        return logits
+
+    def probabilities(self, table: ScoreTable, network_logits: Floats) -> Floats:
+        probabilities = sigmoid(self.final_logits(table, network_logits))
+        counts = self.facts.counts[table.labels]
         is_unseen = (counts == 0) & (not self.facts.are_described)
         return np.select([is_unseen, counts == self.facts.n_documents], [0, 1], probabilities)

@@ -1,8 +1,10 @@
-"""A model as two files: a JSON manifest of its parts, and their arrays."""
+"""A model as files: a JSON manifest of its parts, their arrays, and any files that they hold."""
 
 import hashlib
 import json
+import re
 import stat
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,12 +18,15 @@ from mlf.errors import RunError
 from mlf.model import label_sets, label_weights, stacked  # noqa: F401 (importing a kind names it)
 from mlf.model.archive import read_arrays, write_arrays
 from mlf.model.model import Model
-from mlf.parts import NewerPartError, pack, require, unpack
+from mlf.parts import FILE_PREFIX, NewerPartError, pack, require, unpack
 from mlf.retrieve import inverted_index  # noqa: F401
 
 FORMAT = 1
 MANIFEST = "model.json"
 ARRAYS = "model.npz"
+
+# A stranger's run may not point outside itself.
+_FILE_NAME = re.compile(r"\w+(/\w[\w.-]*)+")
 
 
 def save_model(model: Model, folder: Path) -> None:
@@ -31,6 +36,11 @@ def save_model(model: Model, folder: Path) -> None:
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
     # Zip checks the arrays. This checks the manifest, and that the two belong together.
     arrays["checksum"] = np.array(_checksum(parts))
+    for key in [key for key in arrays if key.startswith(FILE_PREFIX)]:
+        path = folder / key.removeprefix(FILE_PREFIX)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(arrays[key].data)
+        arrays[key] = np.array(zlib.crc32(arrays[key].data))
     write_arrays(folder / ARRAYS, arrays)
 
 
@@ -42,6 +52,13 @@ def load_model(folder: Path) -> Model:
     with trusting_nothing(folder / ARRAYS) as path:
         arrays = read_arrays(path)
         checksum = str(arrays["checksum"])
+        names = [key.removeprefix(FILE_PREFIX) for key in arrays if key.startswith(FILE_PREFIX)]
+        require(all(map(_FILE_NAME.fullmatch, names)), "it names a file outside the run")
+    for name in names:
+        with trusting_nothing(folder / name) as path:
+            content = np.memmap(path, np.uint8, "r")
+            require(zlib.crc32(content.data) == arrays[FILE_PREFIX + name], "its checksum is wrong")
+            arrays[FILE_PREFIX + name] = content
     with trusting_nothing(folder / MANIFEST):
         require(checksum == _checksum(manifest["model"]), f"it does not match {ARRAYS}")
         model = unpack(manifest["model"], arrays)

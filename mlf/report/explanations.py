@@ -62,6 +62,8 @@ def reasons_as_json(reasons: Reasons, count: int) -> dict[str, Any]:
         "other_terms": round(rest, 6),
         "not_in_terms": round(reasons.not_in_terms, 6),
         "share_not_in_terms": round(reasons.share_not_in_terms, 6),
+        "from_encoder": round(reasons.from_encoder, 6),
+        "share_from_encoder": round(reasons.share_from_encoder, 6),
     }
 
 
@@ -72,7 +74,9 @@ def reasons_table(
     parts = f"Baseline {_signed(reasons.baseline)}, other terms {_signed(rest)}"
     if reasons.share_not_in_terms:
         share = f"{reasons.share_not_in_terms:.0%} of the evidence"
-        parts += f", not in terms {_signed(reasons.not_in_terms)} ({share})"
+        is_encoded = reasons.share_from_encoder == reasons.share_not_in_terms
+        source = "the encoder" if is_encoded else "not in terms"
+        parts += f", {source} {_signed(reasons.not_in_terms)} ({share})"
     total = reasons.baseline + sum(reasons.terms.values()) + reasons.not_in_terms
     score, threshold = _told_apart(reasons.score, reasons.threshold)
     silent = [] if reasons.terms else ["No term of this document counts for or against it."]

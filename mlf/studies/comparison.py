@@ -21,7 +21,8 @@ from mlf.model.decisions import Decisions
 from mlf.training.cross_validation import CrossValidation
 from mlf.training.shared_work import SharedWork
 from mlf.training.train import assemble_model, fit_classifier
-from mlf.training.training_set import ExecutorWorkers, labelled, prepare
+from mlf.training.training_set import labelled, prepare
+from mlf.training.workers import ExecutorWorkers
 
 log = logging.getLogger(__name__)
 

@@ -86,7 +86,7 @@ def _method(spec: str) -> Method:
     for key, value in parse_assignments(assignments).items():
         if key.casefold() == "name":
             shown = str(value).strip()
-        elif key.casefold() in ("target", "learners"):
+        elif key.casefold() in ("target", "learners", "effort"):
             settings[key.casefold()] = value
         else:
             options[key] = value

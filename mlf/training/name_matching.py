@@ -42,6 +42,8 @@ def name_matching_model(
         "no document is tagged, so the model only matches the vocabulary's names; "
         "its scores are uncalibrated, and are no probabilities"
     )
+    if config.features.has_encoder:
+        log.warning("effort and encoder: no effect until some documents are tagged")
     descriptions = LabelDescriptions.fit(batch, labels)[0]
     views = {"descriptions": descriptions, "matches": NameMatches.fit(batch, labels, language)[0]}
     every_label = np.arange(n_labels, dtype=np.int32)

@@ -37,12 +37,15 @@ def describe_run(
     jobs: int,
 ) -> dict[str, Any]:
     counts = train.label_matrix(train.label_names).getnnz(axis=0).tolist()
-    encoder: Any = model.space.views.get("encoder")
+    views: Mapping[str, Any] = model.space.views
+    encoder = views["encoder"].described() if "encoder" in views else None
+    if encoder and "tuned" in views:
+        encoder["tuning"] = dict(views["tuned"].details)
     return {
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "versions": {"mlf": mlf.__version__, "python": platform.python_version()}
         | {name: version(name) for name in _LIBRARIES},
-        "encoder": encoder and asdict(encoder),
+        "encoder": encoder,
         "seed": seed,
         "jobs": jobs,
         "train": _described(train)

@@ -24,7 +24,8 @@ from mlf.training.convergence import report_convergence
 from mlf.training.cross_validation import CrossValidation
 from mlf.training.name_matching import name_matching_model
 from mlf.training.record import Stopwatch, describe_learner, describe_run
-from mlf.training.training_set import ExecutorWorkers, TrainingSet, labelled, prepare
+from mlf.training.training_set import TrainingSet, labelled, prepare
+from mlf.training.workers import ExecutorWorkers
 
 log = logging.getLogger(__name__)
 
@@ -71,6 +72,11 @@ def train_run(config: Config, executor: Executor, splits: Splits | None = None) 
         decisions = conformed((fitted.decisions or Decisions.none()).trimmed(), labels)
         evaluation = Evaluation.of(decisions, labels, train, "out-of-fold")
         evaluation = replace(evaluation, untagged_documents=n_untagged)
+        if "tuned" in fitted.views:
+            log.warning(
+                "the tuned encoder scores only the documents that were held out of its tuning, so "
+                "out-of-fold figures show little of its gain; --test or --test-size shows it all"
+            )
     else:
         evaluation = evaluate_model(model, test, workers=ExecutorWorkers(executor))
     evaluation = evaluation.with_excerpts(train if test is None else test)
@@ -91,8 +97,9 @@ def fit_classifier(recipe: Recipe, folds: CrossValidation, *, cross_fit: bool = 
     data, method = folds.data, recipe.combination
     views = recipe.views(data.matrices)
     target = method.base_target(recipe.target)
-    learners = [folds.tuned(each, target) for each in recipe.base_learners(data.matrices)]
     retrieved = folds.retrieved(views, method)
+    chosen = recipe.base_learners(data.matrices, is_indexed=bool(retrieved))
+    learners = [folds.tuned(each, target) for each in chosen]
     bases = tuple(folds.fit(learner, retrieved) for learner in learners)
 
     held_out, combined = None, None if cross_fit else method.without_table(recipe.target)

@@ -1,10 +1,9 @@
 """A corpus as matrices: its labels, truth, folds and views."""
 
 import logging
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -16,14 +15,18 @@ from mlf.data.label_space import LabelSpace
 from mlf.data.truth import Truth
 from mlf.errors import ConfigError, DataError
 from mlf.execution import Executor, Shared, digest_of
-from mlf.features.batch import Batch, View, Workers
+from mlf.features.batch import Batch, View
+from mlf.features.encoder.columns import Likeness
+from mlf.features.encoder.view import Encoder
 from mlf.features.languages import Tokenizer, warn_of_unspaced_text
 from mlf.features.options import FeatureOptions
 from mlf.features.space import Features, FeatureSpace
 from mlf.features.views import VIEWS, available_views
 from mlf.learners.data import Dataset, Sample
-from mlf.parts import Part, from_arrays, to_arrays
+from mlf.parts import from_arrays, to_arrays
 from mlf.readers import Splits
+from mlf.training.fine_tuning import Examples, fine_tune, require_torch
+from mlf.training.workers import ExecutorWorkers
 from mlf.vocabulary.space import label_space
 
 log = logging.getLogger(__name__)
@@ -55,32 +58,6 @@ class TrainingSet:
             data = Dataset(Sample.of(matrix.value, self.truth), self.folds, self.n_folds)
             self._datasets[view] = Shared(data, digest_of(matrix.digest, self.truth, self.folds))
         return self._datasets[view]
-
-
-class ExecutorWorkers(Workers):
-    def __init__(self, executor: Executor) -> None:
-        self._executor = executor
-
-    def map(
-        self, function: Callable[[Any], Any], items: Iterable[Any], *, threads: bool = False
-    ) -> list[Any]:
-        return self._executor.map(function, items, threads=threads)
-
-    def spread(
-        self,
-        function: Callable[[Any, Any], Any],
-        value: Any,
-        pieces: Sequence[Any],
-        *,
-        threads: bool = True,
-    ) -> list[Any]:
-        return self._executor.spread(function, value, pieces, threads=threads)
-
-    def run(
-        self, function: Callable[[Any, Any], Arrays], part: Part, units: Sequence[Any], title: str
-    ) -> list[Arrays]:
-        shared = Shared(part, digest_of(part))
-        return self._executor.run(function, shared, units, title=title, threads=True)
 
 
 def labelled(splits: Splits, config: Config) -> tuple[LabelSpace, Corpus]:
@@ -121,7 +98,19 @@ def prepare(
     available = available_views(batch, options, labels)
     names = list(dict.fromkeys(name for recipe in recipes for name in recipe.views(available)))
     _check_views(names, available, batch, options)
-    fitted = _fit_views(names, batch, corpus.digest, options, labels, executor)
+    if "tuned" in names:
+        require_torch()
+    own = [name for name in names if VIEWS[name].fit]
+    fitted = _fit_views(own, batch, corpus.digest, options, labels, executor)
+    if len(own) < len(names):
+        encoder, vectors = fitted["encoder"]
+        assert isinstance(encoder, Encoder)
+        likeness = Likeness.fit(encoder, vectors.value, labels, batch.workers)
+        fitted["likeness"] = likeness, Shared(vectors.value, digest_of(vectors.digest, likeness))
+        if "tuned" in names:
+            starts = list(likeness.vectors.values())[-1] * ("likeness" in names)
+            examples = Examples(batch.texts, vectors, truth, folds, starts)
+            fitted["tuned"] = fine_tune(encoder, examples, options.tuning_tokens, seed, executor)
     space = FeatureSpace(batch.content, tokenizer, {name: fitted[name][0] for name in names})
     return TrainingSet(labels, truth, folds, space, {name: fitted[name][1] for name in names})
 
@@ -151,10 +140,12 @@ def _check_views(
             offered = ", ".join(view for view in available if not VIEWS[view].reads_labels)
             raise ConfigError(
                 f"there is no {name} view of {batch.content}; choose from {offered}"
-                + ", or give --encoder" * (name == "encoder")
+                + ", or give --effort high" * (name == "encoder")
                 + ", or give --feature-column" * (name == "fields")
             )
-    if options.encoder is not None and "encoder" not in names:
+    if "tuned" in available and "tuned" not in names and "encoder" in names:
+        raise ConfigError("only the stack reads a tuned encoder; use it, or give --effort high")
+    if options.has_encoder and "encoder" not in names:
         raise ConfigError("no learner reads the encoder; use the stack, or give one view: encoder")
     if "fields" in available and "fields" not in names:
         log.warning("feature_column: no effect with this method; the default, stack, reads it")
@@ -174,7 +165,9 @@ def _fit_views(
     """A view sees only its own options, and all of those are in its cache key."""
 
     def fit(name: str) -> tuple[View, Matrix]:
-        return VIEWS[name].fit(batch, options.for_view(name), labels)
+        fit_view = VIEWS[name].fit
+        assert fit_view
+        return fit_view(batch, options.for_view(name), labels)
 
     def key_of(name: str) -> str:
         own = options.for_view(name)
@@ -193,5 +186,5 @@ def _fit_views(
     fitted = {}
     for name in names:
         view, matrix = from_arrays(stored[name]) if name in keys else fit(name)
-        fitted[name] = view, Shared(matrix, keys.get(name) or digest_of(view, corpus_digest))
+        fitted[name] = view, Shared(matrix, keys.get(name) or digest_of(matrix))
     return fitted

@@ -1,0 +1,1 @@
+"""Pretrained sentence encoders. Their libraries are imported only once one is used."""

@@ -1,0 +1,104 @@
+"""One text's states (T, H) to its vector, by the modules that sentence-transformers would run.
+
+`xp` is NumPy, or PyTorch while the encoder is tuned.
+"""
+
+import json
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, NamedTuple
+
+from mlf.arrays import Floats
+from mlf.errors import ConfigError
+from mlf.features.encoder.sources import SAFETENSORS
+from mlf.features.encoder.transformer import read_weights
+
+Step = Callable[[Any, Any], Any]
+
+
+def _by_position(xp: Any, states: Any) -> Any:
+    ranks = xp.ones_like(states[:, :1]).cumsum(0)
+    return (ranks * states).sum(0) / ranks.sum()
+
+
+# Each mode's older flag, in the order in which several are joined.
+_MODES: Mapping[str, tuple[str, Step]] = {
+    "cls": ("cls_token", lambda xp, states: states[0]),
+    "max": ("max_tokens", lambda xp, states: xp.amax(states, 0)),
+    "mean": ("mean_tokens", lambda xp, states: states.mean(0)),
+    "mean_sqrt_len_tokens": ("mean_sqrt_len_tokens", lambda xp, x: x.sum(0) / len(x) ** 0.5),
+    "weightedmean": ("weightedmean_tokens", _by_position),
+    "lasttoken": ("lasttoken", lambda xp, states: states[-1]),
+}
+
+
+class Pooling(NamedTuple):
+    modes: tuple[str, ...]
+    steps: tuple[Step, ...] = ()
+
+    @classmethod
+    def read(cls, files: Mapping[str, Any], *, has_prompt: bool) -> "Pooling":
+        modes, steps = ("mean",), []
+        modules = settings_in(files, "modules.json")
+        if not modules and "1_Pooling/config.json" in files:
+            modules = [{"type": "Pooling", "path": "1_Pooling"}]
+        for module in modules:
+            kind, path = module["type"].rpartition(".")[2], module["path"]
+            if kind == "Pooling":
+                modes = _modes(json.loads(_needed(files, f"{path}/config.json")), has_prompt)
+            elif kind == "Dense":
+                steps.append(_dense_module(files, path))
+            elif kind == "Normalize":
+                steps.append(_unit)
+            elif kind != "Transformer" or path:
+                raise ConfigError(f"it has the module {path or kind}, which mlf does not run")
+        return cls(modes, tuple(steps))
+
+    def vector(self, xp: Any, states: Any) -> Any:
+        """Return it at length 1."""
+        vector = xp.concatenate([_MODES[mode][1](xp, states) for mode in self.modes])
+        for step in (*self.steps, _unit):
+            vector = step(xp, vector)
+        return vector
+
+
+def settings_in(files: Mapping[str, Any], name: str) -> Any:
+    return json.loads(bytes(files[name])) if name in files else {}
+
+
+def _needed(files: Mapping[str, Any], name: str) -> bytes:
+    if name not in files:
+        raise ConfigError(f"it lacks {name}, which its modules.json asks for")
+    return bytes(files[name])
+
+
+def _modes(config: Mapping[str, Any], has_prompt: bool) -> Any:
+    flagged = [mode for mode, (flag, _) in _MODES.items() if config.get(f"pooling_mode_{flag}")]
+    given = config.get("pooling_mode") or flagged or "mean"
+    modes = (given,) if isinstance(given, str) else tuple(given)
+    if odd := [mode for mode in modes if mode not in _MODES]:
+        raise ConfigError(f"it pools by {odd[0]}, which mlf does not know")
+    if has_prompt and not config.get("include_prompt", True):
+        raise ConfigError("it leaves its prompt out of the pooling, which mlf cannot")
+    return modes
+
+
+def _dense_module(files: Mapping[str, Any], path: str) -> Step:
+    config = json.loads(_needed(files, f"{path}/config.json"))
+    activation = config.get("activation_function", "Tanh").rpartition(".")[2]
+    if activation not in ("Identity", "Tanh") or config.get("use_residual"):
+        raise ConfigError(f"its module {path} is not a plain layer with Tanh or no activation")
+    weights = read_weights(_needed(files, f"{path}/{SAFETENSORS}"))
+    return partial(_dense, weights, activation == "Tanh")
+
+
+def _dense(weights: Mapping[str, Floats], has_tanh: bool, xp: Any, vector: Any) -> Any:
+    def placed(name: str) -> Any:
+        return xp.asarray(weights[f"linear.{name}"], device=vector.device)
+
+    vector = placed("weight") @ vector + (placed("bias") if "linear.bias" in weights else 0)
+    return xp.tanh(vector) if has_tanh else vector
+
+
+def _unit(xp: Any, vector: Any) -> Any:
+    return vector / ((vector * vector).sum() + 1e-24) ** 0.5

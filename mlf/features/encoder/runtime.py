@@ -1,0 +1,133 @@
+"""Token ids (N, T), with no padding, to states (N, T, H), by ONNX Runtime on one thread."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mlf.arrays import Floats, Ints
+from mlf.features.encoder.transformer import Transformer
+
+States = Callable[[Ints], Floats]
+
+_MICROSOFT = "com.microsoft"
+# Without VNNI, x86 adds two products in 16 bits. With weights of 7 bits that never overflows, so
+# every processor gives the same integers.
+_MOST_WEIGHT, _MOST_INPUT, _INPUT_ZERO = 63, 127, 128
+
+
+def exported_states(model: Path | bytes) -> States:
+    """Run a model's own ONNX file."""
+    session = _session(model)
+    wanted = [given.name for given in session.get_inputs()]
+
+    def states(ids: Ints) -> Floats:
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
+        return session.run(None, {name: inputs[name] for name in wanted})[0]
+
+    return states
+
+
+def transformer_states(transformer: Transformer, *, int8: bool) -> States:
+    session = _session(_Graph(transformer, int8).serialised())
+
+    def states(ids: Ints) -> Floats:
+        inputs = {"embedded": transformer.embedded(ids)}
+        if transformer.has_attention_bias:
+            inputs["attention_bias"] = transformer.attention_bias(ids.shape[1])
+        return session.run(None, inputs)[0]
+
+    return states
+
+
+def _session(model: Path | bytes) -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = 4
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+class _Graph:
+    """`Operations` that write an ONNX graph. A tensor is its name there."""
+
+    def __init__(self, transformer: Transformer, int8: bool) -> None:
+        self._transformer, self._int8 = transformer, int8
+        self._inputs = ["embedded", *["attention_bias"] * transformer.has_attention_bias]
+        self._nodes: list[Any] = []
+        self._constants: list[Any] = []
+        self._quantised: dict[str, tuple[str, str]] = {}
+
+    def serialised(self) -> bytes:
+        from onnx import TensorProto, helper
+
+        output = self._transformer.forward(self, "embedded")
+        inputs, outputs = (
+            [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in names]
+            for names in (self._inputs, [output])
+        )
+        graph = helper.make_graph(self._nodes, "encoder", inputs, outputs, self._constants)
+        versions = [helper.make_opsetid("", 17), helper.make_opsetid(_MICROSOFT, 1)]
+        return helper.make_model(graph, opset_imports=versions, ir_version=8).SerializeToString()
+
+    def dense(self, name: str, x: str) -> str:
+        weights, bias = self._weights(name)
+        if not self._int8:
+            return self._node("Add", self._node("MatMul", x, weights.T), bias)
+        scales = np.abs(weights).max(axis=1).clip(min=1e-12) / np.float32(_MOST_WEIGHT)
+        integers = np.round(weights.T / scales).astype(np.int8)
+        rounded, peaks = self._quantise(x)
+        step, zero = np.float32(1 / _MOST_INPUT), np.uint8(_INPUT_ZERO)
+        product = self._node(
+            "MatMulIntegerToFloat", rounded, integers, step, scales, zero, domain=_MICROSOFT
+        )
+        return self._node("Add", self._node("Mul", product, peaks), bias)
+
+    def gelu(self, x: str) -> str:
+        return self._node("Gelu", x, domain=_MICROSOFT)
+
+    def attend(self, query: str, key: str, value: str) -> str:
+        bias = ("", "", self._inputs[1]) if self._inputs[1:] else ()
+        heads = self._transformer.n_heads
+        return self._node(
+            "MultiHeadAttention", query, key, value, *bias, domain=_MICROSOFT, num_heads=heads
+        )
+
+    def normalised(self, name: str, x: str, residual: str | None = None) -> str:
+        weights, epsilon = self._weights(name), self._transformer.epsilon
+        if residual is None:
+            return self._node("LayerNormalization", x, *weights, epsilon=epsilon)
+        return self._node(
+            "SkipLayerNormalization", x, residual, *weights, domain=_MICROSOFT, epsilon=epsilon
+        )
+
+    def _quantise(self, x: str) -> tuple[str, str]:
+        """Each token has its own scale, so that a text's vector owes nothing to its batch."""
+        if x not in self._quantised:
+            peaks = self._node("ReduceMax", self._node("Abs", x), axes=[-1])
+            peaks = self._node("Add", peaks, np.float32(1e-12))
+            step, zero = np.float32(1 / _MOST_INPUT), np.uint8(_INPUT_ZERO)
+            scaled = self._node("Mul", x, self._node("Reciprocal", peaks))
+            self._quantised[x] = self._node("QuantizeLinear", scaled, step, zero), peaks
+        return self._quantised[x]
+
+    def _weights(self, name: str) -> tuple[Floats, Floats]:
+        weights = self._transformer.weights
+        return weights[f"{name}.weight"], weights[f"{name}.bias"]
+
+    def _node(self, kind: str, *inputs: Any, **attributes: Any) -> str:
+        from onnx import helper
+
+        names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
+        output = f"value_{len(self._nodes)}"
+        self._nodes.append(helper.make_node(kind, names, [output], **attributes))
+        return output
+
+    def _constant(self, values: Any) -> str:
+        from onnx import numpy_helper
+
+        name = f"constant_{len(self._constants)}"
+        self._constants.append(numpy_helper.from_array(np.asarray(values), name))
+        return name

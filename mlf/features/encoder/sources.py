@@ -1,0 +1,149 @@
+"""Finding a sentence encoder's files: in a folder, or on the Hugging Face hub."""
+
+import hashlib
+import re
+import sys
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+
+from mlf.errors import ConfigError, MissingExtraError, MlfError
+from mlf.features.encoder.transformer import why_unsupported
+
+_ENGLISH = "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
+_MULTILINGUAL = (
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    "@e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
+)
+
+SAFETENSORS = "model.safetensors"
+ONNX_FILES = ("onnx/model.onnx", "model.onnx")
+_ONNX_PATTERNS = tuple(f"{name}{ending}" for name in ONNX_FILES for ending in ("", "_data"))
+_SETTINGS = (
+    *("config.json", "tokenizer.json", "tokenizer_config.json", "modules.json"),
+    *("sentence_bert_config.json", "config_sentence_transformers.json"),
+    *("*_Pooling/config.json", "*_Dense/config.json", f"*_Dense/{SAFETENSORS}"),
+)
+_FIRST_RELEASE_SETTINGS = ("config.json", "tokenizer.json", "1_Pooling/config.json")
+_FOLDER_REVISION = "sha256:"
+
+
+def usual_encoder(language: str) -> str:
+    return _ENGLISH if language == "en" else _MULTILINGUAL
+
+
+def locate(name: str) -> tuple[str, str, tuple[str, ...]]:
+    """Turn a folder, an id, or id@revision into a source, its exact revision and its files."""
+    require_libraries()
+    if (folder := Path(name).expanduser()).is_dir():
+        names = _needed_files(folder)
+        return str(folder.absolute()), _revision_of(folder, names), names
+    source, _, revision = name.partition("@")
+    if not re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", source):
+        raise ConfigError(f"the encoder {name} is neither a folder nor a Hugging Face id")
+    source = source if "/" in source else f"sentence-transformers/{source}"
+    folder = _download(source, revision or None, _SETTINGS)
+    if not why_unsupported(folder / "config.json"):
+        _download(source, folder.name, [SAFETENSORS])
+    if not _runs_from_safetensors(folder):
+        _download(source, folder.name, _ONNX_PATTERNS)
+    return source, folder.name, _needed_files(folder)
+
+
+def folder_of(source: str, revision: str, names: Sequence[str]) -> Path:
+    """Return the folder of that very revision. The hub is asked only for what is not cached."""
+    if revision.startswith(_FOLDER_REVISION):
+        folder = _local_folder(source)
+        is_whole = all((folder / name).is_file() for name in names)
+        _refuse_changed(source, is_whole and _revision_of(folder, names) == revision)
+        return folder
+    folder = _cached_snapshot(source, revision)
+    if not all((folder / name).is_file() for name in names):
+        folder = _download(source, revision, names)
+    if missing := [name for name in names if not (folder / name).is_file()]:
+        raise MlfError(f"the download of the encoder {source} is unfinished: it lacks {missing[0]}")
+    return folder
+
+
+def first_release_files(source: str, revision: str) -> tuple[Path, tuple[str, ...]]:
+    """Runs of the first release list no files. They read these, and hashed only two of them."""
+    is_local = revision.startswith(_FOLDER_REVISION)
+    folder = _local_folder(source) if is_local else _cached_snapshot(source, revision)
+    for patterns in () if is_local else (_ONNX_PATTERNS, [SAFETENSORS]):
+        if not _present(folder, (*ONNX_FILES, SAFETENSORS)):
+            folder = _download(source, revision, [*_FIRST_RELEASE_SETTINGS, *patterns])
+    weights = _present(folder, (*ONNX_FILES, SAFETENSORS))[:1]
+    if is_local:
+        digest = hashlib.sha256()
+        for name in _present(folder, (*weights, "tokenizer.json")):
+            digest.update((folder / name).read_bytes())
+        _refuse_changed(source, _FOLDER_REVISION + digest.hexdigest() == revision)
+    return folder, (*_present(folder, _FIRST_RELEASE_SETTINGS), *weights)
+
+
+def require_libraries() -> None:
+    libraries = "huggingface_hub", "onnx", "onnxruntime", "safetensors", "tokenizers"
+    if not all(map(find_spec, libraries)):
+        raise MissingExtraError("A sentence encoder", "encoder")
+
+
+def _needed_files(folder: Path) -> tuple[str, ...]:
+    weights = [SAFETENSORS] if _runs_from_safetensors(folder) else _present(folder, _ONNX_PATTERNS)
+    if not weights and (folder / SAFETENSORS).is_file():
+        raise ConfigError(
+            f"the encoder in {folder} {why_unsupported(folder / 'config.json')}, and has no ONNX "
+            "file; export it with `optimum-cli export onnx`, and give that folder"
+        )
+    if not weights or not (folder / "tokenizer.json").is_file():
+        raise ConfigError(
+            f"{folder} is no encoder: it needs tokenizer.json, and model.onnx or {SAFETENSORS}"
+        )
+    return (*_present(folder, _SETTINGS), *weights)
+
+
+def _runs_from_safetensors(folder: Path) -> bool:
+    return (folder / SAFETENSORS).is_file() and not why_unsupported(folder / "config.json")
+
+
+def _present(folder: Path, patterns: Sequence[str]) -> list[str]:
+    paths = (path for pattern in patterns for path in sorted(folder.glob(pattern)))
+    return [path.relative_to(folder).as_posix() for path in paths if path.is_file()]
+
+
+def _revision_of(folder: Path, names: Sequence[str]) -> str:
+    """Hash the named files, and any settings that have been added since."""
+    digest = hashlib.sha256()
+    for name in sorted({*names, *_present(folder, _SETTINGS)}):
+        with (folder / name).open("rb") as file:
+            digest.update(name.encode() + hashlib.file_digest(file, "sha256").digest())
+    return _FOLDER_REVISION + digest.hexdigest()
+
+
+def _local_folder(source: str) -> Path:
+    if not Path(source).is_dir():
+        raise MlfError(f"the model needs its encoder in {source}, but there is no such folder")
+    return Path(source)
+
+
+def _refuse_changed(source: str, is_unchanged: bool) -> None:
+    if not is_unchanged:
+        raise MlfError(f"the encoder in {source} has changed since the model was trained")
+
+
+def _cached_snapshot(source: str, revision: str) -> Path:
+    from huggingface_hub import constants
+
+    repository = f"models--{source.replace('/', '--')}"
+    return Path(constants.HF_HUB_CACHE, repository, "snapshots", revision)
+
+
+def _download(source: str, revision: str | None, patterns: Sequence[str]) -> Path:
+    from huggingface_hub import snapshot_download, utils
+
+    if not sys.stderr.isatty():  # Its bars would put escape codes in a log.
+        utils.disable_progress_bars()  # type: ignore[attr-defined]
+    try:
+        return Path(snapshot_download(source, revision=revision, allow_patterns=list(patterns)))
+    except Exception as error:  # The hub's client raises its HTTP library's errors too.
+        cause = str(error).strip().partition("\n")[0]
+        raise MlfError(f"cannot get the encoder {source} from Hugging Face: {cause}") from error

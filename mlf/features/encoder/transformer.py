@@ -1,0 +1,131 @@
+"""The BERT family's layers, stated once. ONNX Runtime runs them, and PyTorch tunes them."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+
+from mlf.arrays import Floats, Ints
+
+Tensor = TypeVar("Tensor")
+
+
+class _Names(NamedTuple):
+    """What a checkpoint calls a layer, and its parts."""
+
+    layer: str = "encoder.layer"
+    query: str = "attention.self.query"
+    key: str = "attention.self.key"
+    value: str = "attention.self.value"
+    attended: str = "attention.output.dense"
+    first_norm: str = "attention.output.LayerNorm"
+    inner: str = "intermediate.dense"
+    outer: str = "output.dense"
+    second_norm: str = "output.LayerNorm"
+
+
+_ROBERTAS = ("roberta", "xlm-roberta", "camembert")
+_FAMILIES = {
+    **dict.fromkeys(("bert", *_ROBERTAS), _Names()),
+    "mpnet": _Names(
+        "encoder.layer", *(f"attention.attn.{part}" for part in "qkvo")
+    )._replace(first_norm="attention.LayerNorm"),
+    "distilbert": _Names(
+        "transformer.layer",
+        *(f"attention.{part}_lin" for part in ("q", "k", "v", "out")),
+        *("sa_layer_norm", "ffn.lin1", "ffn.lin2", "output_layer_norm"),
+    ),
+}
+_USUAL = {"hidden_act": "gelu", "activation": "gelu", "position_embedding_type": "absolute"}
+_WORDS = "embeddings.word_embeddings.weight"
+_RELATIVE_POSITIONS = "encoder.relative_attention_bias.weight"
+
+
+class Operations(Protocol[Tensor]):
+    """On states whose last axis is of size H, with the weights of the part `name`."""
+
+    def dense(self, name: str, x: Tensor) -> Tensor: ...
+    def gelu(self, x: Tensor) -> Tensor: ...
+    def attend(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor: ...
+    def normalised(self, name: str, x: Tensor, residual: Tensor | None = None) -> Tensor: ...
+
+
+def why_unsupported(config_file: Path) -> str | None:
+    try:
+        config = dict(json.loads(config_file.read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return "has no readable config.json"
+    if config.get("model_type", "bert") not in _FAMILIES:
+        return f"is a {config['model_type']}, not one of {', '.join(_FAMILIES)}"
+    odd = [f"{key} {config[key]}" for key, usual in _USUAL.items() if config.get(key, usual) != usual]
+    return f"has the {odd[0]}" if odd else None
+
+
+def first_position(config: Mapping[str, Any]) -> int:
+    counts_from_padding = config.get("model_type") in (*_ROBERTAS, "mpnet")
+    return config.get("pad_token_id", 1) + 1 if counts_from_padding else 0
+
+
+def read_weights(content: bytes) -> dict[str, Floats]:
+    """Return a safetensors file's floats in float32, without the prefix of a model with a head."""
+    from safetensors import deserialize
+
+    weights = {}
+    for name, tensor in deserialize(content):
+        if tensor["dtype"] == "BF16":  # NumPy lacks it: it is the upper half of a float32.
+            values = (np.frombuffer(tensor["data"], "<u2").astype("<u4") << 16).view("<f4")
+        elif tensor["dtype"] in ("F16", "F32", "F64"):
+            values = np.frombuffer(tensor["data"], f"<f{int(tensor['dtype'][1:]) // 8}")
+        else:
+            continue
+        name = name.replace(".gamma", ".weight").replace(".beta", ".bias")
+        weights[name] = values.astype(np.float32, copy=False).reshape(tensor["shape"])
+    prefix = next((name.removesuffix(_WORDS) for name in weights if name.endswith(_WORDS)), "")
+    return {name.removeprefix(prefix): values for name, values in weights.items()}
+
+
+@dataclass(frozen=True, eq=False)
+class Transformer:
+    config: Mapping[str, Any]
+    weights: Mapping[str, Floats]
+
+    @property
+    def n_heads(self) -> int:
+        return self.config.get("num_attention_heads") or self.config["n_heads"]
+
+    @property
+    def epsilon(self) -> float:
+        return self.config.get("layer_norm_eps", 1e-12)
+
+    @property
+    def has_attention_bias(self) -> bool:
+        return _RELATIVE_POSITIONS in self.weights
+
+    def embedded(self, ids: Ints) -> Floats:
+        """Token ids (…, T) to the first layer's input (…, T, H)."""
+        first = first_position(self.config)
+        positions = self.weights["embeddings.position_embeddings.weight"]
+        embeddings = self.weights[_WORDS][ids] + positions[first : first + ids.shape[-1]]
+        return embeddings + self.weights.get("embeddings.token_type_embeddings.weight", [0])[0]
+
+    def attention_bias(self, length: int) -> Floats:
+        """MPNet's (1, heads, T, T). Distances under 8 have a bucket each, and 8 more reach 128."""
+        offsets = np.arange(length) - np.arange(length)[:, None]
+        distances = np.abs(offsets)
+        far = 8 + (2 * np.log2(distances.clip(min=8) / 8)).astype(int)
+        buckets = np.where(distances < 8, distances, far.clip(max=15)) + 16 * (offsets > 0)
+        return self.weights[_RELATIVE_POSITIONS][buckets].transpose(2, 0, 1)[None].copy()
+
+    def forward(self, run: Operations[Tensor], embedded: Tensor) -> Tensor:
+        names = _FAMILIES[self.config.get("model_type", "bert")]
+        x = run.normalised("embeddings.LayerNorm", embedded)
+        for n in range(self.config.get("num_hidden_layers") or self.config["n_layers"]):
+            own = _Names(*(f"{names.layer}.{n}.{part}" for part in names))
+            mixed = run.attend(*(run.dense(name, x) for name in (own.query, own.key, own.value)))
+            x = run.normalised(own.first_norm, run.dense(own.attended, mixed), x)
+            inner = run.gelu(run.dense(own.inner, x))
+            x = run.normalised(own.second_norm, run.dense(own.outer, inner), x)
+        return x
