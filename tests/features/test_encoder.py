@@ -1,7 +1,8 @@
-"""These download all-MiniLM-L6-v2 from Hugging Face: with an ONNX file, and without."""
+"""The encoder gives sentence-transformers' vectors. Some tests download all-MiniLM-L6-v2."""
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,67 +10,143 @@ import pytest
 
 import mlf
 from mlf.errors import MlfError
-from mlf.features import encoder
-from mlf.features.bert import Bert
-from mlf.features.encoder import Encoder, embed
-from mlf.features.encoder_files import folder_of
-from tests.support import call, news, unavailable, write_jsonl
+from mlf.features.encoder import sources, view
+from mlf.features.encoder.view import Encoder
+from mlf.parts import unpack
+from tests.features.tiny_encoders import change, save_tiny
+from tests.support import call, call_json, news, unavailable, write_jsonl
 
-ONNX = "Xenova/all-MiniLM-L6-v2"
-TEXTS = [
-    "The wheat harvest was poor.",
-    "Farmers reaped little grain.",
-    "The bank cut its rate.",
-    "",
-]
+TEXTS = [text for text, _ in news(5)] + ["", "Wheat and BARLEY", "silo " * 25]
+SENTENCES = ["The wheat harvest was poor.", "Farmers reaped little grain.", "The bank cut its rate."]
 
 
-@pytest.fixture(scope="module")
-def minilm():
+def reference(source, texts, **options):
+    from sentence_transformers import SentenceTransformer
+
+    model = SentenceTransformer(str(source), device="cpu")
+    return model.encode(texts, normalize_embeddings=True, **options)
+
+
+def downloaded(name, **options):
     try:
-        return Encoder.named(ONNX, 128)
+        return Encoder.named(name, 2048, **options)
     except MlfError as error:
         unavailable(str(error))
 
 
-def test_like_sentences_are_near_and_a_row_ignores_its_neighbours(minilm):
-    vectors = embed(minilm, TEXTS)["embeddings"]
-    np.testing.assert_allclose(np.linalg.norm(vectors, axis=1), 1, rtol=1e-5)
-    assert vectors[0] @ vectors[1] > 0.5 > 0.3 > vectors[0] @ vectors[2]
-    np.testing.assert_allclose(embed(minilm, TEXTS[2:3])["embeddings"][0], vectors[2], atol=1e-6)
+@pytest.fixture(scope="module")
+def minilm():
+    return downloaded(sources.usual_encoder("en"))
 
 
-def test_numpys_bert_agrees_with_onnx_runtime(minilm):
-    from huggingface_hub import snapshot_download
-
-    name, files = "sentence-transformers/all-MiniLM-L6-v2", ["config.json", "model.safetensors"]
-    bert = Bert(Path(snapshot_download(name, allow_patterns=files), files[1]))
-    ids = np.array([[101, 1996, 10500, 11203, 102], [101, 2924, 3013, 6165, 102]])
-    onnx = encoder._load(minilm.source, minilm.revision, 128)
-    np.testing.assert_allclose(bert(ids), onnx.states(ids), atol=0.02)
+@pytest.fixture
+def tiny(tmp_path):
+    return save_tiny(tmp_path / "tiny")
 
 
-def test_the_stack_generalises_with_it_caches_it_and_records_it(minilm, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    "settings",
+    [
+        *({"family": name} for name in ("bert", "roberta", "xlm-roberta", "mpnet", "distilbert")),
+        *({"pooling": name} for name in ("cls", "max", "lasttoken", "weightedmean")),
+        {"pooling": ("cls", "mean_sqrt_len_tokens")},
+        {"dense": True},
+        {"prompts": {"query": "query: "}, "default_prompt_name": "query"},
+    ],
+    ids=str,
+)
+def test_vectors_are_those_of_sentence_transformers(settings, tmp_path):
+    folder = save_tiny(tmp_path / "tiny", **settings)
+    found = Encoder.named(str(folder), 2048).vectors(TEXTS)
+    np.testing.assert_allclose(found, reference(folder, TEXTS), atol=2e-5)
+
+
+def test_lower_case_and_the_stated_length_are_followed(tiny):
+    change(tiny / "sentence_bert_config.json", do_lower_case=True, max_seq_length=12)
+    encoder = Encoder.named(str(tiny), 12)
+    np.testing.assert_allclose(encoder.vectors(TEXTS), reference(tiny, TEXTS), atol=2e-5)
+    assert encoder.loaded.pieces.length == 12
+
+
+def test_e5_gets_its_prefix(tmp_path):
+    folder = save_tiny(tmp_path / "e5-tiny")
+    found = Encoder.named(str(folder), 2048).vectors(TEXTS)
+    np.testing.assert_allclose(found, reference(folder, TEXTS, prompt="query: "), atol=2e-5)
+
+
+def test_a_long_text_is_the_mean_of_its_pieces(tiny):
+    halves = ["wheat silo " * 15, "tanker petrol " * 15]
+    mean = reference(tiny, halves).mean(axis=0)
+    (found,) = Encoder.named(str(tiny), 2048).vectors(["".join(halves)])
+    np.testing.assert_allclose(found, mean / np.linalg.norm(mean), atol=2e-5)
+
+
+def test_the_default_matches_and_int8_is_near_it_whatever_the_batch(minilm):
+    exact = minilm.vectors(SENTENCES)
+    folder = sources.folder_of(minilm.source, minilm.revision, minilm.file_names)
+    np.testing.assert_allclose(exact, reference(folder, SENTENCES), atol=2e-5)
+    rounded = replace(minilm, int8=True)
+    assert (rounded.vectors(SENTENCES) * exact).sum(axis=1).min() > 0.99
+    together = rounded.vectors([SENTENCES[2], "The boy ate his lunch."])
+    np.testing.assert_allclose(rounded.vectors(SENTENCES[2:])[0], together[0], atol=1e-6)
+
+
+def test_an_encoder_of_the_first_release_reads_one_piece_from_its_onnx_file(minilm):
+    onnx = downloaded("Xenova/all-MiniLM-L6-v2")
+    fields = {"source": onnx.source, "revision": onnx.revision, "max_tokens": 128}
+    old = unpack({"kind": "encoder", "version": 1, "fields": fields}, {})
+    texts = [*SENTENCES, " ".join(SENTENCES * 40)]
+    expected = replace(minilm, max_tokens=128).vectors(texts)
+    np.testing.assert_allclose(old.vectors(texts), expected, atol=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("file", "settings", "cause"),
+    [
+        ("1_Pooling/config.json", {"pooling_mode": "median"}, "pools by median"),
+        ("config.json", {"model_type": "gpt2"}, "is a gpt2"),
+        ("config.json", {"hidden_act": "relu"}, "hidden_act relu"),
+    ],
+)
+def test_what_cannot_be_matched_is_refused_by_name(tiny, file, settings, cause):
+    change(tiny / file, **settings)
+    with pytest.raises(MlfError, match=cause):
+        Encoder.named(str(tiny), 128)
+
+
+@pytest.mark.parametrize("file", ["config.json", "1_Pooling/config.json", "tokenizer.json"])
+def test_a_folder_is_known_by_all_its_files(tiny, file):
+    encoder = Encoder.named(str(tiny), 128)
+    (tiny / file).write_text((tiny / file).read_text() + "\n")
+    with pytest.raises(MlfError, match="has changed since the model was trained"):
+        replace(encoder).vectors(TEXTS)
+
+
+def test_half_a_snapshot_is_downloaded_again(tiny, tmp_path, monkeypatch):
+    names, half = Encoder.named(str(tiny), 128).file_names, tmp_path / "half"
+    shutil.copytree(tiny, half, ignore=shutil.ignore_patterns("1_Pooling"))
+    monkeypatch.setattr(sources, "_cached_snapshot", lambda *_: half)
+    monkeypatch.setattr(sources, "_download", lambda *_: tiny)
+    assert sources.folder_of("some/model", "abc", names) == tiny
+    monkeypatch.setattr(sources, "_download", lambda *_: half)
+    with pytest.raises(MlfError, match="unfinished: it lacks 1_Pooling"):
+        sources.folder_of("some/model", "abc", names)
+
+
+def test_high_generalises_is_cached_recorded_and_explained(minilm, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_jsonl("train.jsonl", news(100))
-    call("train", "train.jsonl", "--encoder", ONNX, "--out", "run")
+    call("train", "train.jsonl", "--effort", "high", "--out", "run")
     record = json.loads(next(Path("run").glob("*/record.json")).read_text())
     assert record["encoder"]["revision"] == minilm.revision
     found = mlf.load("run").predict(["gasoline, diesel and kerosene", "oats, rye and maize"])
     assert [prediction.labels[0] for prediction in found] == ["crude oil", "grain"]
-    again = call("train", "train.jsonl", "--encoder", ONNX, "--out", "run", "--seed", 1)
+    reasons = call_json("explain", "run", "--text", "oats, rye and maize", "--label", "grain")
+    assert reasons["labels"][0]["from_encoder"] > 0
+    assert reasons["labels"][0]["share_from_encoder"] > 0.5
+    again = call("train", "train.jsonl", "--effort", "high", "--out", "run", "--seed", 1)
     assert "Encoding: 0/" not in again.stderr
     assert "Encoding: " in again.stderr
-
-
-def test_a_folder_is_known_by_its_content(minilm, tmp_path):
-    folder = shutil.copytree(folder_of(minilm.source, minilm.revision), tmp_path / "minilm")
-    local = Encoder.named(str(folder), 128)
-    np.testing.assert_array_equal(*(embed(e, TEXTS)["embeddings"] for e in (local, minilm)))
-    with (folder / "tokenizer.json").open("a") as file:
-        file.write("\n")
-    with pytest.raises(MlfError, match="has changed since the model was trained"):
-        folder_of(local.source, local.revision)
 
 
 @pytest.mark.parametrize(
@@ -82,8 +159,8 @@ def test_a_wrong_name_is_explained(name, cause, tmp_path, monkeypatch):
 
 
 def test_more_documents_leave_the_earlier_units_as_they_were():
-    texts = [f"text {n}" for n in range(3000)]
-    before, after = list(encoder._units(texts[:2500])), list(encoder._units(texts))
+    texts = [f"text {n} " * 10 for n in range(3000)]
+    before, after = list(view._units(texts[:2500])), list(view._units(texts))
     assert len(before) > 3
     assert before[:-1] == after[: len(before) - 1]
     assert [text for unit in after for text in unit] == texts
