@@ -24,7 +24,7 @@ class RunError(MlfError):
 
 
 class BelowBarError(MlfError):
-    """A score under `--fail-under`."""
+    """A score under `--fail-under`, or drift under `--fail-on-drift`."""
 
     exit_status = 3
 

@@ -82,7 +82,7 @@ def pack(value: Any, arrays: Arrays) -> Any:
     if isinstance(value, Mapping):
         return {"map": {key: pack(item, arrays) for key, item in value.items()}}
     if isinstance(value, list | tuple):
-        if len(value) > _MOST_STRINGS_IN_MANIFEST and isinstance(value[0], str):
+        if len(value) > _MOST_STRINGS_IN_MANIFEST and isinstance(value[0], str | int):
             return {"strings": store(np.frombuffer(json.dumps(value).encode(), np.uint8))}
         return [pack(item, arrays) for item in value]
     return value

@@ -10,20 +10,35 @@ import click
 from mlf import __version__
 from mlf.cli import outcome
 
-# Each command's "module:function" in this package, and its line in `mlf --help`.
-COMMANDS = {
-    "train": ("train:train", "Train a model, save it as a run, and print its scores."),
-    "eval": ("eval:evaluate", "Score a run on labelled documents, or score a file of predictions."),
-    "predict": ("predict:predict", "Label documents with a run's model, as they arrive."),
-    "explain": ("explain:explain", "Show the terms behind a label, or behind a text's labels."),
-    "report": ("report:report", "Write an HTML page on a run's scores, labels and mistakes."),
-    "compare": ("compare:compare", "Train several methods alike, and test how they differ."),
-    "stats": ("stats:stats", "Describe a corpus, and show how it is read."),
-    "reproduce-table1": ("reproduce:table1", "Reproduce the F-score paper's corpus statistics."),
-    "reproduce-table2": ("reproduce:table2", "Reproduce its comparison of all methods."),
-    "reproduce-table3": ("reproduce:table3", "Reproduce its test of one base model against two."),
-    "cache": ("cache:cache", "Show or clear the cache of finished work."),
+# By heading in `mlf --help`: each command's "module:function" in this package, and its line.
+_SECTIONS = {
+    "Train and use a model": {
+        "stats": ("stats:stats", "Describe a corpus, and show how it is read."),
+        "train": ("train:train", "Train a model, save it as a run, and print its scores."),
+        "predict": ("predict:predict", "Label documents with a run's model, as they arrive."),
+        "explain": ("explain:explain", "Show the terms behind a label, or behind a text's labels."),
+    },
+    "Improve the tags": {
+        "suggest": ("suggest:suggest", "List the documents whose tags would teach the most."),
+        "audit": ("audit:audit", "List the training tags that are likely missing or wrong."),
+    },
+    "Measure": {
+        "eval": ("eval:evaluate", "Score a run on labelled documents, or another tool's output."),
+        "report": ("report:report", "Write an HTML page on a run's scores, labels and mistakes."),
+        "compare": ("compare:compare", "Train several methods alike, and test how they differ."),
+    },
+    "Run in service": {
+        "serve": ("serve:serve", "Answer HTTP requests with a run's model."),
+        "drift": ("drift:drift", "Say whether new documents look like the training ones."),
+        "cache": ("cache:cache", "Show or clear the cache of finished work."),
+    },
+    "Reproduce the F-score paper": {
+        "reproduce-table1": ("reproduce:table1", "Its corpus statistics."),
+        "reproduce-table2": ("reproduce:table2", "Its comparison of all methods."),
+        "reproduce-table3": ("reproduce:table3", "Its test of one base model against two."),
+    },
 }
+COMMANDS = {name: entry for section in _SECTIONS.values() for name, entry in section.items()}
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
@@ -50,8 +65,9 @@ class _Commands(click.Group):
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
+        for heading, section in _SECTIONS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name, summary) for name, (_, summary) in section.items()])
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         with outcome.explained(ctx):  # --help and --version print from here.

@@ -1,4 +1,4 @@
-"""Where `predict` writes, and how that is kept apart from what it reads."""
+"""Where a command's records go, and how that is kept apart from what it reads."""
 
 import io
 import logging
@@ -40,6 +40,13 @@ class Destination:
         for source in sources:
             if self._file and self._file == _identity(sys.stdin if source == "-" else Path(source)):
                 raise self._clash("standard input" if source == "-" else source)
+
+    def refuse_to_replace_answers(self) -> None:
+        """A list for people to fill in may hold their work by now."""
+        if self._out and self._file and self._out.stat().st_size:
+            raise ConfigError(
+                f"--out {self._out} exists, and may hold someone's answers; name another file"
+            )
 
     def passes_over(self, path: Path) -> bool:
         """Whether a file in an input folder is output. Raises if it is input, and written to."""

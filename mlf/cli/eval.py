@@ -1,35 +1,40 @@
 """`mlf eval`."""
 
 import logging
+import math
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, get_args
 
 import click
+import numpy as np
 
 from mlf.arrays import Target
 from mlf.cli import flags
 from mlf.cli.bars import check_bars, fail_under_flag
+from mlf.cli.documents import outside_flags, with_outside_scores
+from mlf.cli.predict import precision_flags
 from mlf.cli.scores import print_evaluation, scoring_flags
 from mlf.data import Corpus
 from mlf.errors import ConfigError
-from mlf.evaluation.evaluation import (
-    Evaluation,
-    evaluate_model,
-    evaluate_predictions,
-)
+from mlf.evaluation.evaluation import Evaluation, evaluate_model
+from mlf.evaluation.outside import are_probabilities, evaluate_outside
 from mlf.evaluation.retest import read_own_test, redecided, why_unreadable
 from mlf.evaluation.run import Run, read_run_folder
-from mlf.evaluation.scoring import Scoring
+from mlf.evaluation.scoring import Frequencies, Scoring
 from mlf.features.options import FeatureOptions
 from mlf.metrics import Metric, bootstrap_intervals, parse_metrics
+from mlf.metrics.further import MOST_RANKS
 from mlf.model.decisions import USUAL_WIDTH
+from mlf.model.labelling import check_options
 from mlf.readers import ReadOptions, read_corpus
-from mlf.readers.splits import read_test_side
+from mlf.readers.scores import read_scores
+from mlf.readers.splits import own_side, read_test_side
 from mlf.runs import newest_run, read_run
+from mlf.service.promises import CURVE, Kept, Promises, kept_on, shortfall
 from mlf.vocabulary.options import LabelOptions
 from mlf.vocabulary.space import label_space
 
@@ -50,7 +55,23 @@ _FILE = click.Path(readable=False)
 )
 @click.option("--truth", metavar="FILE", type=_FILE, help="True labels, for --predictions.")
 @click.option(
-    "--predictions", metavar="FILE", type=_FILE, help="Predicted labels, matched to --truth by id."
+    "--predictions",
+    metavar="FILE",
+    type=_FILE,
+    help="Any tool's labels or scores, matched to --truth by id, or else by order.",
+)
+@click.option(
+    "--train",
+    multiple=True,
+    metavar="FILE",
+    type=_FILE,
+    help="That tool's training labels, for propensities, bands and the macro mean.",
+)
+@click.option(
+    "--threshold",
+    type=float,
+    metavar="SCORE",
+    help="Make --predictions' scores label sets at this.  [default: 0.5 for probabilities, or 0]",
 )
 @click.option(
     "--target",
@@ -59,6 +80,8 @@ _FILE = click.Path(readable=False)
 )
 @click.option("--per-label", "by_label", is_flag=True, help="Add each label's figures.")
 @click.option("--intervals", is_flag=True, help="Add 95% bootstrap intervals to the nine metrics.")
+@precision_flags
+@outside_flags
 @scoring_flags
 @fail_under_flag
 @flags.format_flag
@@ -70,11 +93,18 @@ def evaluate(
     data: tuple[str, ...],
     truth: str | None,
     predictions: str | None,
+    train: tuple[str, ...],
+    threshold: float | None,
+    precision: float | None,
+    each_label: bool,
+    scores: tuple[str, ...],
+    score_labels: str | None,
     target: Target | None,
     by_label: bool,
     intervals: bool,
     metrics: tuple[str, ...],
-    zero_division: int,
+    zero_division: int | None,
+    count_no_label: bool,
     fail_under: dict[str, float],
     format: str,
     **read_flags: Any,
@@ -85,35 +115,39 @@ def evaluate(
     gives the out-of-fold scores that it stored. The reading flags describe --data or --truth.
     --vocabulary and the hierarchy's flags go with --truth: a run holds its own.
     """
-    scoring, read_flags = Scoring(parse_metrics(metrics), zero_division), flags.given(read_flags)
+    scoring = Scoring(parse_metrics(metrics), zero_division or 0, count_no_label)
+    read_flags = flags.given(read_flags)
     shaping = {f.name: read_flags.pop(f.name) for f in fields(LabelOptions) if f.name in read_flags}
     about: dict[str, Any] = {}
+    curve: list[Kept] = []
     if truth is not None or predictions is not None:
-        if truth is None or predictions is None or paths or data or target:
+        if truth is None or predictions is None or paths or data or target or precision or scores:
             raise ConfigError("give --truth and --predictions together, without RUN or its flags")
-        evaluation = _match_files(truth, predictions, read_flags, shaping, scoring)
-        figures = scoring.figures(evaluation)
+        files = truth, predictions, train, score_labels
+        evaluation, figures = _match_files(*files, threshold, read_flags, shaping, scoring)
     else:
         if paths[1:] and not data:
             raise ConfigError(f"name one run; to score it on a file, write --data {paths[1]}")
-        if shaping:
-            flag = next(iter(shaping)).replace("_", "-")
+        if misplaced := [*shaping, *flags.given({"train": train, "threshold": threshold})]:
+            flag = misplaced[0].replace("_", "-")
             raise ConfigError(f"--{flag} goes with --truth and --predictions; a run has its own")
         if read_flags and not data:
             flag = next(iter(read_flags)).replace("_", "-")
             raise ConfigError(f"--{flag} describes the files of --data or --truth; give one")
         path = Path(paths[0]) if paths else _guess_run()
-        run = read_run(path, partial(read_run_folder, with_held_out=bool(target)))
-        evaluation = _test(run, (*data, *paths[1:]), read_flags, target, scoring)
-        figures = scoring.figures(
-            evaluation,
-            run.record["train"]["label_counts"],
-            probabilities=run.model.classifier.combiner.gives_probabilities,
-        )
+        run = read_run(path, partial(read_run_folder, with_held_out=bool(target or precision)))
+        check_options(run.model, target, None, None, precision, each_label)
+        corpus = _documents(run, (*data, *paths[1:]), read_flags, target, scoring, bool(scores))
+        corpus = corpus and _with_scores(corpus, run, scores, score_labels)
+        evaluation, figures = _score_run(run, corpus, target, scoring)
         about = {"run": str(path), "stored": evaluation is run.evaluation}
+        if precision and evaluation.ids:
+            curve = _curve(run, evaluation, target, precision, each_label)
+            about["promise"] = next(kept for kept in curve if kept.promised == precision)._asdict()
 
     if fail_under and not figures:
         raise ConfigError("--fail-under needs scores, and this run has none; give --data FILE")
+    evaluation, zero_division = scoring.counted(evaluation), scoring.zero_division
     bounds, labels = None, None
     if intervals and figures:
         pair, averaged = (evaluation.truth, evaluation.predicted), evaluation.averaged
@@ -128,6 +162,7 @@ def evaluate(
         intervals=bounds,
         labels=labels,
         depths=evaluation.by_depth(zero_division),
+        promises=curve,
         notes=["These are the predictions that training stored."] * about.get("stored", 0),
         **about,
     )
@@ -143,45 +178,74 @@ def _guess_run() -> Path:
     return path
 
 
-def _test(
+def _documents(
     run: Run,
     data: Sequence[str],
     read_flags: Mapping[str, Any],
     target: Target | None,
     scoring: Scoring,
-) -> Evaluation:
-    """Predict again where the documents can be had; else return the stored evaluation."""
-    model = run.model
-    model.classifier.rule(target)
+    has_scores: bool,
+) -> Corpus | None:
+    """Return those to predict again; or None, where the stored evaluation must do."""
+    model, split = run.model, run.evaluation.split
     scoring.check_hierarchy(model.label_space.parents)
-    wants_probabilities = any(metric.kind == "calibration_error" for metric in scoring.further)
+    wants_probabilities = Metric("calibration_error") in scoring.further
     if wants_probabilities and not model.classifier.combiner.gives_probabilities:
         raise ConfigError(f"calibration_error needs probabilities, which {model.method} lacks")
     if data:
         corpus = read_test_side(data, replace(model.read_options, **read_flags))
         _warn_if_trained_on(run, corpus)
-    elif not run.evaluation.ids:
-        return run.evaluation
-    elif run.evaluation.split == "out-of-fold":
-        stored = _stored(run, "the run has no test split", None, scoring)
-        return stored if target in (None, model.target) else redecided(run, target)
-    elif reason := why_unreadable(run):
-        evaluation = _stored(run, reason, target, scoring)
-        log.warning("%s, so these are its stored scores; --data FILE predicts again", reason)
-        return evaluation
-    else:
-        corpus = read_own_test(run)
-    return evaluate_model(model, corpus, target, width=scoring.width)
-
-
-def _stored(run: Run, reason: str, target: Target | None, scoring: Scoring) -> Evaluation:
-    if target not in (None, run.model.target):
+        return corpus
+    if not run.evaluation.ids:
+        return None
+    reason = why_unreadable(run) if split == "test" else "the run has no test split"
+    if not reason and model.space.outside_names and not has_scores:
+        reason = "no --scores are given for the run's test documents"
+    if not reason:
+        return read_own_test(run)
+    if target not in (None, model.target) and split != "out-of-fold":
         raise ConfigError(f"--target needs documents to predict, but {reason}; give --data FILE")
-    if min(scoring.width, len(run.model.labels)) > USUAL_WIDTH:
+    if scoring.deeper_widths(0, len(model.labels)):
         raise ConfigError(
             f"only {USUAL_WIDTH} ranks are stored, and {reason}; for more, give --data FILE"
         )
-    return run.evaluation
+    if split == "test":
+        log.warning("%s, so these are its stored scores; --data FILE predicts again", reason)
+    return None
+
+
+def _with_scores(corpus: Corpus, run: Run, scores: Sequence[str], label_list: str | None) -> Corpus:
+    documents = with_outside_scores(corpus.documents, run.model, scores, label_list)
+    return corpus if documents is corpus.documents else Corpus(documents)
+
+
+def _score_run(
+    run: Run, corpus: Corpus | None, target: Target | None, scoring: Scoring
+) -> tuple[Evaluation, dict[str, float]]:
+    model, trained, deeper = run.model, run.record["train"], {}
+    if corpus:
+        for width in scoring.deeper_widths(len(corpus), len(model.labels)):
+            deeper[width] = cache(partial(evaluate_model, model, corpus, target, width=width))
+        evaluation = evaluate_model(model, corpus, target)
+    elif target and target != model.target and run.evaluation.ids:
+        evaluation = redecided(run, target)
+    else:
+        evaluation = run.evaluation
+    return evaluation, scoring.figures(
+        evaluation,
+        Frequencies(trained["documents"], trained["label_counts"]),
+        probabilities=model.classifier.combiner.gives_probabilities,
+        deeper=deeper,
+    )
+
+
+def _curve(
+    run: Run, evaluation: Evaluation, target: Target | None, precision: float, each_label: bool
+) -> list[Kept]:
+    at = partial(Promises(run, target).at, each_label=each_label)
+    if warning := shortfall(at(precision), len(run.model.trained_labels)):
+        log.warning("%s", warning)
+    return [kept_on(evaluation, at(level)) for level in sorted({*CURVE, precision})]
 
 
 def _warn_if_trained_on(run: Run, corpus: Corpus) -> None:
@@ -195,31 +259,51 @@ def _warn_if_trained_on(run: Run, corpus: Corpus) -> None:
 def _match_files(
     truth: str,
     predictions: str,
+    train: Sequence[str],
+    label_list: str | None,
+    threshold: float | None,
     read_flags: Mapping[str, Any],
     shaping: Mapping[str, Any],
     scoring: Scoring,
-) -> Evaluation:
-    for metric in scoring.further:
-        if metric.ranks or metric.kind in ("bands", "calibration_error"):
-            raise ConfigError(f"{metric.key} needs more than label sets; use RUN --data FILE")
+) -> tuple[Evaluation, dict[str, float]]:
     if truth == predictions == "-":
         raise ConfigError("only one of --truth and --predictions can be standard input")
-    limits = {key: value for key, value in read_flags.items() if key.startswith("max_")}
-    true = read_corpus([truth], ReadOptions(**read_flags), labels_only=True)
-    predicted = read_corpus([predictions], ReadOptions(**limits), labels_only=True)
+    if threshold is not None and not math.isfinite(threshold):
+        raise ConfigError(f"--threshold must be a finite number, not {threshold}")
+    options = ReadOptions(**read_flags)
+    true = read_corpus([truth], options, labels_only=True)
+    training = own_side(read_corpus(train, options, labels_only=True), "train") if train else None
+    true = own_side(true, "test") if train == (truth,) else true
+    rows = read_scores(predictions, label_list, options)
+    has_probabilities = are_probabilities(rows)
+    for metric in scoring.further:
+        if metric.reads_scores and rows[0].scores is None:
+            raise ConfigError(
+                f"{metric.key} needs more than label sets, and {predictions} has no scores"
+            )
+        if metric.reads_training and not train:
+            raise ConfigError(f"{metric.key} needs the training labels; give --train FILE")
+        if metric.kind == "calibration_error" and not has_probabilities:
+            raise ConfigError(f"calibration_error needs probabilities, which {predictions} lacks")
     space = None
     if shaping or Metric("hierarchical_f1") in scoring.further:
-        space = label_space(
-            LabelOptions(**shaping),
-            FeatureOptions.language,
-            true,
-            read_options=ReadOptions(**limits),
-        )
-    evaluation = evaluate_predictions(true, predicted, space)
-    given = evaluation.predicted.indices
-    if len(given) and not evaluation.truth.getnnz(axis=0)[given].any():
-        log.warning(
-            "no predicted label, such as %r, is in the truth; are they spelt alike?",
-            evaluation.labels[given.min()],
-        )
-    return evaluation
+        limits = ReadOptions(**{k: v for k, v in read_flags.items() if k.startswith("max_")})
+        language = FeatureOptions.language
+        space = label_space(LabelOptions(**shaping), language, true, read_options=limits)
+    trained = training and Frequencies.of((space.respell(training) if space else training).tagged())
+    evaluation = evaluate_outside(true, rows, space, trained.labels if trained else (), threshold)
+    _warn_of_short_rankings(evaluation, scoring)
+    return evaluation, scoring.figures(evaluation, trained or None, probabilities=has_probabilities)
+
+
+def _warn_of_short_rankings(evaluation: Evaluation, scoring: Scoring) -> None:
+    deepest = max(scoring.further, key=lambda metric: metric.ranks, default=None)
+    if deepest and deepest.ranks and evaluation.ranked_scores is not None:
+        wanted = min(deepest.ranks, len(evaluation.labels), MOST_RANKS)
+        usual = int(np.median(np.isfinite(evaluation.ranked_scores).sum(axis=1)))
+        if usual < 0.9 * wanted:
+            log.warning(
+                "the predictions score about %d label(s) a document, and %s reads more; the rest "
+                "rank last. mlf predict --top-k writes more",
+                *(usual, deepest.key),
+            )

@@ -1,6 +1,7 @@
 """`mlf explain`."""
 
 import logging
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -11,13 +12,15 @@ import click
 from mlf import api
 from mlf.arrays import Target
 from mlf.cli import flags
+from mlf.cli.documents import outside_flags, with_outside_scores
 from mlf.cli.output import print_result
-from mlf.cli.predict import check_decision, decision_flags
+from mlf.cli.predict import decision_flags
 from mlf.data import Document
-from mlf.errors import ConfigError, DataError, suggestion
+from mlf.errors import ConfigError, DataError
 from mlf.explain.contributions import Reasons, explain_document
 from mlf.explain.evidence import evidence_of, why_approximate
 from mlf.explain.label_terms import TermFinder
+from mlf.model.labelling import check_options
 from mlf.model.model import Model
 from mlf.readers import ReadOptions, read_documents
 from mlf.report import explanations
@@ -47,6 +50,7 @@ _READING_OPTIONS = ("input_format", "encoding", "header", "sheet", "text_column"
     help="Terms to list on each side.  [default: 15 for one label, else 5]",
 )
 @decision_flags
+@outside_flags
 @flags.format_flag
 @flags.quiet_flag
 @flags.option_flags(ReadOptions, only=_READING_OPTIONS)
@@ -59,6 +63,8 @@ def explain(
     count: int | None,
     target: Target | None,
     threshold: float | None,
+    scores: tuple[str, ...],
+    score_labels: str | None,
     format: str,
     **read_flags: Any,
 ) -> None:
@@ -75,16 +81,19 @@ def explain(
     if text is None and data is None and (target or threshold is not None):
         raise ConfigError("--target and --threshold decide on a document; give --text or --data")
     model = api.load(run)
-    check_decision(model, target, threshold)
-    column = None if label is None else _column_of(label, model)
+    check_options(model, target, None, threshold)
+    column = None if label is None else model.column_of(label)
     count = count or (5 if label is None else 15)
     if data is not None:
-        document = _find(data, id, replace(model.read_options, **flags.given(read_flags)))
+        stream = read_documents([data], replace(model.read_options, **flags.given(read_flags)))
+        document = _find(data, id, with_outside_scores(stream, model, scores, score_labels))
     elif text is None:
         _print_terms(model, column, count, format)
         return
     elif model.space.content == "numeric features":
         raise ConfigError("this model reads numeric features, not text; give --data FILE --id ID")
+    elif model.space.outside_names or scores:
+        raise ConfigError("outside scores belong to a file's documents; give --data FILE --id ID")
     else:
         (document,) = model.as_documents([text])
     every = explain_document(model, document, label=column, target=target, threshold=threshold)
@@ -108,13 +117,12 @@ def _print_terms(model: Model, column: int | None, count: int, format: str) -> N
         table = explanations.overview_table(every, notes, model.names)
     else:
         table = explanations.terms_table(every[0], notes, model.names)
-    labels = [_named(explanations.terms_as_json(found), model) for found in every]
+    labels = [explanations.named(explanations.terms_as_json(found), model) for found in every]
     _print(format, {"approximate": bool(why), "labels": labels}, [table], notes)
 
 
 def _print_reasons(model: Model, every: list[Reasons], count: int, format: str) -> None:
-    unit = "log-odds" if model.classifier.combiner.gives_probabilities else "score"
-    notes = []
+    unit, notes = explanations.unit_of(model), []
     if why := why_approximate(model, for_document=True):
         notes.append(f"Contributions are approximate: {why}.")
     if opaque := _opaque_bases(model):
@@ -133,13 +141,7 @@ def _print_reasons(model: Model, every: list[Reasons], count: int, format: str) 
     ]
     if format == "csv":
         tables = [explanations.reasons_as_rows(every, count)]
-    labels = [_named(explanations.reasons_as_json(reasons, count), model) for reasons in every]
-    as_json = {"approximate": bool(why), "unit": unit, "labels": labels}
-    _print(format, as_json, tables, notes)
-
-
-def _named(record: dict[str, Any], model: Model) -> dict[str, Any]:
-    return record | ({"name": model.names[record["label"]]} if model.names else {})
+    _print(format, explanations.document_as_json(model, every, count), tables, notes)
 
 
 def _print(format: str, as_json: object, tables: list[Table], notes: list[str]) -> None:
@@ -153,21 +155,8 @@ def _opaque_bases(model: Model) -> str:
     return ", ".join(each.name for each in evidence_of(model) if each.is_opaque)
 
 
-def _column_of(label: str, model: Model) -> int:
-    if label in model.labels:
-        return model.labels.index(label)
-    spellings = enumerate((id, model.names.get(id, id)) for id in model.labels)
-    alike = [k for k, spelt in spellings if label.casefold() in map(str.casefold, spelt)]
-    alike = alike or list((model.label_space.meaning(label) or [()])[0])
-    if len(alike) == 1:
-        return alike[0]
-    hint = suggestion(label, model.labels) or "; mlf explain RUN lists them all"
-    raise ConfigError(f"the model has no label {label!r}{hint}")
-
-
-def _find(source: str, id: str | None, options: ReadOptions) -> Document:
+def _find(source: str, id: str | None, documents: Iterable[Document]) -> Document:
     """Return the first document with this id; or without an id, the only document."""
-    documents = read_documents([source], options)
     if id is None:
         found = list(islice(documents, 2))
     else:

@@ -19,6 +19,18 @@ FORMATS = ("table", "json", "csv", "markdown", "latex")
 _PROGRESS = "mlf.progress"
 
 
+class Share(click.types.FloatParamType):
+    name = "share"
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> float:
+        share = super().convert(value, param, ctx)
+        if not 0 < share < 1:
+            self.fail(f"give a fraction between 0 and 1, such as 0.9, not {value}", param, ctx)
+        return share
+
+
 def together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return lambda command: functools.reduce(lambda f, d: d(f), reversed(decorators), command)
 

@@ -1,9 +1,9 @@
 """`mlf predict`. It imports nothing of training, so that the first result comes soon."""
 
-import math
-import sys
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
@@ -13,17 +13,25 @@ from mlf import api
 from mlf.arrays import Target
 from mlf.cli import flags
 from mlf.cli.destination import Destination
-from mlf.data import Document
-from mlf.errors import ConfigError, DataError
-from mlf.model.model import Model
-from mlf.readers import ReadOptions, read_documents
-from mlf.report.records import Records
-
-# These choose a split or shape labels, and `predict` labels every document.
-_TRAINING_OPTIONS = (
-    *("label_separator", "label_pattern", "label_names", "min_label_count"),
-    *("test_size", "split_column", "split_by", "wipo_level", "jpat_test_year"),
+from mlf.cli.documents import (
+    out_flag,
+    outside_flags,
+    reading_flags,
+    sources_of,
+    with_outside_scores,
 )
+from mlf.data import Document
+from mlf.errors import DataError
+from mlf.model.labelling import check_options, label
+from mlf.model.model import Model
+from mlf.model.promise import Promise
+from mlf.readers import read_documents
+from mlf.report.records import Records
+from mlf.report.rows import Rows
+from mlf.runs import read_run
+
+log = logging.getLogger(__name__)
+
 _FIRST_BATCH = 16
 _BATCH_GROWTH = 16
 _LARGEST_BATCH = 4000
@@ -42,6 +50,16 @@ decision_flags = flags.together(
         metavar="SCORE",
         help="Give the labels that score at least this, in place of the model's own rule.",
     ),
+)
+precision_flags = flags.together(
+    click.option(
+        "--precision",
+        type=flags.Share(),
+        metavar="P",
+        help="Accept only labels of which this share can be promised to be right, such as 0.9. "
+        "The other likely ones go to review.",
+    ),
+    click.option("--each-label", is_flag=True, help="Promise --precision for each label alone."),
 )
 
 
@@ -66,14 +84,11 @@ decision_flags = flags.together(
     metavar="COLUMN",
     help="Copy this column or JSON key of the input to the output.",
 )
-@click.option(
-    "--out",
-    type=click.Path(path_type=Path, readable=False, allow_dash=True),
-    metavar="FILE",
-    help="Write here; the file appears whole or not at all.  [default: standard output]",
-)
+@precision_flags
+@outside_flags
+@out_flag
 @flags.quiet_flag
-@flags.option_flags(ReadOptions, without=_TRAINING_OPTIONS)
+@reading_flags
 def predict(
     run: Path,
     files: tuple[str, ...],
@@ -82,6 +97,10 @@ def predict(
     target: Target | None,
     threshold: float | None,
     keep_column: tuple[str, ...],
+    precision: float | None,
+    each_label: bool,
+    scores: tuple[str, ...],
+    score_labels: str | None,
     out: Path | None,
     **read_flags: Any,
 ) -> None:
@@ -90,31 +109,34 @@ def predict(
     FILE is any format that train reads, plain lines, or a folder of text files. Without FILE, or
     with -, the documents come from standard input.
     """
-    out = None if out == Path("-") else out
-    sources, kept = _sources(files), tuple(dict.fromkeys(keep_column))
+    sources, kept = sources_of(files), tuple(dict.fromkeys(keep_column))
     destination = Destination(out, kept)
     destination.refuse_if_among(sources)
-    model = api.load(run)
-    check_decision(model, target, threshold)
+    model, promise = api.load(run), None
+    check_options(model, target, top_k, threshold, precision, each_label)
+    if precision:
+        model, promise = _with_promise(run, target, precision, each_label)
     options = replace(model.read_options, **flags.given(read_flags))
     format = format or (out.suffix[1:].lower() if out else "jsonl")
 
     with destination.open() as file:
-        records = Records(format, kept, model.names, on_terminal=file.isatty())
-        header = records.header()
+        records = Records(kept, model.names, has_review=bool(promise))
+        writer = Rows(format, records.columns, on_terminal=file.isatty())
+        header = writer.header()
 
         def answer(documents: Sequence[Document]) -> None:
             nonlocal header
-            found = model.predict(documents, target=target, top_k=top_k, threshold=threshold)
-            file.write(header + records.lines(found, (document.kept for document in documents)))
+            found = label(model, documents, target, top_k, threshold, promise)
+            file.write(header + writer.lines(records.rows(found, (d.kept for d in documents))))
             file.flush()
             header = ""
 
         batch = _Batch(answer)
+        stream = read_documents(
+            sources, options, keep=kept, on_idle=batch.send, skip=destination.passes_over
+        )
         try:
-            for document in read_documents(
-                sources, options, keep=kept, on_idle=batch.send, skip=destination.passes_over
-            ):
+            for document in with_outside_scores(stream, model, scores, score_labels):
                 batch.add(document)
         except DataError:
             batch.send()  # Every document before the bad one gets its record.
@@ -124,19 +146,18 @@ def predict(
             file.write(header)
 
 
-def check_decision(model: Model, target: Target | None, threshold: float | None) -> None:
-    """Refuse a wrong call before any input is awaited."""
-    model.classifier.rule(target)
-    if threshold is None:
-        return
-    if target:
-        raise ConfigError("--threshold replaces the rule that --target chooses; give one of them")
-    if not math.isfinite(threshold):
-        raise ConfigError(f"--threshold must be a finite number, not {threshold}")
-    if model.classifier.combiner.gives_probabilities and not 0 <= threshold <= 1:
-        raise ConfigError(
-            f"this model's scores are probabilities, so --threshold is from 0 to 1, not {threshold}"
-        )
+def _with_promise(
+    path: Path, target: Target | None, precision: float, each_label: bool
+) -> tuple[Model, Promise]:
+    """Both are of one version, even if the run is being replaced."""
+    from mlf.evaluation.run import read_run_folder
+    from mlf.service.promises import Promises, shortfall
+
+    run = read_run(path, partial(read_run_folder, with_held_out=True))
+    promise = Promises(run, target).at(precision, each_label=each_label)
+    if warning := shortfall(promise, len(run.model.trained_labels)):
+        log.warning("%s", warning)
+    return run.model, promise
 
 
 class _Batch:
@@ -166,12 +187,3 @@ def _size(document: Document) -> int:
         return len(document.text)
     features = document.features.columns if document.features else document.counts or ()
     return _CHARACTERS_PER_FEATURE * len(features)
-
-
-def _sources(files: Sequence[str]) -> Sequence[str]:
-    if not files and sys.stdin and sys.stdin.isatty():
-        raise ConfigError("name the files to label, pipe documents in, or give - to type them")
-    sources = files or ["-"]
-    if "-" in sources and sys.stdin is None:
-        raise ConfigError("standard input is closed; name the files to label")
-    return sources

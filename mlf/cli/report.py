@@ -1,5 +1,6 @@
 """`mlf report`."""
 
+from functools import partial
 from pathlib import Path
 
 import click
@@ -27,7 +28,7 @@ def report(run: Path, out: Path | None) -> None:
 
     The page works offline. It quotes the start of the documents with the most confident mistakes.
     """
-    saved = read_run(run, read_run_folder)
+    saved = read_run(run, partial(read_run_folder, with_held_out=True))
     if not saved.evaluation.ids:
         raise RunError(f"{run} was scored on no tagged document, so there is nothing to report")
     page = render_report(saved, run.resolve().name, dump_config(saved.config))

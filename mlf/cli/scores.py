@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -26,6 +26,9 @@ from mlf.report.scores import (
 )
 from mlf.report.tables import Table
 
+if TYPE_CHECKING:
+    from mlf.service.promises import Kept
+
 log = logging.getLogger(__name__)
 
 scoring_flags = flags.together(
@@ -39,9 +42,11 @@ scoring_flags = flags.together(
     click.option(
         "--zero-division",
         type=click.IntRange(0, 1),
-        default=0,
         metavar="0|1",
         help="The score where a denominator is empty.  [default: 0, as in the paper]",
+    ),
+    click.option(
+        "--count-no-label", is_flag=True, help="Count having no label as a label, as LexGLUE does."
     ),
 )
 
@@ -55,6 +60,7 @@ def print_evaluation(
     intervals: Mapping[str, Interval] | None = None,
     labels: Sequence[LabelFigures] | None = None,
     depths: Sequence[DepthFigures] = (),
+    promises: Sequence["Kept"] = (),
     notes: Sequence[str] = (),
     **about: object,
 ) -> None:
@@ -81,6 +87,11 @@ def print_evaluation(
     if evaluation.split == "out-of-fold":
         title = f"Out-of-fold scores in percent on {size} training documents (no test split)"
         notes.append("Features and tuning saw these documents; mlf compare holds them out.")
+    if evaluation.split == "dev":
+        title = f"Scores in percent on {size} dev documents (no test split)"
+        notes.append("The thresholds were chosen on these documents.")
+    if scoring.counts_no_label:
+        notes.append("Having no label counts as a label.")
     if unseen:
         notes.append(f"{len(unseen)} label(s) never seen in training count as missed.")
     n_averaged = len(evaluation.averaged_labels)
@@ -104,6 +115,11 @@ def print_evaluation(
     if depths:
         as_json["by_depth"] = [row._asdict() for row in depths]
         tables += [] if format == "csv" else [depths_table(depths)]
+    if promises:
+        from mlf.report.service import promises_table
+
+        as_json["precision_curve"] = [kept._asdict() for kept in promises]
+        tables.append(promises_table(promises, evaluation.split))
     if labels is not None:
         names = evaluation.names
         as_json["per_label"] = [

@@ -59,11 +59,15 @@ class _Handler(logging.Handler):
     def __init__(self, *, timestamps: bool) -> None:
         super().__init__()
         self._timestamps = timestamps
+        self._warned: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
         try:
             line = escape_terminal(" ".join(record.getMessage().strip().split("\n")))
+            if line in self._warned:  # A study would repeat a warning for each fit.
+                return
             if record.levelno >= logging.WARNING:
+                self._warned.add(line)
                 line = f"{record.levelname.capitalize()}: {line}"
             if self._timestamps:
                 line = f"{time.strftime('%Y-%m-%dT%H:%M:%S%z')} {line}"

@@ -43,6 +43,9 @@ class Combination(ABC):
     def reads_names(self) -> bool:
         return False
 
+    def reads_outside_scores(self) -> bool:
+        return True
+
     def retrieval(self) -> Retrieval:
         return "every-label"
 

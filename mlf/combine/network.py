@@ -9,7 +9,6 @@ _BATCH = 256
 _LEAST_STEPS, _MOST_STEPS = 1000, 4000
 _RATE = 0.01
 _PENALTY = 10.0  # on ½‖weights‖², beside a log loss that is summed over the rows
-_DIRECT_PENALTY = 1.0  # Weaker, so that little data gives a logistic regression.
 _ROWS_FOR_SCALING = 50_000
 
 
@@ -48,7 +47,7 @@ def fit_network(inputs: Floats, truth: Bools, n_hidden: int, seed: int) -> Netwo
     at.output[:] = rng.normal(size=n_hidden) * 0.05
     at.direct[-1] = np.log((truth.sum() + 0.5) / (len(truth) - truth.sum() + 0.5))
     penalty.flat[:] = _PENALTY / len(inputs)
-    penalty.direct[:] = [*[_DIRECT_PENALTY / len(inputs)] * (n_inputs - 1), 0]
+    penalty.direct[-1] = 0
 
     n_steps = int(np.clip(3 * len(inputs) // _BATCH, _LEAST_STEPS, _MOST_STEPS))
     batch = np.ones((_BATCH, n_inputs), np.float32)

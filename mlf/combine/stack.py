@@ -28,6 +28,7 @@ _USUAL_LEARNERS: Sequence[Mapping[str, Any]] = (
     {"method": "selective-svm", "view": "opening", "prior": "correlation", "C": 0.3},
     {"method": "selective-svm", "view": "encoder", "prior": "uniform", "C": 1},
     {"method": "kernel-ridge", "view": "encoder", "sharpness": 0.5, "penalty": 0.3},
+    {"method": "selective-svm", "view": "topics", "prior": "uniform", "C": 1},
     {"method": "selective-svm", "view": "scaled", "prior": "correlation"},
     {"method": "kernel-ridge", "view": "scaled"},
     {"method": "selective-svm", "view": "fields", "prior": "uniform", "C": 0.3},
@@ -38,6 +39,8 @@ _MATCH_COLUMNS = ("name", "match")
 # held against it, and only this share of its pairs counts as no. That calibrates its probabilities.
 _TRUST_IN_UNUSED = 0.4
 _OFFSET_PRECISION = 10.0  # of the Gaussian prior on each label's offset
+# Over the number of true pairs. So it takes about 100 of those to give any label 0.9.
+_UNCERTAINTY = 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +49,7 @@ class Stack(Combination):
 
     rule: RuleName = option("expected-f1", "How probabilities become label sets.")
     names: bool = option(True, "Whether a label's name in the text counts as evidence.")
+    outside: bool = option(True, "Whether the models of --scores are combined too.")
     hidden: Annotated[int, Ge(0), Le(1024)] = option(
         32, "The combiner's hidden units; with 0 it is a logistic regression."
     )
@@ -64,6 +68,9 @@ class Stack(Combination):
 
     def reads_names(self) -> bool:
         return self.names
+
+    def reads_outside_scores(self) -> bool:
+        return self.outside
 
     def width(self, truth: Truth) -> int:
         per_document = np.diff(truth.yes.indptr)
@@ -128,7 +135,8 @@ def _fit_combiner(
     rows = inputs.reshape(-1, len(names)) if used.all() else inputs[used]
     network = fit_network(rows, are_true[used], n_hidden, seed)
     typical = tuple((inputs[are_true] if are_true.any() else rows).mean(0, float).tolist())
-    combiner = Stacked(labels.shape[1], facts, network, np.zeros(n_labels), names, typical)
+    offsets, uncertainty = np.zeros(n_labels), _UNCERTAINTY / max(1, truth.yes.nnz)
+    combiner = Stacked(labels.shape[1], facts, network, offsets, names, typical, (), uncertainty)
     logits = _logits(combiner, inputs)
 
     # One Newton step from 0: Σ(y − p) / (Σp(1 − p) + the prior's precision).
@@ -149,8 +157,9 @@ def _with_blends(combiner: Stacked, pairs: _Pairs, logits: Floats) -> Stacked:
     for name, values in table.columns.items():
         labels, so_far = table.labels, combiner.final_logits(table, logits)
         used = truth.are_known(labels) & ~np.isnan(values) & (counts[labels] > 0)
-        own = (each[used] for each in (labels, so_far, values, truth.are_true(labels)))
-        combiner = replace(combiner, blends=(*combiner.blends, fit_blend(name, *own, counts)))
+        are_true = truth.are_true(labels)[used]
+        blend = fit_blend(name, labels[used], so_far[used], values[used], are_true, counts)
+        combiner = replace(combiner, blends=(*combiner.blends, blend))
     return combiner
 
 

@@ -25,6 +25,28 @@ from mlf.vocabulary.options import LabelOptions
 class RunOptions:
     train: tuple[str, ...] = option((), "The training files or folders.", path=True)
     test: tuple[str, ...] = option((), "A test file or folder.", metavar="FILE", path=True)
+    dev: tuple[str, ...] = option(
+        (),
+        "Labelled documents that are kept out of training, and set the thresholds.",
+        metavar="FILE",
+        path=True,
+    )
+    refit: bool = option(False, "Once the figures are taken, train again with dev and test too.")
+    unlabelled: tuple[str, ...] = option(
+        (), "Documents without tags, from which the stack learns topics.", metavar="FILE", path=True
+    )
+    corrections: tuple[str, ...] = option(
+        (), "A list from mlf audit, whose confirmed rows are applied.", metavar="FILE", path=True
+    )
+    scores: tuple[str, ...] = option(
+        (), "Another model's held-out scores, to combine with.", metavar="NAME=FILE", path=True
+    )
+    score_labels: str | None = option(
+        None,
+        "A label on each line, for a score file's columns or numbers.",
+        metavar="FILE",
+        path=True,
+    )
     method: str = option("stack", f"One of {', '.join(METHODS)}.", metavar="NAME")
     target: Target = option("balanced", "The F1 to maximise; balanced is the mean of the three.")
     folds: Annotated[int, Ge(2), Le(50)] = option(
@@ -109,7 +131,7 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
     """Lay `changes` over `base`, dropping what they make void.
 
     Another method takes none of the old one's options, and other training files take no old
-    test files.
+    dev or test files.
     """
     base, changes = with_known_keys(base), with_known_keys(changes)
     void: list[str] = []
@@ -119,7 +141,7 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
     ):
         void += ["options", "learners"]
     if changes.keys() & {"train", "test_size", "split_by", "split_column"}:
-        void.append("test")
+        void += ["test", "dev"] if "train" in changes else ["test"]
     kept = {key: value for key, value in base.items() if key not in void}
     old, new = kept.get("options"), changes.get("options")
     if isinstance(old, Mapping) and isinstance(new, Mapping):
@@ -135,6 +157,9 @@ def anchored(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:
             return [anchor(key, item) for item in value]
         if not isinstance(value, str) or value in ("", "-", *_PATH_KEYS.get(key, ())):
             return value
+        if key == "scores" and "=" in value:
+            name, _, file = value.partition("=")
+            return f"{name}={anchor('train', file.strip())}"
         if value.startswith("builtin:") or (key == "encoder" and not (folder / value).is_dir()):
             return value
         return os.path.normpath(folder.absolute() / os.path.expanduser(value))  # noqa: PTH111

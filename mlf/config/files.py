@@ -44,7 +44,9 @@ def load_config(name: str | Path | None, changes: Mapping[str, Any]) -> Config:
         return Config.from_settings(changes)
     path = find_config(str(name))
     try:
-        settings = anchored(with_known_keys(read_settings(path)), path.parent)
+        if "corpora" in (settings := read_settings(path)):
+            raise ConfigError("it is a study, which mlf compare --config runs")
+        settings = anchored(with_known_keys(settings), path.parent)
         Config.from_settings(settings)
     except ConfigError as error:
         raise ConfigError(f"{path}: {error}") from None

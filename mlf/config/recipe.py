@@ -9,8 +9,10 @@ from mlf.combine.base import Alone, Combination
 from mlf.combine.methods import COMBINATIONS
 from mlf.config.validation import validated
 from mlf.errors import ConfigError, suggestion
+from mlf.features.outside import OUTSIDE
 from mlf.features.views import VIEWS
 from mlf.learners.base import Learner
+from mlf.learners.outside import Outside
 from mlf.learners.table import LEARNERS
 
 METHODS: Mapping[str, type[Combination] | type[Learner]] = {**COMBINATIONS, **LEARNERS}
@@ -41,7 +43,9 @@ class Recipe:
             return (self.method,)
         usual = parse_learners(self.method.default_learners(views))
         # One that fits all labels jointly would undo what the index saves.
-        return self.learners or tuple(x for x in usual if x.block_size or not is_indexed)
+        own = self.learners or tuple(x for x in usual if x.block_size or not is_indexed)
+        outside = [Outside(view=name) for name in views if name.startswith(OUTSIDE)]
+        return (*own, *outside) if self.method.reads_outside_scores() else own
 
     def views(self, available: Collection[str]) -> tuple[str, ...]:
         """Return the views that it reads, the learners' first."""
@@ -50,9 +54,8 @@ class Recipe:
             names += [name for name in available if VIEWS[name].reads_labels]
         elif self.method.name == "stack" and "tuned" in available:
             names.append("tuned")
-        if "encoder" not in names:
-            names = [name for name in names if VIEWS[name].fit]
-        return tuple(dict.fromkeys(names))
+        kept = (name for name in names if VIEWS[name].made_from in (None, *names))
+        return tuple(dict.fromkeys(kept))
 
     def settings(self) -> dict[str, Any]:
         """Return the recipe's keys of a config."""

@@ -28,3 +28,9 @@ class Candidates:
     def take(self, rows: Ints | slice) -> "Candidates":
         labels = None if self.labels is None else self.labels[rows]
         return Candidates(labels, {name: column[rows] for name, column in self.columns.items()})
+
+    def products(self, documents: Floats, labels: Floats) -> Floats:
+        """Vectors (M, H) and (K, H) to (M, C)."""
+        if self.labels is None:
+            return documents @ labels.T
+        return np.array([labels[own] @ x for x, own in zip(documents, self.labels, strict=True)])

@@ -1,5 +1,6 @@
 """Documents in memory, and the arrays that learning needs from them."""
 
+import copy
 import hashlib
 import json
 import string
@@ -117,14 +118,16 @@ class Corpus:
         rows = [row for row, document in enumerate(self.documents) if document.is_tagged]
         return self if len(rows) == len(self) else self.subset(rows)
 
-    def abridged(self, characters: int) -> "Corpus":
-        """Return the documents with only the start of each text, and with these ones' hashes."""
-        if all(len(document.text or "") <= characters for document in self.documents):
-            return self
-        cut = (replace(d, text=d.text and d.text[:characters], title="") for d in self.documents)
-        short = Corpus(cut, layouts=self.layouts)
-        vars(short).update(digest=self.digest, _fingerprints=self._fingerprints)
-        return short
+    def copy(self) -> "Corpus":
+        """Return a corpus that can be abridged while this one stays whole."""
+        return copy.copy(self)
+
+    def abridge(self, characters: int) -> None:
+        """Keep only the start of each text. The hashes stay those of the whole texts."""
+        if self.digest and any(len(d.text or "") > characters for d in self.documents):
+            self.documents = [
+                replace(d, text=d.text and d.text[:characters], title="") for d in self.documents
+            ]
 
     def subset(self, rows: Iterable[int] | Ints) -> "Corpus":
         """Return the documents at `rows`, in that order."""

@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-Side: TypeAlias = Literal["train", "test"]
+Side: TypeAlias = Literal["train", "dev", "test"]
+
+EXCERPT_CHARACTERS = 300
 
 
 class FeatureRow(NamedTuple):
@@ -44,6 +46,8 @@ class Document:
     # those alone are no, and every other label is unknown.
     unknown: tuple[str, ...] = ()
     rejected: tuple[str, ...] | None = None
+    # Other tools' scores, by the tool's name and then by label.
+    scores: Mapping[str, Mapping[str, float]] | None = None
 
     @property
     def is_partly_known(self) -> bool:
@@ -53,3 +57,8 @@ class Document:
     def is_tagged(self) -> bool:
         """Whether any label is known."""
         return self.labels is not None and bool(self.labels or self.rejected != ())
+
+
+def excerpt(text: str) -> str:
+    text = " ".join(text.split(maxsplit=EXCERPT_CHARACTERS))
+    return text[:EXCERPT_CHARACTERS] + "…" * (len(text) > EXCERPT_CHARACTERS)

@@ -1,10 +1,13 @@
 """The training documents' score table beside their truth: what a combiner learns from."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mlf.arrays import Floats, Ints, Sparse
+from mlf.data.corpus import Corpus
 from mlf.data.score_table import ScoreTable
 from mlf.data.truth import Truth
 from mlf.parts import Part, require
@@ -22,10 +25,31 @@ class HeldOut(Part, kind="held-out"):
     folds: Ints
     # The label space's, (K, K).
     parents: Sparse | None = None
+    # In a run: each document's id and the hash of its content; and by row, the start of the texts
+    # whose tags are most suspect.
+    ids: tuple[str | int, ...] = ()
+    fingerprints: NDArray[np.uint64] | None = None
+    excerpts: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         sizes = len(self.table.labels), self.truth.shape[0], len(self.folds)
         require(len(set(sizes)) == 1, "the table does not fit its documents")
+        require(len(self.ids) in (0, sizes[0]), "the ids do not fit the table")
+
+    def of_documents(self, corpus: Corpus) -> "HeldOut":
+        ids = tuple(document.id for document in corpus.documents)
+        return replace(self, ids=ids, fingerprints=corpus.fingerprints())
+
+    def groups(self) -> Ints:
+        """(M,): a number that repeats of one document share."""
+        if self.fingerprints is None:
+            return np.arange(len(self.folds))
+        return np.unique(self.fingerprints, return_inverse=True)[1]
+
+    def take(self, rows: Ints) -> "HeldOut":
+        hashes = None if self.fingerprints is None else self.fingerprints[rows]
+        table, truth = self.table.take(rows), self.truth.take(rows)
+        return HeldOut(table, truth, self.folds[rows], self.parents, (), hashes)
 
     def splits(self) -> list[tuple[Ints, Ints]]:
         """Return, for each fold, the rows of the other folds and its own."""

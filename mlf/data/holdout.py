@@ -13,7 +13,8 @@ from mlf.errors import DataError
 logger = logging.getLogger(__name__)
 
 _LATEST_SHARE = 0.2
-_TRAINING = ("train", "training", "dev", "development", "val", "valid", "validation")
+_DEV = ("dev", "development", "val", "valid", "validation")
+_TRAINING = ("train", "training", *_DEV)
 _IS_TEST = dict.fromkeys(_TRAINING, False) | dict.fromkeys(("test", "testing"), True)
 
 
@@ -23,12 +24,14 @@ def stratified(corpus: Corpus, share: float, seed: int) -> Bools:
 
 
 def by_column(corpus: Corpus, column: str) -> Bools:
-    """Follow a column of "train" and "test". Validation rows are trained on."""
+    """Follow a column of "train" and "test". Validation rows are marked, and not held out."""
     in_test = np.zeros(len(corpus), dtype=bool)
     for row, (cell, origin) in enumerate(_cells(corpus, column)):
         if cell.casefold() not in _IS_TEST:
             raise DataError(f"{origin}: {column!r} is {cell!r}, not train, validation or test")
         in_test[row] = _IS_TEST[cell.casefold()]
+        if cell.casefold() in _DEV:
+            corpus.documents[row].side = "dev"
     if in_test.all() or not in_test.any():
         raise DataError(f"no row's {column!r} is {'train' if in_test.all() else 'test'}")
     # The user's split may be a published one, so it stands.

@@ -10,7 +10,7 @@ import numpy as np
 from mlf.arrays import Floats, Ints, Target
 from mlf.data.truth import Truth
 from mlf.metrics import nine_metrics, target_score
-from mlf.model.rules import AtLeastOne, ExpectedF1, Rule, Threshold
+from mlf.model.rules import AtLeastOne, ExpectedF1, OnlyBest, Rule, Threshold
 
 RuleName = Literal["expected-f1", "threshold"]
 
@@ -105,8 +105,11 @@ def _one_threshold(data: Calibrated) -> dict[str, Rule]:
 
 def _guarded(rule: Rule, data: Calibrated) -> Rule:
     """Only a document whose labels are all known can show that it has none."""
-    sizes = np.diff(data.truth.yes.indptr)[data.truth.unknown_by_document == 0]
-    return AtLeastOne(rule) if len(sizes) and sizes.all() else rule
+    sizes = np.diff(data.truth.yes.indptr)
+    complete = sizes[data.truth.unknown_by_document == 0]
+    if not len(complete) or not complete.all():
+        return rule
+    return OnlyBest() if sizes.max() == 1 else AtLeastOne(rule)
 
 
 _FITTERS: Mapping[RuleName, Callable[[Calibrated], dict[str, Rule]]] = {

@@ -1,16 +1,16 @@
 """Predictions beside the truth."""
 
-import logging
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
+from scipy.sparse import block_diag, csr_matrix, hstack
 
-from mlf.arrays import Bools, Floats, Ints, Sparse, Target
+from mlf.arrays import Bools, Floats, Ints, Sparse, Target, look_up_pairs
 from mlf.data import Corpus
+from mlf.data.document import EXCERPT_CHARACTERS, excerpt
 from mlf.data.hierarchy import Hierarchy
 from mlf.data.label_space import LabelSpace
 from mlf.errors import DataError
@@ -23,13 +23,12 @@ from mlf.model.decisions import USUAL_WIDTH, Decisions
 from mlf.model.model import Model, names_by_id
 from mlf.parts import Part, require
 
-log = logging.getLogger(__name__)
+Split = Literal["test", "dev", "out-of-fold"]
 
-Split = Literal["test", "out-of-fold"]
+NO_LABEL = "(no label)"
 
-_EXCERPT_CHARACTERS = 300
 # Enough of a text for its excerpt, whose runs of spaces shrink.
-KEPT_CHARACTERS = 2 * _EXCERPT_CHARACTERS
+KEPT_CHARACTERS = 2 * EXCERPT_CHARACTERS
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -100,13 +99,51 @@ class Evaluation(Part, kind="evaluation"):
     @property
     def unseen_labels(self) -> tuple[str, ...]:
         first = len(self.labels) if self.n_known is None else self.n_known
-        return tuple(self.labels[k] for k in self.averaged_labels[self.averaged_labels >= first])
+        later = (self.labels[k] for k in self.averaged_labels[self.averaged_labels >= first])
+        return tuple(label for label in later if label != NO_LABEL)
 
     @property
     def ranked(self) -> tuple[Ints, Floats]:
         assert self.ranked_labels is not None
         assert self.ranked_scores is not None
         return self.ranked_labels, self.ranked_scores
+
+    def are_true(self, labels: Ints) -> Bools:
+        return look_up_pairs(self.truth, labels)
+
+    def are_predicted(self, labels: Ints) -> Bools:
+        return look_up_pairs(self.predicted, labels)
+
+    def over(self, labels: tuple[str, ...]) -> "Evaluation":
+        """Return the label sets alone, with columns for `labels`, which include its own."""
+        if labels == self.labels:
+            return self
+        column_of = {label: column for column, label in enumerate(labels)}
+        columns = np.array([column_of[label] for label in self.labels])
+        truth, predicted = (
+            csr_matrix((x.data, columns[x.indices], x.indptr), (len(self.ids), len(labels)))
+            for x in (self.truth, self.predicted)
+        )
+        averaged = among(labels, {self.labels[k] for k in self.averaged_labels})
+        return Evaluation(
+            self.split, self.ids, labels, truth, predicted, n_known=self.n_known, averaged=averaged
+        )
+
+    def with_none_as_a_label(self) -> "Evaluation":
+        """As LexGLUE counts: a document has this last label if it has no other."""
+        truth, predicted = (
+            hstack([x, csr_matrix(x.getnnz(axis=1)[:, None] == 0)], "csr")
+            for x in (self.truth, self.predicted)
+        )
+        return replace(
+            self,
+            labels=(*self.labels, NO_LABEL),
+            truth=truth,
+            predicted=predicted,
+            averaged=None if self.averaged is None else np.append(self.averaged, True),
+            label_names=self.label_names and (*self.label_names, ""),
+            parents=None if self.parents is None else block_diag([self.parents, [[False]]], "csr"),
+        )
 
     def per_label(self, zero_division: float = 0) -> list[LabelFigures]:
         """Return the averaged labels' figures, in their order."""
@@ -128,9 +165,7 @@ class Evaluation(Part, kind="evaluation"):
         documents, excerpts = corpus.tagged().documents, {}
         for mistake in given + missed:
             if (text := documents[mistake.row].text) is not None:
-                text = " ".join(text.split(maxsplit=_EXCERPT_CHARACTERS))
-                is_cut = len(text) > _EXCERPT_CHARACTERS
-                excerpts[str(mistake.row)] = text[:_EXCERPT_CHARACTERS] + "…" * is_cut
+                excerpts[str(mistake.row)] = excerpt(text)
         return replace(self, excerpts=excerpts)
 
     @classmethod
@@ -156,7 +191,7 @@ class Evaluation(Part, kind="evaluation"):
         if truth.n_unknown:
             ranked = best_first(ranked[0], np.where(truth.are_known(ranked[0]), ranked[1], -np.inf))
         predicted = truth.known_of(found.predicted(len(labels)))
-        averaged = _among(labels, {*trained, *tagged.label_names}) | (predicted.getnnz(axis=0) > 0)
+        averaged = among(labels, {*trained, *tagged.label_names}) | (predicted.getnnz(axis=0) > 0)
         unknown_pairs = int(truth.unknown_by_label[averaged].sum())
         averaged &= truth.unknown_by_label < len(tagged)
         return cls(
@@ -184,59 +219,11 @@ def evaluate_model(
 ) -> Evaluation:
     if not (documents := corpus.tagged().documents):
         raise DataError("no label of any test document is known, so there is nothing to score")
-    found = model.decide(documents, target=target, width=width, workers=workers)
+    found = model.decide(
+        documents, rule=model.classifier.rule(target), width=width, workers=workers
+    )
     return Evaluation.of(found, model.label_space, corpus, trained=model.trained_labels)
 
 
-def evaluate_predictions(
-    truth: Corpus, predictions: Corpus, space: LabelSpace | None = None
-) -> Evaluation:
-    """Match two labelled files by id. Both are respelt for `space`, if there is one."""
-    if space is not None:
-        space = space.including([*truth.label_names, *predictions.label_names])
-        truth, predictions = space.respell(truth), space.respell(predictions)
-    true_rows, predicted_rows = _rows_by_id(truth), _rows_by_id(predictions)
-    for corpus, own, other, lacking in (
-        (truth, true_rows, predicted_rows, "the predictions"),
-        (predictions, predicted_rows, true_rows, "the truth"),
-    ):
-        if missing := [id for id in own if id not in other]:
-            origin = corpus.documents[own[missing[0]]].origin
-            more = f", and {len(missing) - 1} more" if len(missing) > 1 else ""
-            raise DataError(f"{origin}: the id {missing[0]!r} is not in {lacking}{more}")
-    tagged = truth.tagged()
-    given = {*truth.label_names, *predictions.label_names}
-    space = space or LabelSpace(tuple(sorted(given)))
-    labels = space.ids
-    ids, known = tuple(document.id for document in tagged.documents), tagged.truth(labels)
-    matched = predictions.subset(predicted_rows[str(id)] for id in ids)
-    for document in matched.documents:
-        if document.labels is None:
-            raise DataError(f"{document.origin}: has no predicted labels; an empty list means none")
-    predicted = known.known_of(matched.label_matrix(labels))
-    return Evaluation(
-        "test",
-        ids,
-        labels,
-        known.yes,
-        predicted,
-        unknown_pairs=int(known.unknown_by_label[_among(labels, given)].sum()),
-        untagged_documents=len(truth) - len(tagged),
-        averaged=_among(labels, given) & (known.unknown_by_label < len(ids)),
-        label_names=space.names,
-        parents=space.parents,
-    )
-
-
-def _among(labels: Sequence[str], wanted: set[str]) -> Bools:
+def among(labels: Sequence[str], wanted: set[str]) -> Bools:
     return np.array([label in wanted for label in labels], bool)
-
-
-def _rows_by_id(corpus: Corpus) -> dict[str, int]:
-    ids = [str(document.id) for document in corpus.documents]
-    rows = {id: row for row, id in enumerate(ids)}
-    if len(rows) < len(ids):
-        repeated = Counter(ids).most_common(1)[0][0]
-        origin = corpus.documents[rows[repeated]].origin
-        raise DataError(f"{origin}: the id {repeated!r} is repeated, so rows cannot be matched")
-    return rows

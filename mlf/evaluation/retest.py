@@ -1,17 +1,21 @@
 """Scoring a saved run again: on its test documents, or from its held-out table."""
 
+import logging
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
 from mlf.arrays import Target
 from mlf.data import Corpus
 from mlf.decide.rules import Calibrated, fit_rules
-from mlf.errors import ConfigError, DataError
+from mlf.errors import ConfigError, DataError, MlfError
 from mlf.evaluation.evaluation import Evaluation
 from mlf.evaluation.run import Run
 from mlf.model.closure import conformed
 from mlf.model.decisions import Decisions
 from mlf.readers.splits import read_test_side
+
+log = logging.getLogger(__name__)
 
 
 def _sources(run: Run) -> tuple[str, ...]:
@@ -21,15 +25,48 @@ def _sources(run: Run) -> tuple[str, ...]:
 
 def why_unreadable(run: Run) -> str | None:
     """Say why the run's test documents cannot be read again, or return None."""
-    sources = _sources(run)
+    if run.config.run.refit:
+        return "the model was refitted on the documents that it was scored on"
+    return _why_gone(_sources(run), "test")
+
+
+def training_texts(run: Run, rows: Sequence[int]) -> list[str | None]:
+    """Find these rows of the held-out table in the run's files, or else among its excerpts."""
+    held_out = run.held_out
+    assert held_out
+    found: dict[int, str | None] = {}
+    why = _why_gone(run.config.run.train, "training")
+    hashes = [] if held_out.fingerprints is None else held_out.fingerprints.tolist()
+    if rows and hashes and not why:
+        readers = logging.getLogger("mlf.readers")
+        level = readers.level
+        readers.setLevel(logging.ERROR)  # Training has given their warnings.
+        try:
+            splits = run.config.read_splits()
+        except MlfError as error:
+            why = str(error)
+        else:
+            for side in filter(None, splits[:2]):
+                texts = (document.text for document in side.documents)
+                found.update(zip(side.fingerprints().tolist(), texts, strict=True))
+        finally:
+            readers.setLevel(level)
+    own = [found.get(hashes[n] if hashes else 0, held_out.excerpts.get(str(n))) for n in rows]
+    if None in own and run.model.space.content == "text":
+        why = why or "the training files have changed"
+        log.warning("%s, so %d row(s) have no text", why, own.count(None))
+    return own
+
+
+def _why_gone(sources: Sequence[str], side: str) -> str | None:
     if not sources:
-        return "the run's test documents were given in Python, not as files"
+        return f"the run's {side} documents were given in Python, not as files"
     for source in sources:
         path = Path(source)
         if source == "-" or source.startswith(("/dev/fd/", "/dev/stdin")) or path.is_fifo():
-            return "the run's test documents came from standard input or a pipe"
+            return f"the run's {side} documents came from standard input or a pipe"
         if not source.startswith("builtin:") and not path.exists():
-            return f"{source}, which held the run's test documents, is gone"
+            return f"{source}, which held the run's {side} documents, is gone"
     return None
 
 

@@ -17,7 +17,7 @@ from mlf.model.model import Model
 from mlf.model.storage import load_model, save_model, trusting_nothing
 from mlf.parts import from_arrays, require, to_arrays
 
-_HELD_OUT = "held-out.npz"
+_HELD_OUT, _DEV = "held-out.npz", "dev.npz"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,6 +32,8 @@ class Run:
     record: Mapping[str, Any]
     # None if no fold was held out, in a run of the first release, or if it was not asked for.
     held_out: HeldOut | None = None
+    # The dev documents' scores, likewise.
+    dev: HeldOut | None = None
 
     def __repr__(self) -> str:
         return f"<mlf.Run: {self.model!r}, {self.evaluation!r}>"
@@ -44,8 +46,9 @@ class Run:
 def write_run(run: Run, folder: Path) -> None:
     save_model(run.model, folder)
     write_arrays(folder / "evaluation.npz", to_arrays(run.evaluation))
-    if run.held_out is not None:
-        write_arrays(folder / _HELD_OUT, to_arrays(run.held_out))
+    for name, scored in ((_HELD_OUT, run.held_out), (_DEV, run.dev)):
+        if scored is not None:
+            write_arrays(folder / name, to_arrays(scored))
     (folder / "config.yaml").write_text(dump_config(run.config), encoding="utf-8")
     metrics = {**run.metrics, "split": run.evaluation.split}
     for name, content in (("metrics.json", metrics), ("record.json", run.record)):
@@ -59,7 +62,7 @@ def read_run_folder(folder: Path, *, with_held_out: bool = False) -> Run:
     with trusting_nothing(folder / "evaluation.npz") as path:
         evaluation = from_arrays(read_arrays(path))
         known = evaluation.labels[: evaluation.n_known]
-        require(known == model.labels, "it belongs to another model")
+        require(known == model.labels[: len(known)], "it belongs to another model")
     with trusting_nothing(folder / "config.yaml") as path:
         config = Config.from_settings(read_settings(path))
     with trusting_nothing(folder / "record.json") as path:
@@ -67,12 +70,21 @@ def read_run_folder(folder: Path, *, with_held_out: bool = False) -> Run:
         counts = record["train"]["label_counts"].values()
         require(all(type(n) is int and 0 <= n < 2**63 for n in counts), "a label's count is wrong")
         require(isinstance(record["test"], dict | None), "its test data is not described")
-    held_out = None
-    if with_held_out and (folder / _HELD_OUT).exists():
-        with trusting_nothing(folder / _HELD_OUT) as path:
-            held_out = from_arrays(read_arrays(path))
-            require(held_out.truth.shape[1] == len(model.labels), "it belongs to another model")
-    return Run(model, evaluation, config, record, held_out)
+    if not with_held_out:
+        return Run(model, evaluation, config, record)
+    tables = (_read_table(folder / name, model) for name in (_HELD_OUT, _DEV))
+    return Run(model, evaluation, config, record, *tables)
+
+
+def _read_table(path: Path, model: Model) -> HeldOut | None:
+    if not path.exists():
+        return None
+    with trusting_nothing(path):
+        scored = from_arrays(read_arrays(path))
+        n_labels = scored.truth.shape[1]  # A refitted model may have more than dev had.
+        is_whole = 0 <= scored.table.labels.min() <= scored.table.labels.max() < n_labels
+        require(is_whole and n_labels <= len(model.labels), "it belongs to another model")
+    return scored
 
 
 def _prediction_lines(evaluation: Evaluation) -> Iterator[dict[str, Any]]:

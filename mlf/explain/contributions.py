@@ -53,12 +53,15 @@ def explain_document(
     """Explain one label; or those predicted, and then the near misses or else the next best."""
     explainer, classifier = _Explainer(model, document), model.classifier
     rule = classifier.rule(target) if threshold is None else Threshold(threshold)
+    is_blank = threshold is None and classifier.combiner.gives_probabilities
+    is_blank = is_blank and bool(model.space.are_blank([document], explainer.features)[0])
 
     def ranked(least_width: int) -> dict[int, tuple[float, float]]:
         table = classifier.table(explainer.features, least_width)
         found = rule.decide(*classifier.combiner.combine(table, least_width))
         found = conformed(found, model.label_space)
-        figures = zip(found.scores[0].tolist(), found.thresholds[0].tolist(), strict=True)
+        needed = found.thresholds[0].clip(min=np.nextafter(1, 2) if is_blank else -np.inf)
+        figures = zip(found.scores[0].tolist(), needed.tolist(), strict=True)
         return dict(zip(found.labels[0].tolist(), figures, strict=True))
 
     candidates = ranked(1)

@@ -26,6 +26,8 @@ from mlf.features.encoder.columns import TUNED_COLUMN, Likeness, TunedEncoder
 from mlf.features.encoder.view import Encoder
 from mlf.features.matches import MATCH_COLUMNS, NameMatches
 from mlf.features.names import LabelNames
+from mlf.features.outside import OutsideScores
+from mlf.features.topics import Seeds, Topics
 from mlf.model.bases import Base
 from mlf.model.combiners import Combiner, WeightedSum
 from mlf.model.label_sets import LabelSets
@@ -126,7 +128,7 @@ def evidence_of(model: Model) -> list[Evidence]:
             evidence.append(Evidence(name, view.column, view, zeros, csc_matrix(view.shares)))
         elif isinstance(view, NameMatches):
             evidence += [Evidence(name, column, view, zeros, None) for column in MATCH_COLUMNS]
-        elif isinstance(view, Likeness):
+        elif isinstance(view, Likeness | Seeds):
             evidence += [Evidence(x.replace("_", " "), x, view, zeros, None) for x in view.vectors]
         elif isinstance(view, TunedEncoder):
             counts, total = _label_counts(model)
@@ -190,15 +192,17 @@ def slopes_of(
         baseline = float(keep * baseline + trust * baselines[own] + blend.offsets[label])
         slopes *= keep
         slopes[own] = trust
+    factor = float(combiner.moderation(baseline + slopes @ (values_of(pair, evidence) - baselines)))
     # A label that is always or never given owes nothing to the evidence.
     varies = (facts.counts[label] > 0 or facts.are_described) and (
         facts.counts[label] < facts.n_documents
     )
-    return baseline, varies * slopes
+    return factor * baseline, factor * varies * slopes
 
 
 def _label_counts(model: Model) -> tuple[Floats, int]:
-    assert isinstance(combiner := model.classifier.combiner, Stacked)
+    combiner = model.classifier.combiner
+    assert isinstance(combiner, Stacked)
     return combiner.facts.counts, combiner.facts.n_documents
 
 
@@ -218,5 +222,8 @@ def _of_base(base: Base, column: str, model: Model) -> Evidence:
     has_biases = linear or (base.scorer if isinstance(base.scorer, KernelExpansion) else None)
     baselines = has_biases.biases if has_biases else np.zeros(len(model.labels))
     # An embedding's dimensions mean nothing to a person, however linear the learner is.
-    weights = None if linear is None or isinstance(view, Encoder) else csc_matrix(linear.weights)
+    is_opaque = isinstance(view, Encoder | Topics | OutsideScores)
+    weights = None if linear is None or is_opaque else csc_matrix(linear.weights)
+    if isinstance(view, OutsideScores):
+        name, baselines = f"the scores of {view.name}", baselines + view.floor
     return Evidence(name, column, view, baselines, weights)

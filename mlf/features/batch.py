@@ -65,11 +65,16 @@ IN_TURN = Workers()
 
 
 class Batch:
-    """M documents."""
+    """M documents. In training, a view may also learn from a pool of `unlabelled` ones."""
 
     def __init__(
-        self, documents: Sequence[Document], tokenizer: Tokenizer, workers: Workers = IN_TURN
+        self,
+        documents: Sequence[Document],
+        tokenizer: Tokenizer,
+        workers: Workers = IN_TURN,
+        unlabelled: Sequence[Document] = (),
     ) -> None:
+        self.unlabelled = unlabelled
         self.documents = documents
         self.tokenizer = tokenizer
         self.workers = workers
@@ -91,6 +96,10 @@ class Batch:
     @cached_property
     def fields(self) -> list[Mapping[str, str | float]]:
         return [document.fields or {} for document in self.documents]
+
+    @cached_property
+    def with_pool(self) -> "Batch":
+        return Batch([*self.documents, *self.unlabelled], self.tokenizer, self.workers)
 
     @cached_property
     def tokens(self) -> Tokens:
@@ -117,7 +126,9 @@ class Batch:
 
     def prepare(self) -> object:
         """Work out now what all views need."""
-        return self.numbers if self.content == "numeric features" else self.tokens
+        if self.content == "numeric features":
+            return self.numbers
+        return self.tokens, self.unlabelled and self.with_pool.tokens
 
     def by_rows(
         self, function: Callable[[Any, Any], Sparse], value: Any, pieces: Sequence[Any]

@@ -1,6 +1,7 @@
 """The options that shape features."""
 
 from dataclasses import dataclass, fields, replace
+from pathlib import Path
 from typing import Annotated, Literal
 
 from annotated_types import Ge, Le
@@ -63,7 +64,7 @@ class FeatureOptions:
         False, "Copy the encoder into the run, as max always does.", view="encoder"
     )
     tuning_tokens: Annotated[int, Ge(100)] = option(
-        500_000, "max: the most tokens that the encoder is tuned on.", metavar="N", view="tuned"
+        400_000, "max: the most tokens that the encoder is tuned on.", metavar="N", view="tuned"
     )
 
     def __post_init__(self) -> None:
@@ -85,5 +86,7 @@ class FeatureOptions:
         others = (field for field in fields(self) if field.metadata.get("view", view) != view)
         return replace(self, **{field.name: field.default for field in others})  # type: ignore[arg-type]
 
-    def paths(self) -> list[str]:
-        return [getattr(self, field.name) for field in fields(self) if field.metadata.get("path")]
+    def file_contents(self) -> list[bytes]:
+        """Of the files that the options name, for a cache key."""
+        names = (getattr(self, field.name) for field in fields(self) if field.metadata.get("path"))
+        return [path.read_bytes() for path in map(Path, names) if path.is_file()]

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mlf.arrays import Floats, Ints, Matrix
+from mlf.arrays import Bools, Floats, Ints, Matrix
 from mlf.data.candidates import Candidates
 from mlf.data.document import Document
 from mlf.errors import DataError
 from mlf.features.batch import IN_TURN, Batch, Content, View, Workers
 from mlf.features.languages import Tokenizer
+from mlf.features.outside import OUTSIDE
 from mlf.features.views import VIEWS
 from mlf.parts import Part
 
@@ -45,6 +46,25 @@ class FeatureSpace(Part, kind="feature-space"):
     tokenizer: Tokenizer
     views: Mapping[str, View]
 
+    @property
+    def outside_names(self) -> list[str]:
+        """The other models whose scores it needs."""
+        return [name.removeprefix(OUTSIDE) for name in self.views if name.startswith(OUTSIDE)]
+
+    def are_blank(self, documents: Sequence[Document], features: Features) -> Bools:
+        """(M,): the texts in which no view finds anything that training knew."""
+        if self.content == "numeric features" or self.outside_names:
+            return np.zeros(len(features), bool)
+        known = np.zeros(len(features), bool)
+        for name, matrix in features.matrices.items():
+            if name == "encoder":
+                known |= [bool((document.text or "").strip()) for document in documents]
+            elif name == "topics":
+                known |= matrix.any(axis=1)
+            elif name in ("subwords", "terms", "fields", "descriptions", "names", "matches"):
+                known |= np.diff(matrix.indptr) > 0
+        return ~known
+
     def only(self, names: Iterable[str]) -> "FeatureSpace":
         return replace(self, views={name: self.views[name] for name in names})
 
@@ -57,7 +77,7 @@ class FeatureSpace(Part, kind="feature-space"):
             )
         matrices: dict[str, Matrix] = {}
         for name, view in self.views.items():
-            shared = VIEWS[name].matrix_of
+            shared = VIEWS[name].derive and VIEWS[name].made_from
             matrices[name] = matrices[shared] if shared else view.transform(batch)
         return Features(self.views, matrices)
 

@@ -6,19 +6,19 @@ character n-grams do, with a third of the non-zeros.
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from mlf.arrays import Ints, Sparse
+from mlf.arrays import Floats, Ints, Sparse
 from mlf.errors import DataError
 from mlf.features.batch import Batch, View
 from mlf.features.languages import UNSPACED
 from mlf.features.lists import Lists
 from mlf.features.string_table import StringTable, hashes_of
-from mlf.features.tokens import with_sorted_rows
+from mlf.features.tokens import Tokens, numbered, with_sorted_rows
 from mlf.features.weighting import Weighting
 
 _PREFIXES = (3, 4, 5)
@@ -32,6 +32,8 @@ class Subwords(View, kind="subwords"):
 
     vocabulary: StringTable
     weighting: Weighting
+    # The unlabelled documents that the vocabulary and the IDF were also taken from.
+    n_unlabelled: int = 0
 
     @classmethod
     def migrate(cls, fields: dict[str, Any], version: int) -> dict[str, Any]:
@@ -49,9 +51,27 @@ class Subwords(View, kind="subwords"):
         weighting = Weighting.tfidf(counts)
         return cls(vocabulary, weighting), weighting.overwrite(counts, batch.workers)
 
+    @classmethod
+    def fit_with_pool(cls, batch: Batch) -> tuple["Subwords", Sparse]:
+        view, matrix = cls.fit(batch.with_pool)
+        return replace(view, n_unlabelled=len(batch.unlabelled)), matrix[: len(batch.documents)]
+
     def transform(self, batch: Batch) -> Sparse:
         counts = _Pieces(batch.tokens.words).counts(batch, self.vocabulary)
         return self.weighting.overwrite(counts, batch.workers)
+
+    def whole_words(self, batch: Batch, n_fitted: int) -> tuple[list[str], Floats, Sparse]:
+        """Return the W words of training or of `batch`, the share (W,) of the fitted documents
+        that have each, which the IDF tells, and which of the batch's documents do, (M, W).
+        """
+        idf = self.weighting.idf
+        assert idf is not None
+        shares = np.round((1 + n_fitted) / np.exp(idf.astype(float) - 1) - 1) / n_fitted
+        before = dict(zip(self.column_names(), shares.tolist(), strict=True))
+        stems = Tokens.of(map(_split_unspaced, batch.tokens.words))
+        words = [word for word in dict.fromkeys([*stems.words, *before]) if not word.endswith(_CUT)]
+        present = (batch.tokens.counts @ stems.counts_in(numbered(words))).sign()
+        return words, np.array([before.get(word, 0) for word in words]), present
 
     def column_names(self) -> Sequence[str]:
         return self.vocabulary.strings

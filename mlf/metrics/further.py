@@ -1,6 +1,7 @@
 """The metrics beyond the nine, by the names that `--metric` takes."""
 
 import re
+import sys
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -12,12 +13,29 @@ from mlf.metrics.calibration import reliability
 from mlf.metrics.hierarchy import HIERARCHICAL, hierarchical_metrics
 from mlf.metrics.labels import frequency_bands
 from mlf.metrics.nine import NINE, Tally
-from mlf.metrics.ranking import Ranking
+from mlf.metrics.orderings import TrueRanks, areas_under_roc
+from mlf.metrics.ranking import Ranking, inverse_propensities
 
 MOST_RANKS = 1000
 
-_RANKED = {"precision": "P", "recall": "R", "ndcg": "nDCG"}
+_RANKED = {
+    "precision": "P",
+    "recall": "R",
+    "ndcg": "nDCG",
+    "rp": "RP",
+    "f1": "F1",
+    "psp": "PSP",
+    "psndcg": "PSnDCG",
+}
+_OF_EVERY_RANK = {
+    "map": "MAP",
+    "auc": "AUC",
+    "coverage": "Coverage",
+    "ranking_loss": "Ranking loss",
+}
 _PLAIN = {
+    **_OF_EVERY_RANK,
+    "one_error": "One-error",
     "hamming_loss": "Hamming loss",
     "subset_accuracy": "Subset accuracy",
     "jaccard": "Jaccard",
@@ -25,16 +43,21 @@ _PLAIN = {
     "hierarchical_f1": "Hierarchical F1",
 }
 _COMPANIONS = {key: key.replace("_", " ").capitalize() for key in HIERARCHICAL[1:]}
+_LOWER_IS_BETTER = ("hamming_loss", "calibration_error", "one_error", "coverage", "ranking_loss")
 _ALIASES = {
     "p": "precision",
     "r": "recall",
     "hamming": "hamming_loss",
     "ece": "calibration_error",
+    "micro_auc": "auc",
+    "macro_auc": "auc",
+    "roc_auc": "auc",
+    "coverage_error": "coverage",
     "exact_match": "subset_accuracy",
     **dict.fromkeys(_COMPANIONS, "hierarchical_f1"),
 }
 _BAND = "macro_f1_band_"
-NAMES = ("precision@K", "recall@K", "ndcg@K", *_PLAIN, "f@ALPHA", "bands")
+NAMES = (*(f"{kind}@K" for kind in _RANKED), *_PLAIN, "f@ALPHA", "bands")
 
 
 class Metric(NamedTuple):
@@ -50,7 +73,17 @@ class Metric(NamedTuple):
     @property
     def ranks(self) -> int:
         """How many of a document's best labels it reads."""
-        return int(self.at or 0) if self.kind in _RANKED else 0
+        if self.kind in _OF_EVERY_RANK:
+            return sys.maxsize
+        return int(self.at or 0) if self.kind in _RANKED else int(self.kind == "one_error")
+
+    @property
+    def reads_scores(self) -> bool:
+        return self.ranks > 0 or self.kind == "calibration_error"
+
+    @property
+    def reads_training(self) -> bool:
+        return self.kind in ("bands", "psp", "psndcg")
 
 
 def parse_metrics(texts: Iterable[str]) -> tuple[Metric, ...]:
@@ -68,6 +101,7 @@ def further_metrics(
     ranking: Ranking | None = None,
     probabilities: Floats | None = None,
     counts: Ints | None = None,
+    n_trained: int = 0,
     zero_division: float = 0,
     unknown_pairs: int = 0,
     averaged: Bools | None = None,
@@ -75,7 +109,7 @@ def further_metrics(
 ) -> dict[str, float]:
     """Leave out what cannot be worked out from the arguments. Bands give a figure each.
 
-    `probabilities` (M, C) go with `ranking`, and `counts` (K,) are the labels' training documents.
+    `probabilities` (M, C) go with `ranking`. `counts` (K,) are of the `n_trained` documents.
     Means over labels, and `unknown_pairs`, are of those in `averaged` (K,), or else of all.
     """
     by_label, by_document = (Tally.of(truth, predicted, axis=axis) for axis in (0, 1))
@@ -108,10 +142,47 @@ def further_metrics(
                 figures[metric.key] = ranking.recall(metric.ranks, zero_division)
             case ("ndcg", _) if ranking is not None:
                 figures[metric.key] = ranking.ndcg(metric.ranks, zero_division)
+            case ("rp", _) if ranking is not None:
+                figures[metric.key] = ranking.r_precision(metric.ranks, zero_division)
+            case ("f1", _) if ranking is not None:
+                figures[metric.key] = ranking.f1(metric.ranks, zero_division)
+            case ("one_error", _) if ranking is not None:
+                figures[metric.key] = 1 - ranking.precision(1)
+            case ("psp" | "psndcg", _) if ranking is not None and counts is not None:
+                worths, as_ndcg = inverse_propensities(counts, n_trained), metric.kind == "psndcg"
+                figures[metric.key] = ranking.propensity_scored(
+                    truth, worths, metric.ranks, as_ndcg=as_ndcg
+                )
+            case (kind, _) if kind in _OF_EVERY_RANK and ranking is not None:
+                figures |= _of_every_rank(kind, truth, ranking, averaged, zero_division)
             case ("calibration_error", _) if ranking is not None and probabilities is not None:
                 if (bins := reliability(probabilities, ranking.hits)).sizes.size:
                     figures[metric.key] = bins.error
     return figures
+
+
+def _of_every_rank(
+    kind: str, truth: Sparse, ranking: Ranking, averaged: Bools, zero_division: float
+) -> dict[str, float]:
+    """The labels are the `averaged` ones, and any other that has a score."""
+    ordered = averaged.copy()
+    ordered[ranking.labels[np.isfinite(ranking.scores)]] = True
+    if kind == "auc":
+        return dict(
+            zip(("auc", "micro_auc"), areas_under_roc(truth, ranking, ordered), strict=True)
+        )
+    ranks = TrueRanks.of(ranking, np.full(truth.shape[0], ordered.sum()))
+    if kind == "map":
+        return {kind: ranks.average_precision(zero_division)}
+    return {kind: ranks.coverage() if kind == "coverage" else ranks.ranking_loss()}
+
+
+def is_a_share(key: str) -> bool:
+    return key != "coverage"
+
+
+def is_a_loss(key: str) -> bool:
+    return key in _LOWER_IS_BETTER
 
 
 def heading(key: str) -> str:
@@ -121,7 +192,8 @@ def heading(key: str) -> str:
         return f"{_RANKED[kind]}@{at}"
     if kind == "f":
         return f"Macro F({at})"
-    return (_PLAIN | _COMPANIONS).get(key) or f"Macro F1 ({key.removeprefix(_BAND)} documents)"
+    named = _PLAIN | _COMPANIONS | {"micro_auc": "Micro AUC"}
+    return named.get(key) or f"Macro F1 ({key.removeprefix(_BAND)} documents)"
 
 
 def _parsed(name: str) -> Metric:

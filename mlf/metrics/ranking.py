@@ -16,15 +16,47 @@ def ranked_hits(truth: Sparse, labels: Ints, scores: Floats) -> Bools:
     return np.isin(pairs, rows.astype(np.int64) * n_labels + columns) & (scores > -np.inf)
 
 
+def inverse_propensities(counts: Ints, n_documents: int) -> Floats:
+    """1 + (ln N − 1)·((B + 1) / (n + B))^A, with the usual A and B of Jain et al. (2016)."""
+    return 1 + (np.log(n_documents) - 1) * (2.5 / (counts + 1.5)) ** 0.55
+
+
 class Ranking(NamedTuple):
-    """`hits` (M, C), best first, and the number of each document's true labels (M,)."""
+    """Candidates (M, C), best first, which are `hits`; and each document's true labels (M,)."""
 
     hits: Bools
     true: Ints
+    labels: Ints
+    scores: Floats
 
     @classmethod
     def of(cls, truth: Sparse, labels: Ints, scores: Floats) -> "Ranking":
-        return cls(ranked_hits(truth, labels, scores), np.asarray(truth.sum(axis=1), int).ravel())
+        return cls(ranked_hits(truth, labels, scores), truth.getnnz(axis=1), labels, scores)
+
+    def r_precision(self, k: int, zero_division: float = 0) -> float:
+        """The divisor is k, or the number of true labels if that is less."""
+        hits, most = self.hits[:, :k].sum(axis=1), np.minimum(self.true, k)
+        return float(np.where(most > 0, hits / most.clip(min=1), zero_division).mean())
+
+    def f1(self, k: int, zero_division: float = 0) -> float:
+        sizes = self.true + np.isfinite(self.scores[:, :k]).sum(axis=1)
+        hits = self.hits[:, :k].sum(axis=1)
+        return float(np.where(sizes > 0, 2 * hits / sizes.clip(min=1), zero_division).mean())
+
+    def propensity_scored(self, truth: Sparse, worths: Floats, k: int, *, as_ndcg: bool) -> float:
+        """Σ over documents of the hits' `worths` (K,), over the most that it could be.
+
+        `as_ndcg` discounts each rank, and divides each document by its best plain DCG.
+        """
+        discounts = 1 / np.log2(np.arange(k) + 2) if as_ndcg else np.ones(k)
+        shares = 1 / np.cumsum(discounts)[self.true.clip(1, k) - 1] if as_ndcg else 1
+        gains = (self.hits * worths[self.labels])[:, :k]
+        rows, labels = truth.nonzero()
+        order = np.lexsort((-worths[labels], rows))
+        ranks = np.arange(len(rows)) - np.searchsorted(rows, rows)
+        best = np.append(discounts, 0)[ranks.clip(max=k)] * worths[labels[order]]
+        ideal = (np.bincount(rows, best, len(gains)) * shares).sum()
+        return float((gains @ discounts[: gains.shape[1]] * shares).sum() / (ideal or 1))
 
     def precision(self, k: int) -> float:
         """The divisor is k even where there are fewer labels."""

@@ -15,8 +15,13 @@ _CELLS_PER_CHUNK = 1_000_000
 _MOST_ROWS_PER_CHUNK = 1000
 # What a column adds to a label's score for the shortlist. Extra candidates stay behind the others.
 _BONUSES = {
-    **{"name": 0.3, "match_strength": 0.6, "description": 0.1},
-    **{"name_likeness": 0.7, "description_likeness": 0.3, "is_extra": -1000},
+    "name": 0.3,
+    "match_strength": 0.6,
+    "description": 0.1,
+    "name_likeness": 0.7,
+    "description_likeness": 0.3,
+    "seed_likeness": 0.3,
+    "is_extra": -1000,
 }
 
 

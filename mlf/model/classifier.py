@@ -11,7 +11,7 @@ from mlf.features.space import Features
 from mlf.model.bases import Base, chunks, tabulate
 from mlf.model.combiners import Combiner
 from mlf.model.decisions import USUAL_WIDTH, Decisions
-from mlf.model.rules import Rule, Threshold
+from mlf.model.rules import Rule
 from mlf.parts import Part, require
 from mlf.retrieve.base import EveryLabel, Retriever
 
@@ -56,12 +56,11 @@ class Classifier(Part, kind="classifier"):
         self,
         features: Features,
         *,
-        target: Target | None = None,
-        threshold: float | None = None,
+        rule: Rule | None = None,
         width: int = USUAL_WIDTH,
     ) -> Decisions:
         """Return the chosen labels, and no fewer than each document's `width` best."""
-        rule = self.rule(target) if threshold is None else Threshold(threshold)
+        rule = rule or self.rule()
         pieces = []
         for rows in chunks(len(features), max(width, self.retriever.work(self.n_labels))):
             ranked = self.combiner.combine(self.table(features.take(rows), width), width)

@@ -12,16 +12,21 @@ from numpy.typing import NDArray
 from mlf.arrays import Bools, Target
 from mlf.data.document import Document
 from mlf.data.label_space import LabelSpace
-from mlf.errors import ConfigError
+from mlf.errors import ConfigError, suggestion
 from mlf.features.batch import IN_TURN, Workers
 from mlf.features.space import Features, FeatureSpace
 from mlf.model.classifier import Classifier
 from mlf.model.closure import conformed
 from mlf.model.decisions import USUAL_WIDTH, Decisions
+from mlf.model.rules import Rule, Threshold
 from mlf.parts import Part, require
 from mlf.readers.options import ReadOptions
 
+MOST_OVER_A_THRESHOLD = 1000
+
 _BATCH_SIZE = 4000
+# Under this probability, a label beyond the stack's shortlist may well pass.
+_LOW_THRESHOLD = 0.2
 
 
 class Prediction(NamedTuple):
@@ -88,6 +93,18 @@ class Model(Part, kind="model"):
     def read_options(self) -> ReadOptions:
         return ReadOptions.from_json(self.read_settings)
 
+    def column_of(self, label: str) -> int:
+        """Find a label by its id, its name or any other spelling."""
+        if label in self.labels:
+            return self.labels.index(label)
+        spellings = enumerate((id, self.names.get(id, id)) for id in self.labels)
+        alike = [k for k, spelt in spellings if label.casefold() in map(str.casefold, spelt)]
+        alike = alike or list((self.label_space.meaning(label) or [()])[0])
+        if len(alike) == 1:
+            return alike[0]
+        hint = suggestion(label, self.labels) or "; mlf explain RUN lists them all"
+        raise ConfigError(f"the model has no label {label!r}{hint}")
+
     def predict(
         self,
         documents: Iterable[str | Document],
@@ -111,9 +128,14 @@ class Model(Part, kind="model"):
             )
         if top_k is not None and top_k < 1:
             raise ConfigError(f"top_k must be 1 or more, not {top_k}")
+        rule, width = self.classifier.rule(target), top_k or 1
+        if threshold is not None:
+            # The candidates follow from the threshold alone, so that `top_k` only cuts.
+            is_low = self.classifier.combiner.gives_probabilities and threshold < _LOW_THRESHOLD
+            rule, width = Threshold(threshold), MOST_OVER_A_THRESHOLD if is_low else 1
         predictions: list[Prediction] = []
         for batch in _batches(self.as_documents(documents)):
-            found = self.decide(batch, target=target, threshold=threshold, width=top_k or 1)
+            found = self.decide(batch, rule=rule, width=width, skips_blanks=threshold is None)
             predictions += self.named(batch, found, top_k, ranked=threshold is None)
         return predictions
 
@@ -121,20 +143,23 @@ class Model(Part, kind="model"):
         self,
         documents: Sequence[Document],
         *,
-        target: Target | None = None,
-        threshold: float | None = None,
+        rule: Rule | None = None,
         width: int = USUAL_WIDTH,
         workers: Workers = IN_TURN,
+        skips_blanks: bool = True,
     ) -> Decisions:
-        def decide(features: Features) -> Decisions:
-            found = self.classifier.decide(
-                features, target=target, threshold=threshold, width=width
-            )
-            return conformed(found, self.label_space)
+        """A stack gives no label to a text in which it knows nothing: its thresholds are ∞."""
+
+        def decide(batch: tuple[list[Document], Features]) -> Decisions:
+            found = self.classifier.decide(batch[1], rule=rule, width=width)
+            found = conformed(found, self.label_space)
+            if skips_blanks and self.classifier.combiner.gives_probabilities:
+                found.thresholds[self.space.are_blank(*batch)] = np.inf
+            return found
 
         # One batch is scored while the next is tokenized.
-        matrices = (self.space.transform(batch, workers) for batch in _batches(documents))
-        return Decisions.joined(workers.map(decide, matrices, threads=True))
+        batches = ((own, self.space.transform(own, workers)) for own in _batches(documents))
+        return Decisions.joined(workers.map(decide, batches, threads=True))
 
     def named(
         self,

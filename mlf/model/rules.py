@@ -18,6 +18,28 @@ class Rule(Part, ABC):
     def decide(self, labels: Ints, scores: Floats) -> Decisions:
         return Decisions(labels, scores, self.thresholds(labels, scores))
 
+    def moved(self, scale: float, shift: float) -> "Rule":
+        """Return the rule with scale · threshold + shift in place of each threshold."""
+        return self if (scale, shift) == (1, 0) else Moved(self, scale, shift)
+
+    @property
+    def move(self) -> tuple[float, float]:
+        return 1, 0
+
+
+@dataclass(frozen=True, eq=False)
+class Moved(Rule, kind="moved"):
+    rule: Rule
+    scale: float
+    shift: float
+
+    def thresholds(self, labels: Ints, scores: Floats) -> Floats:
+        return self.scale * self.rule.thresholds(labels, scores) + self.shift
+
+    @property
+    def move(self) -> tuple[float, float]:
+        return self.scale, self.shift
+
 
 @dataclass(frozen=True, eq=False)
 class Threshold(Rule, kind="threshold"):
@@ -77,6 +99,27 @@ class AtLeastOne(Rule, kind="at-least-one"):
         empty = ~(scores >= thresholds).any(axis=1)
         thresholds[empty, 0] = scores[empty, 0]
         return thresholds
+
+    def moved(self, scale: float, shift: float) -> Rule:
+        return AtLeastOne(self.rule.moved(scale, shift))
+
+    @property
+    def move(self) -> tuple[float, float]:
+        return self.rule.move
+
+
+@dataclass(frozen=True, eq=False)
+class OnlyBest(Rule, kind="only-best"):
+    """For data in which every document has exactly one label."""
+
+    def thresholds(self, labels: Ints, scores: Floats) -> Floats:
+        best = scores[:, :1].astype(np.float64)
+        thresholds = np.nextafter(best, np.inf).repeat(scores.shape[1], axis=1)
+        thresholds[:, :1] = np.minimum(best, scores[:, 1:2] if scores.shape[1] > 1 else best)
+        return thresholds
+
+    def moved(self, scale: float, shift: float) -> Rule:
+        return self
 
 
 @dataclass(frozen=True, eq=False)

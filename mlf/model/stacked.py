@@ -132,6 +132,8 @@ class Stacked(Combiner, kind="stacked"):
     typical: tuple[float, ...] = ()
     # For the columns that only some training documents had, which the network cannot read.
     blends: tuple[Blend, ...] = ()
+    # The variance of a logit over its square: how unsure the fit itself is.
+    uncertainty: float = 0
 
     @classmethod
     def migrate(cls, fields: dict[str, Any], version: int) -> dict[str, Any]:
@@ -156,13 +158,18 @@ class Stacked(Combiner, kind="stacked"):
         return best_first(table.labels, self.probabilities(table, logits))
 
     def final_logits(self, table: ScoreTable, network_logits: Floats) -> Floats:
-        logits = network_logits + self.offsets[table.labels]
+        logits: Floats = network_logits + self.offsets[table.labels]
         for blend in self.blends:
             logits = blend.applied(table.labels, logits, table.columns[blend.column])
         return logits
 
+    def moderation(self, logits: Floats) -> Floats:
+        """Return the factor 1 / √(1 + uncertainty · z²) of each positive logit z, as MacKay's."""
+        return 1 / np.sqrt(1 + self.uncertainty * np.maximum(logits, 0) ** 2)
+
     def probabilities(self, table: ScoreTable, network_logits: Floats) -> Floats:
-        probabilities = sigmoid(self.final_logits(table, network_logits))
+        logits = self.final_logits(table, network_logits)
+        probabilities = sigmoid(logits * self.moderation(logits))
         counts = self.facts.counts[table.labels]
         is_unseen = (counts == 0) & (not self.facts.are_described)
         return np.select([is_unseen, counts == self.facts.n_documents], [0, 1], probabilities)

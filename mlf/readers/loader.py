@@ -162,12 +162,16 @@ def _strip_markup(document: Document) -> None:
     document.title = title if document.text.startswith(title) else ""
 
 
+def unguarded(cell: str) -> str:
+    return _FORMULA_GUARD.sub("", cell).strip()
+
+
 def _unguard_ids(documents: Sequence[Document]) -> None:
     """Spell ids alike in a truth and in predictions, unless two of them would become one.
 
     A guard cannot be told from an id's own apostrophe, so both files lose either.
     """
-    ids = [_FORMULA_GUARD.sub("", d.id).strip() if type(d.id) is str else d.id for d in documents]
+    ids = [unguarded(d.id) if type(d.id) is str else d.id for d in documents]
     if len(set(ids)) == len({document.id for document in documents}):
         for document, id in zip(documents, ids, strict=True):
             document.id = id

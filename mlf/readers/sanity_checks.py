@@ -30,13 +30,18 @@ def warn_of_likely_misreads(train: Corpus, test: Corpus | None, options: ReadOpt
 
 def _twin_labels(names: list[str]) -> Iterator[str]:
     first_spelling: dict[str, str] = {}
+    twins = []
     for name in names:
-        key = " ".join(unicodedata.normalize("NFKC", name).casefold().rstrip(".").split())
+        # A ? is what `suggest` leaves in a cell for its answer.
+        key = " ".join(
+            unicodedata.normalize("NFKC", name).casefold().strip("?").rstrip(".").split()
+        )
         if (twin := first_spelling.setdefault(key, name)) != name:
-            yield (
-                f"{twin!r} and {name!r} are read as two labels; "
-                "if they are one, join them with --label-names"
-            )
+            twins.append(f"{twin!r} and {name!r}")
+    if twins:
+        more = f", as are {len(twins) - 1} more such pair(s)" * (len(twins) > 1)
+        hint = "if they are one, join them with --label-names"
+        yield f"{twins[0]} are read as two labels{more}; {hint}"
 
 
 def _missing_values(names: list[str]) -> Iterator[str]:

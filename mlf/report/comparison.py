@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any, TypeAlias
 
 from mlf.metrics import AVERAGES, F1_KEYS, NINE, Interval
-from mlf.metrics.further import heading
+from mlf.metrics.further import heading, is_a_loss
 from mlf.report.scores import bracketed, ceiling_note, percent
 from mlf.report.tables import Cell, Number, Percent, Table, mark_best
 
@@ -14,26 +14,27 @@ Record: TypeAlias = Mapping[str, Any]
 
 SIGNIFICANCE = 0.05
 
-_LOWER_IS_BETTER = ("hamming_loss", "calibration_error")
 _SHORT = {"f1": "F1", "precision": "P", "recall": "R"}
 _DOCUMENTS = {"test": "test", "dev": "development", "out-of-fold": "cross-validated training"}
 
 
 def scores_table(records: Sequence[Record], keys: Sequence[str] | None = None) -> Table:
-    """A row for each record, with the best figures of each corpus marked."""
+    """A row for each record, with the best figures of each corpus and training size marked."""
     keys = keys or metric_keys(records)
     timed = records[0]["seconds"] is not None
     rows: list[list[Cell]] = []
-    for group in _by_corpus(records):
+    for group in _rivals(records):
         columns = [_column(group, key) for key in keys]
         for record, *cells in zip(group, *columns, strict=True):
-            seconds = [Number(record["seconds"], digits=1)] if timed else []
-            rows.append([*_names(record, records), *cells, *seconds])
+            seconds = None if record["seconds"] is None else Number(record["seconds"], digits=1)
+            rows.append([*_names(record, records), *cells, *[seconds] * timed])
     notes = [note for group in _by_corpus(records) for note in _corpus_notes(group[0])]
     if records[0]["seeds"] > 1:
         notes.append(f"Mean ± standard deviation over {records[0]['seeds']} seeds.")
     if records[0]["zero_division"]:
         notes.append("An empty denominator scores 1.")
+    if records[0]["count_no_label"]:
+        notes.append("Having no label counts as a label.")
     if any(record["p_values"] for record in records):
         baselines = dict.fromkeys(record["baseline"] for record in records if record["baseline"])
         notes.append(
@@ -42,7 +43,7 @@ def scores_table(records: Sequence[Record], keys: Sequence[str] | None = None) -
         )
     if timed:
         notes.append("Seconds: one fit with its tuning and base models, without the features.")
-    header = [*_name_headings(records), *map(_heading, keys), *["Seconds"] * timed]
+    header = [*_name_headings(records), *map(column_heading, keys), *["Seconds"] * timed]
     return Table(header, rows, title="Scores in percent", notes=notes)
 
 
@@ -74,6 +75,7 @@ def flat_table(records: Sequence[Record]) -> Table:
         row: dict[str, Cell] = {key: record[key] for key in ("corpus", "method")}
         row |= {key: percent(key, record[key]) if key in record else None for key in keys}
         row |= {key: record[key] for key in ("split", "seconds", "baseline")}
+        row |= {"train_documents": record["train_documents"]} if _has_sizes(records) else {}
         row |= {f"{key}_std": percent(key, value) for key, value in (record["std"] or {}).items()}
         for key in F1_KEYS:
             row[f"{key}_low"], row[f"{key}_high"] = map(Percent, record["intervals"][key])
@@ -93,7 +95,7 @@ def metric_keys(records: Sequence[Record]) -> list[str]:
 
 
 def _column(group: Sequence[Record], key: str) -> list[Cell]:
-    def cell(record: Record, sign: int = 1) -> Percent | None:
+    def cell(record: Record, sign: int = 1) -> Number | None:
         if key not in record:
             return None
         differs = (record["p_values"] or {}).get(key, 1) < SIGNIFICANCE
@@ -102,7 +104,7 @@ def _column(group: Sequence[Record], key: str) -> list[Cell]:
     cells = list(map(cell, group))
     if len(group) == 1:
         return list(cells)
-    sign = -1 if key in _LOWER_IS_BETTER else 1
+    sign = -1 if is_a_loss(key) else 1
     marked = mark_best([[cell(record, sign)] for record in group], [0])
     return [
         own and replace(own, best=isinstance(other, Number) and other.best)
@@ -123,14 +125,38 @@ def _by_corpus(records: Sequence[Record]) -> list[list[Record]]:
     return [list(group) for _, group in groupby(records, lambda record: record["corpus"])]
 
 
+def _rivals(records: Sequence[Record]) -> list[list[Record]]:
+    """Group by corpus and training size. Another tool's row joins the group before it."""
+    groups: list[list[Record]] = []
+    for record in records:
+        first = groups[-1][0] if groups else {}
+        is_alike = record["train_documents"] in (None, first.get("train_documents"))
+        if record["corpus"] == first.get("corpus") and is_alike:
+            groups[-1].append(record)
+        else:
+            groups.append([record])
+    return groups
+
+
+def _has_sizes(records: Sequence[Record]) -> bool:
+    return any(record["train_size"] for record in records)
+
+
+def _name_columns(records: Sequence[Record]) -> dict[str, str]:
+    """Each heading, and its key."""
+    corpus = {"Corpus": "corpus"} if records[0]["corpus"] != records[-1]["corpus"] else {}
+    size = {"Documents": "train_documents"} if _has_sizes(records) else {}
+    return corpus | size | {"Method": "method"}
+
+
 def _name_headings(records: Sequence[Record]) -> list[str]:
-    return ["Method"] if records[0]["corpus"] == records[-1]["corpus"] else ["Corpus", "Method"]
+    return list(_name_columns(records))
 
 
 def _names(record: Record, records: Sequence[Record]) -> list[Cell]:
-    return [record[name.lower()] for name in _name_headings(records)]
+    return [record[key] for key in _name_columns(records).values()]
 
 
-def _heading(key: str) -> str:
+def column_heading(key: str) -> str:
     average, _, name = key.partition("_")
     return f"{average.capitalize()} {_SHORT[name]}" if key in NINE else heading(key)

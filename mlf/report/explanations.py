@@ -5,7 +5,9 @@ from itertools import zip_longest
 from typing import Any
 
 from mlf.explain.contributions import Reasons
+from mlf.explain.evidence import why_approximate
 from mlf.explain.label_terms import LabelTerms
+from mlf.model.model import Model
 from mlf.report.scores import caption
 from mlf.report.tables import Cell, Number, Table
 
@@ -49,7 +51,23 @@ def terms_as_rows(every: Sequence[LabelTerms]) -> Table:
     return Table(["label", "term", "weight"], rows)
 
 
-def reasons_as_json(reasons: Reasons, count: int) -> dict[str, Any]:
+def unit_of(model: Model) -> str:
+    return "log-odds" if model.classifier.combiner.gives_probabilities else "score"
+
+
+def named(record: dict[str, Any], model: Model) -> dict[str, Any]:
+    return record | ({"name": model.names[record["label"]]} if model.names else {})
+
+
+def document_as_json(model: Model, every: Sequence[Reasons], count: int) -> dict[str, Any]:
+    return {
+        "approximate": bool(why_approximate(model, for_document=True)),
+        "unit": unit_of(model),
+        "labels": [named(_reasons_as_json(reasons, count), model) for reasons in every],
+    }
+
+
+def _reasons_as_json(reasons: Reasons, count: int) -> dict[str, Any]:
     supporting, opposing, rest = _strongest(reasons.terms, count)
     return {
         "label": reasons.label,

@@ -32,8 +32,11 @@ from mlf.report.scores import (
     idle_labels_notes,
     unknown_notes,
 )
+from mlf.report.service import SELF_SCORED
 from mlf.report.tables import Percent
 from mlf.report.tree import MOST_BRANCHES, label_tree
+from mlf.service.promises import CURVE, Promises, kept_on, why_no_promise
+from mlf.tagging.audit import MOST_QUOTED, suspects
 
 if TYPE_CHECKING:
     from mlf.evaluation.evaluation import Evaluation
@@ -53,6 +56,17 @@ class _Case(NamedTuple):
     score: str
     true_labels: list[str]
     given_labels: list[str]
+    excerpt: str | None
+
+
+class _Suspect(NamedTuple):
+    """A training tag that may be a slip, in words."""
+
+    id: str | int
+    label: str
+    problem: str
+    score: str
+    tags: list[str]
     excerpt: str | None
 
 
@@ -82,6 +96,8 @@ def render_report(run: "Run", name: str, config_text: str) -> str:
         confusions=confusions(truth, predicted, _MOST_CONFUSIONS),
         given=[_case(mistake, evaluation, captions) for mistake in given],
         missed=[_case(mistake, evaluation, captions) for mistake in missed],
+        suspects=_suspects(run),
+        **_promises(run),
         made={key: list(_flattened(value)) for key, value in _sections(run.record).items()},
         config=Markup("\n").join(map(_as_text, config_text.splitlines())),
         style=Markup(style),
@@ -111,6 +127,33 @@ def _plots(run: "Run", figures: Sequence[LabelFigures], counts: Ints) -> dict[st
     }
 
 
+def _promises(run: "Run") -> dict[str, Any]:
+    if why_no_promise(run):
+        return {"promises": []}
+    promises = Promises(run)
+    curve = [kept_on(run.evaluation, promises.at(precision)) for precision in CURVE]
+    return {
+        "promises": curve,
+        "promise_plot": plots.promise_plot(curve),
+        "self_scored": SELF_SCORED,
+    }
+
+
+def _suspects(run: "Run") -> list[_Suspect]:
+    model, held_out = run.model, run.held_out
+    if not (held_out and held_out.ids and model.classifier.combiner.gives_probabilities):
+        return []
+    captions = [caption(label, model.names) for label in model.labels]
+    return [
+        _Suspect(
+            *(held_out.ids[each.row], captions[each.label], each.problem, f"{each.score:.3f}"),
+            [captions[k] for k in held_out.truth.yes[each.row].indices],
+            held_out.excerpts.get(str(each.row)),
+        )
+        for each in suspects(held_out, MOST_QUOTED)
+    ]
+
+
 def _notes(run: "Run") -> Iterator[str]:
     """Say what a reader must know before trusting the figures."""
     evaluation = run.evaluation
@@ -119,6 +162,10 @@ def _notes(run: "Run") -> Iterator[str]:
             "There was no test split. Each training document was labelled by models that had not "
             "seen it, and the figures are for those labels."
         )
+    if evaluation.split == "dev":
+        yield "There was no test split, and the thresholds were chosen on these dev documents."
+    if run.config.run.refit:
+        yield "After these figures were taken, the model was trained again with these documents."
     if repeated := (run.record.get("test") or {}).get("also_in_train"):
         yield f"Test documents that are also in the training data: {repeated}."
     yield from unknown_notes(evaluation.unknown_pairs, evaluation.untagged_documents)

@@ -1,4 +1,4 @@
-"""The report's three plots, as coordinates for the page's inline SVG."""
+"""The report's plots, as coordinates for the page's inline SVG."""
 
 import math
 from collections import defaultdict
@@ -11,6 +11,7 @@ import numpy as np
 from mlf.arrays import Floats, Ints
 from mlf.metrics import LabelFigures, Reliability
 from mlf.report.tables import Percent
+from mlf.service.promises import Kept
 
 # The plotting area, in the SVG's units. The origin is its top left corner.
 WIDTH, HEIGHT = 280, 230
@@ -30,7 +31,7 @@ class Dot(NamedTuple):
 
 class Line(NamedTuple):
     points: str
-    # The CSS class: "series" for data, "guide" for an aid to the eye.
+    # The CSS class: "series", "second" or "third" for data, "guide" for an aid to the eye.
     style: str
 
 
@@ -125,6 +126,25 @@ def calibration_plot(bins: Reliability) -> Plot:
         "Right, %",
         [_line([(0, 0), (1, 1)], "guide"), _line([dot[:2] for dot in dots], "series")],
         dots,
+    )
+
+
+def promise_plot(curve: Sequence[Kept]) -> Plot:
+    """The promised precision runs from 50 to 100."""
+    accepting = [kept for kept in curve if kept.precision is not None]
+    precisions = [(2 * kept.promised - 1, kept.precision or 0) for kept in accepting]
+    recalls = [(2 * kept.promised - 1, kept.recall) for kept in curve]
+    unreviewed = [(2 * kept.promised - 1, kept.without_review) for kept in curve]
+    return Plot(
+        "Precision, recall and documents without review, by the promise. The table has them all.",
+        "Promised precision, %",
+        "Percent",
+        [
+            _line([(0, 0.5), (1, 1)], "guide"),
+            *(_line(precisions, "series"), _line(recalls, "second"), _line(unreviewed, "third")),
+        ],
+        [Dot(x, y, 3, f"Precision {Percent(y)}%") for x, y in precisions],
+        x_ticks=[(step / 5, str(50 + 10 * step)) for step in range(6)],
     )
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 
 from mlf.metrics import AVERAGES, Interval, LabelFigures
-from mlf.metrics.further import heading
+from mlf.metrics.further import heading, is_a_share
 from mlf.metrics.hierarchy import DepthFigures
-from mlf.report.tables import Cell, Percent, Table
+from mlf.report.tables import Cell, Number, Percent, Table
 
 NO_SCORES = (
     "There are no scores: no tagged document was there to score. "
@@ -20,8 +20,10 @@ def caption(label: str, names: Mapping[str, str]) -> str:
     return label if name == label else f"{label} ({name})"
 
 
-def percent(key: str, value: float, spread: float | None = None, mark: str = "") -> Percent:
-    """Hamming loss is often under 1%, so it gets more digits."""
+def percent(key: str, value: float, spread: float | None = None, mark: str = "") -> Number:
+    """Hamming loss is often under 1%, so it gets more digits. Coverage is a number of labels."""
+    if not is_a_share(key):
+        return Number(value, spread=spread, mark=mark)
     return Percent(value, digits=3 if key == "hamming_loss" else 1, spread=spread, mark=mark)
 
 
@@ -87,7 +89,8 @@ def figures_table(
         if intervals:
             row += map(Percent, intervals[key]) if key in intervals else [None, None]
         rows.append(row)
-    return Table(["Metric", "Percent", *(["Low", "High"] if intervals else [])], rows)
+    notes = ["Coverage is a number of labels."] * ("coverage" in figures)
+    return Table(["Metric", "Percent", *(["Low", "High"] if intervals else [])], rows, notes=notes)
 
 
 def labels_table(labels: Sequence[LabelFigures], names: Mapping[str, str]) -> Table:

@@ -4,24 +4,30 @@ import logging
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from mlf.arrays import Ints
 from mlf.config.config import Config
 from mlf.data import Corpus, assign_folds
-from mlf.data.label_space import LabelSpace
+from mlf.errors import ConfigError
 from mlf.evaluation.evaluation import Evaluation
-from mlf.evaluation.scoring import Scoring
-from mlf.execution import Executor
+from mlf.evaluation.outside import are_probabilities, evaluate_outside
+from mlf.evaluation.scoring import Frequencies, Scoring
+from mlf.execution import Cache, Executor, digest_of
 from mlf.features.options import FeatureOptions
-from mlf.model.decisions import Decisions
+from mlf.model.decisions import USUAL_WIDTH, Decisions
+from mlf.parts import from_arrays, to_arrays
+from mlf.readers.scores import read_scores
 from mlf.training.cross_validation import CrossValidation
+from mlf.training.dev import tuned_on
 from mlf.training.shared_work import SharedWork
+from mlf.training.sides import Sides, gather
 from mlf.training.train import assemble_model, fit_classifier
-from mlf.training.training_set import labelled, prepare
+from mlf.training.training_set import prepare
 from mlf.training.workers import ExecutorWorkers
 
 log = logging.getLogger(__name__)
@@ -36,6 +42,8 @@ class Experiment(NamedTuple):
     corpus: str
     method: str
     config: Config
+    # The file of another tool's output, which then takes the place of the config's method.
+    predictions: str | None = None
 
 
 @dataclass
@@ -43,6 +51,10 @@ class Outcome:
     """An experiment's results. The first two lists have an item for each seed."""
 
     experiment: Experiment
+    # None for all the training documents.
+    train_size: int | None = None
+    # How many there were; None for another tool.
+    trained_on: int | None = None
     evaluations: list[Evaluation] = field(default_factory=list)
     figures: list[dict[str, float]] = field(default_factory=list)
     # For each fit, one a seed and fold: what tuning chose, and the seconds as if it ran alone.
@@ -51,8 +63,19 @@ class Outcome:
 
 
 class _Answer(NamedTuple):
-    found: Decisions
+    """One fit's decisions on the documents that it is scored on, at each width that is needed."""
+
+    found: Sequence[Decisions]
     are_probabilities: bool
+    diagnostics: Mapping[str, Any]
+    seconds: float
+
+    def packed(self) -> Any:
+        return [[(d.labels, d.scores, d.thresholds) for d in self.found], *self[1:]]
+
+    @classmethod
+    def unpacked(cls, packed: Any) -> "_Answer":
+        return cls([Decisions(*arrays) for arrays in packed[0]], *packed[1:])
 
 
 def run_comparison(
@@ -62,33 +85,56 @@ def run_comparison(
     *,
     seeds: int = 1,
     cross_validate: int | None = None,
+    train_sizes: Sequence[int | None] = (None,),
+    finished: Cache | None = None,
     clock: Callable[[], float] = time.perf_counter,
 ) -> list[Outcome]:
     """Score on each corpus's test side; or, without one, by nested cross-validation.
 
     `cross_validate` asks for that many folds of the training side even where there is a test side.
-    A corpus's first experiment gives the folds and the first seed for all.
+    A corpus's first experiment gives the folds and the first seed for all. Each fit's answer is
+    kept in `finished`, from which a later call takes it.
     """
-    by_corpus: dict[str, list[Outcome]] = {}
+    by_corpus: dict[str, list[Experiment]] = {}
     for experiment in experiments:
-        by_corpus.setdefault(experiment.corpus, []).append(Outcome(experiment))
+        by_corpus.setdefault(experiment.corpus, []).append(experiment)
     # Read first, so that a wrong file is found before hours of work.
-    data = {name: own[0].experiment.config.read_splits() for name, own in by_corpus.items()}
+    data = {n: gather(own[0].config.read_splits(), own[0].config) for n, own in by_corpus.items()}
+    data = {n: s._replace(test=None) if cross_validate else s for n, s in data.items()}
+    outside = [_outside(e, data[e.corpus], scoring, seeds) for e in experiments if e.predictions]
     for library in _SOLVER_LIBRARIES:
         import_module(library)
-    for name, outcomes in by_corpus.items():
-        splits, config = data.pop(name), outcomes[0].experiment.config
-        labels, train = labelled(splits, config)
-        test, run = splits.test, config.run
-        for seed in range(run.seed, run.seed + seeds):
-            trial = _Trial(
-                outcomes, train.tagged(), labels, executor, scoring, run.folds, seed, clock
-            )
-            if test is None or cross_validate:
-                trial.cross_validate(cross_validate or run.folds)
-            else:
-                trial.test(test)
-    return [outcome for outcomes in by_corpus.values() for outcome in outcomes]
+
+    outcomes: list[Outcome] = []
+    for name, own in by_corpus.items():
+        sides, run = data.pop(name), own[0].config.run
+        for size in _possible(train_sizes, name, sides, cross_validate or run.folds):
+            rows = [Outcome(experiment, size) for experiment in own if not experiment.predictions]
+            for seed in range(run.seed, run.seed + seeds):
+                trial = _Trial(rows, sides, executor, scoring, run.folds, seed, finished, clock)
+                trial.run(size, cross_validate or run.folds)
+            outcomes += rows
+        outcomes += [outcome for outcome in outside if outcome.experiment.corpus == name]
+    return outcomes
+
+
+def _possible(
+    sizes: Sequence[int | None], name: str, sides: Sides, n_folds: int
+) -> list[int | None]:
+    most = len(sides.train) if sides.test else len(sides.train) * (n_folds - 1) // n_folds
+    if beyond := [size for size in sizes if size and size > most]:
+        log.warning("%s has %d documents to train on, so all stand for %d", name, most, beyond[0])
+    kept = {size if size and size < most else None for size in sizes}
+    return sorted(kept, key=lambda size: size or most)
+
+
+def _outside(experiment: Experiment, sides: Sides, scoring: Scoring, seeds: int) -> Outcome:
+    assert experiment.predictions
+    config, trained = experiment.config, Frequencies.of(sides.train)
+    rows = read_scores(experiment.predictions, config.run.score_labels, config.read_options)
+    evaluation = evaluate_outside(sides.test or sides.train, rows, sides.labels, trained.labels)
+    figures = scoring.figures(evaluation, trained, probabilities=are_probabilities(rows))
+    return Outcome(experiment, None, None, [evaluation] * seeds, [figures])
 
 
 @dataclass(frozen=True)
@@ -96,73 +142,118 @@ class _Trial:
     """Every method of one corpus, with one seed."""
 
     outcomes: Sequence[Outcome]
-    train: Corpus
-    labels: LabelSpace
+    sides: Sides
     executor: Executor
     scoring: Scoring
     n_folds: int
     seed: int
+    finished: Cache | None
     clock: Callable[[], float]
 
-    def test(self, test: Corpus) -> None:
-        for outcome, answer in zip(
-            self.outcomes, self._answers(self.train, test.tagged()), strict=True
-        ):
-            evaluation = Evaluation.of(
-                answer.found, self.labels, test, trained=self.train.label_names
-            )
-            self._record(outcome, evaluation, answer.are_probabilities)
+    def run(self, size: int | None, n_outer_folds: int) -> None:
+        """Without a test side, all is redone without each fold, and the predictions are pooled."""
+        train, test = self.sides.train, self.sides.test
+        if test:
+            scored = [np.arange(len(test.tagged()))]
+            fits = [(self._sample(np.arange(len(train)), size), test.tagged(), "")]
+        else:
+            labels = train.label_matrix(train.label_names)
+            folds = assign_folds(labels, train.groups(), n_outer_folds, self.seed)
+            scored = [np.flatnonzero(folds == fold) for fold in range(n_outer_folds)]
+            fits = [
+                (
+                    self._sample(np.flatnonzero(folds != fold), size),
+                    train.subset(rows),
+                    f", fold {fold + 1} of {n_outer_folds}",
+                )
+                for fold, rows in enumerate(scored)
+            ]
+        by_fit = [list(self._answers(*fit)) for fit in fits]
+        for outcome, answers in zip(self.outcomes, zip(*by_fit, strict=True), strict=True):
+            outcome.trained_on = len(fits[0][0])
+            self._record(outcome, answers, scored)
 
-    def cross_validate(self, n_folds: int) -> None:
-        """Features and tuning are redone without each fold, and the predictions are pooled."""
-        train, labels = self.train, self.train.label_names
-        folds = assign_folds(train.label_matrix(labels), train.groups(), n_folds, self.seed)
-        by_fold = []
-        for fold in range(n_folds):
-            rest, held_out = (
-                train.subset(np.flatnonzero(x)) for x in (folds != fold, folds == fold)
-            )
-            by_fold.append(list(self._answers(rest, held_out, f", fold {fold + 1} of {n_folds}")))
-        rows = [np.flatnonzero(folds == fold) for fold in range(n_folds)]
-        for outcome, answers in zip(self.outcomes, zip(*by_fold, strict=True), strict=True):
-            found = Decisions.assembled([answer.found for answer in answers], rows)
-            evaluation = Evaluation.of(found, self.labels, train, "out-of-fold")
-            self._record(outcome, evaluation, answers[0].are_probabilities)
+    @cached_property
+    def _widths(self) -> list[int]:
+        n_scored = len(self.sides.test or self.sides.train)
+        return [USUAL_WIDTH, *self.scoring.deeper_widths(n_scored, len(self.sides.labels))]
 
-    def _answers(self, train: Corpus, test: Corpus, where: str = "") -> Iterator[_Answer]:
-        """Yield each method's decisions."""
-        configs = [outcome.experiment.config for outcome in self.outcomes]
+    def _sample(self, rows: Ints, size: int | None) -> Corpus:
+        """A seed's samples are nested: each holds all the smaller ones."""
+        if size is None and len(rows) == len(self.sides.train):
+            return self.sides.train
+        drawn = np.random.default_rng(self.seed).permutation(rows)[:size]
+        return self.sides.train.subset(np.sort(drawn))
+
+    def _answers(self, train: Corpus, test: Corpus, where: str) -> Iterator[_Answer]:
         prepared: dict[FeatureOptions, CrossValidation] = {}
+        data = self.finished and self._digest(train, test)
         for outcome in self.outcomes:
-            corpus, method, config = outcome.experiment
-            log.info("%s on %s, seed %d%s", method, corpus, self.seed, where)
-            if (options := config.features) not in prepared:
-                recipes = [other.recipe for other in configs if other.features == options]
-                data = prepare(
-                    train,
-                    self.labels,
-                    recipes,
-                    options,
-                    self.executor,
-                    n_folds=self.n_folds,
-                    seed=self.seed,
+            corpus, method, config, _ = outcome.experiment
+            size = f", {outcome.train_size} documents" * bool(outcome.train_size)
+            key = digest_of("answer", data, config.recipe, config.features)
+            if self.finished and (stored := self.finished.get(key)):
+                log.info(
+                    "%s on %s%s, seed %d%s: done before", method, corpus, size, self.seed, where
                 )
-                prepared[options] = CrossValidation(
-                    data, self.executor, self.seed, SharedWork(self.clock)
-                )
-            folds = prepared[options]
-            fitted, seconds = folds.shared_work.timed(partial(fit_classifier, config.recipe, folds))
-            outcome.diagnostics.append(fitted.diagnostics)
-            outcome.seconds.append(seconds)
-            model = assemble_model(config.recipe, fitted, folds.data, train)
-            workers = ExecutorWorkers(self.executor)
-            found = model.decide(test.documents, width=self.scoring.width, workers=workers)
-            yield _Answer(found, model.classifier.combiner.gives_probabilities)
+                yield _Answer.unpacked(from_arrays(stored))
+                continue
+            log.info("%s on %s%s, seed %d%s", method, corpus, size, self.seed, where)
+            if config.features not in prepared:
+                prepared[config.features] = self._prepare(train, config.features)
+            answer = self._answer(config, prepared[config.features], train, test)
+            if self.finished:
+                self.finished.put(key, to_arrays(answer.packed()))
+            yield answer
 
-    def _record(self, outcome: Outcome, evaluation: Evaluation, probabilities: bool) -> None:
-        labels = self.train.label_names
-        counts = dict(zip(labels, self.train.label_matrix(labels).getnnz(axis=0), strict=True))
-        outcome.evaluations.append(evaluation)
-        outcome.figures.append(
-            self.scoring.figures(evaluation, counts, probabilities=probabilities)
+    def _digest(self, train: Corpus, test: Corpus) -> str:
+        sides = [side for side in (train, test, self.sides.dev, self.sides.unlabelled) if side]
+        scores = [[d.scores for d in side.documents if d.scores] for side in sides]
+        files = [o.experiment.config.features.file_contents() for o in self.outcomes]
+        data = [side.digest for side in sides], repr(scores), set(map(digest_of, files))
+        return digest_of(data, self.sides.labels, self.n_folds, self.seed, self._widths)
+
+    def _prepare(self, train: Corpus, options: FeatureOptions) -> CrossValidation:
+        if not train.label_names:
+            raise ConfigError(f"a sample of {len(train)} documents has no label; take a larger one")
+        configs = (outcome.experiment.config for outcome in self.outcomes)
+        recipes = [config.recipe for config in configs if config.features == options]
+        data = prepare(
+            *(train, self.sides.labels, recipes, options, self.executor),
+            n_folds=self.n_folds,
+            seed=self.seed,
+            unlabelled=self.sides.unlabelled,
         )
+        return CrossValidation(data, self.executor, self.seed, SharedWork(self.clock))
+
+    def _answer(
+        self, config: Config, folds: CrossValidation, train: Corpus, test: Corpus
+    ) -> _Answer:
+        fitted, seconds = folds.shared_work.timed(partial(fit_classifier, config.recipe, folds))
+        model = assemble_model(config.recipe, fitted, folds.data, train)
+        workers = ExecutorWorkers(self.executor)
+        if self.sides.dev:
+            model = tuned_on(model, self.sides.dev, workers)[0]
+        found = [model.decide(test.documents, width=w, workers=workers) for w in self._widths]
+        is_calibrated = model.classifier.combiner.gives_probabilities
+        return _Answer(found, is_calibrated, fitted.diagnostics, seconds)
+
+    def _record(self, outcome: Outcome, answers: Sequence[_Answer], rows: Sequence[Ints]) -> None:
+        labels, train, test = self.sides.labels, self.sides.train, self.sides.test
+
+        def evaluated(n: int) -> Evaluation:
+            found = Decisions.assembled([answer.found[n] for answer in answers], rows)
+            split = "test" if test else "out-of-fold"
+            return Evaluation.of(found, labels, test or train, split, train.label_names)  # type: ignore[arg-type]
+
+        outcome.evaluations.append(evaluation := evaluated(0))
+        outcome.figures.append(
+            self.scoring.figures(
+                evaluation,
+                Frequencies.of(train),
+                probabilities=answers[0].are_probabilities,
+                deeper={w: partial(evaluated, n) for n, w in enumerate(self._widths) if n},
+            )
+        )
+        outcome.diagnostics += [answer.diagnostics for answer in answers]
+        outcome.seconds += [answer.seconds for answer in answers]

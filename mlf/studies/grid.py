@@ -13,6 +13,7 @@ from mlf.studies.comparison import Experiment
 
 USUAL_METHODS = ("lrm-l", "svm", "mc", "stack")
 
+_DATA_KEYS = ("train", "test", "dev", "unlabelled", "corrections", "scores")
 _AIMED = re.compile(rf"(.+)-({'|'.join(get_args(Target))})", re.IGNORECASE)
 _COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^\[{]*[\]}])(?=[^,=]*=)")
 
@@ -43,13 +44,13 @@ def make_experiments(
     files: Sequence[str | None] = configs or (None,)
     for file in dict.fromkeys(files):
         for method in methods or [Method("", {})]:
-            config = load_config(file, _laid_over(changes, method.settings))
+            config = load_config(file, laid_over(changes, method.settings))
             if not config.run.train:
                 raise ConfigError("name the training data, as in: mlf compare FILE --method svm")
             settings = config.settings()
-            data = (*settings["train"], None, *settings["test"], config.read_options, config.labels)
+            data = repr([settings[key] for key in _DATA_KEYS]), config.read_options, config.labels
             if data not in corpora:
-                name = _corpus_name(settings["train"][0])
+                name = corpus_name(settings["train"][0])
                 corpora[data] = f"{name} ({file})" if name in corpora.values() else name
             rows.append((Experiment(corpora[data], method.name or config.run.method, config), file))
     uses = Counter(experiment[:2] for experiment, _ in rows)
@@ -63,6 +64,18 @@ def make_experiments(
         if count > 1:
             raise ConfigError(f"two methods have the name {name!r}")
     return experiments
+
+
+def outside_rows(
+    experiments: Sequence[Experiment], files: Mapping[str, Sequence[str]]
+) -> list[Experiment]:
+    """Make a row of each other tool's output, for the one corpus of `experiments`."""
+    if files and len({experiment.corpus for experiment in experiments}) > 1:
+        raise ConfigError("--predictions fits one corpus; for several, write a study's file")
+    for name, paths in files.items():
+        if paths[1:] or name in [experiment.method for experiment in experiments]:
+            raise ConfigError(f"two methods have the name {name!r}")
+    return [experiments[0]._replace(method=name, predictions=own[0]) for name, own in files.items()]
 
 
 def find_baseline(given: str, experiments: Sequence[Experiment]) -> str:
@@ -93,14 +106,14 @@ def _method(spec: str) -> Method:
     return Method(shown, settings | ({"options": options} if options else {}))
 
 
-def _laid_over(changes: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
+def laid_over(changes: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
     settings = {**changes, **own}
     if isinstance(changes.get("options"), Mapping):
         settings["options"] = {**changes["options"], **own.get("options", {})}
     return settings
 
 
-def _corpus_name(source: str) -> str:
+def corpus_name(source: str) -> str:
     """builtin:reuters is reuters; scene-train.arff and scene/train.jsonl.xz are scene."""
     path = Path(source.removeprefix("builtin:"))
     stem = re.sub(r"(^|[-_ ])train(ing)?$", "", path.name.partition(".")[0], flags=re.IGNORECASE)

@@ -1,6 +1,7 @@
 """A comparison's outcomes as JSON records, with intervals and tests against a baseline."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import fmean, stdev
 from typing import Any
 
@@ -23,16 +24,19 @@ def summarize(
 
     The p-values of all corpora and methods are adjusted together.
     """
-    baselines: dict[str, Outcome] = {}
+    outcomes = [_counted(outcome, outcomes, scoring) for outcome in outcomes]
+    baselines: dict[tuple[str, int | None], Outcome] = {}
     for outcome in outcomes:
         if baseline in (None, outcome.experiment.method):
-            baselines.setdefault(outcome.experiment.corpus, outcome)
+            baselines.setdefault((outcome.experiment.corpus, outcome.train_size), outcome)
+    # Another tool's row is set against the largest training size.
+    baselines = {(corpus, None): own for (corpus, _), own in baselines.items()} | baselines
     records = [_record(outcome, scoring) for outcome in outcomes]
-    pairs = [
-        (record, outcome, other)
-        for record, outcome in zip(records, outcomes, strict=True)
-        if (other := baselines.get(outcome.experiment.corpus, outcome)) is not outcome
-    ]
+    pairs = []
+    for record, outcome in zip(records, outcomes, strict=True):
+        keys = [(outcome.experiment.corpus, size) for size in (outcome.train_size, None)]
+        if (other := baselines.get(keys[0]) or baselines.get(keys[1], outcome)) is not outcome:
+            pairs.append((record, outcome, other))
     shuffles = max(_LEAST_SHUFFLES, _SHUFFLES_PER_TEST * len(pairs) * len(F1_KEYS))
     p_values = []
     for _, outcome, other in pairs:
@@ -53,21 +57,33 @@ def summarize(
     return records
 
 
+def _counted(outcome: Outcome, every: Sequence[Outcome], scoring: Scoring) -> Outcome:
+    """Give a corpus's rows the same columns: another tool may bring labels of its own."""
+    alike = (o for o in every if o.experiment.corpus == outcome.experiment.corpus)
+    labels = tuple(dict.fromkeys(label for o in alike for label in o.evaluations[0].labels))
+    evaluations = [scoring.counted(each.over(labels)) for each in outcome.evaluations]
+    return replace(outcome, evaluations=evaluations)
+
+
 def _record(outcome: Outcome, scoring: Scoring) -> dict[str, Any]:
-    first, seeds = outcome.evaluations[0], len(outcome.evaluations)
+    first, seeds = outcome.evaluations[0], len(outcome.figures)
     keys = [key for key in outcome.figures[0] if all(key in each for each in outcome.figures)]
+    is_outside = bool(outcome.experiment.predictions)
     return {
         "corpus": outcome.experiment.corpus,
         "method": outcome.experiment.method,
         **{key: fmean(_values(outcome, key)) for key in keys},
-        "target": outcome.experiment.config.recipe.target,
+        "target": None if is_outside else outcome.experiment.config.recipe.target,
+        "train_size": outcome.train_size,
+        "train_documents": outcome.trained_on,
         "split": first.split,
         "documents": len(first.ids),
         "unseen_labels": len(first.unseen_labels),
         "zero_division": scoring.zero_division,
+        "count_no_label": scoring.counts_no_label,
         "labeling_f1_ceiling": scoring.labeling_ceiling(first),
         "seeds": seeds,
-        "seconds": round(fmean(outcome.seconds), 3),
+        "seconds": None if is_outside else round(fmean(outcome.seconds), 3),
         "std": {key: stdev(_values(outcome, key)) for key in keys} if seeds > 1 else None,
         "intervals": bootstrap_intervals(
             first.truth,

@@ -126,7 +126,9 @@ def _descend(
         else:
             tuner.fit_head(examples.vectors.value, examples.truth, np.concatenate(plan.steps))
         saved, steps = time.monotonic(), plan.steps[tuner.step :]
-        with executor.stage(f"Tuning the encoder on the {tuner.device_name}", len(steps)) as advance:
+        with executor.stage(
+            f"Tuning the encoder on the {tuner.device_name}", len(steps)
+        ) as advance:
             for rows in steps:
                 ids = [encoder.start_of(examples.texts[row], plan.length) for row in rows]
                 tuner.take_step(ids, examples.truth.take(rows), len(plan.steps))

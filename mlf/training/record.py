@@ -24,13 +24,13 @@ class Stopwatch:
 
     def lap(self, stage: str) -> None:
         started, self._last = self._last, time.perf_counter()
-        self.seconds[stage] = round(self._last - started, 3)
+        self.seconds[stage] = round(self.seconds.get(stage, 0) + self._last - started, 3)
 
 
 def describe_run(
     model: Model,
     train: Corpus,
-    test: Corpus | None,
+    test: Mapping[str, Any] | None,
     diagnostics: Mapping[str, Any],
     clock: Stopwatch,
     seed: int,
@@ -50,10 +50,14 @@ def describe_run(
         "jobs": jobs,
         "train": _described(train)
         | {"label_counts": dict(zip(train.label_names, counts, strict=True))},
-        "test": test and _described(test) | {"also_in_train": test.count_among(model.fingerprints)},
+        "test": test,
         "findings": diagnostics,
         "seconds": clock.seconds,
     }
+
+
+def describe_test(test: Corpus, model: Model) -> dict[str, Any]:
+    return _described(test) | {"also_in_train": test.count_among(model.fingerprints)}
 
 
 def describe_learner(learner: Learner, base: Base) -> dict[str, Any]:

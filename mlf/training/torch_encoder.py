@@ -75,7 +75,8 @@ class Tuner:
         embedded = np.concatenate([self._transformer.embedded(np.array(ids)) for ids in texts])
         operations = _Packed(self._transformer, self._layers, lengths, self._device)
         states = self._transformer.forward(operations, self._tensor(embedded))
-        vectors = torch.stack([self._pooling.vector(torch, own) for own in states.split(lengths)])
+        by_text = torch.split(states, lengths)
+        vectors = torch.stack([self._pooling.vector(torch, own) for own in by_text])
         share = min((self.step + 1) / (_WARM_UP_SHARE * n_steps), 1 - self.step / n_steps)
         _descend(self._optimizer, self._loss(vectors, truth), [share * x for x in self._rates])
         self.step += 1
@@ -90,7 +91,9 @@ class Tuner:
     def restore(self, arrays: Arrays) -> None:
         self.step, self._centre = int(arrays["step"]), self._tensor(arrays["centre"])
         for n, parameter in enumerate(_parameters(self._optimizer)):
-            own = {k.split()[1]: self._tensor(v) for k, v in arrays.items() if k.startswith(f"{n} ")}
+            own = {
+                k.split()[1]: self._tensor(v) for k, v in arrays.items() if k.startswith(f"{n} ")
+            }
             with torch.no_grad():
                 parameter.copy_(own.pop("value"))
             self._optimizer.state[parameter] = own
@@ -156,7 +159,9 @@ class _Packed:
 
     def normalised(self, name: str, x: Tensor, residual: Tensor | None = None) -> Tensor:
         x = x if residual is None else x + residual
-        return functional.layer_norm(x, x.shape[1:], *self._weights(name), self._transformer.epsilon)
+        return functional.layer_norm(
+            x, x.shape[1:], *self._weights(name), self._transformer.epsilon
+        )
 
     def _weights(self, name: str) -> tuple[Tensor, Tensor]:
         return self._layers[f"{name}.weight"], self._layers[f"{name}.bias"]

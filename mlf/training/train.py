@@ -20,11 +20,14 @@ from mlf.model.decisions import Decisions
 from mlf.model.model import Model
 from mlf.readers import ReadOptions, Splits
 from mlf.retrieve.base import EveryLabel
+from mlf.tagging.audit import with_suspects_quoted
 from mlf.training.convergence import report_convergence
 from mlf.training.cross_validation import CrossValidation
+from mlf.training.dev import tuned_on
 from mlf.training.name_matching import name_matching_model
-from mlf.training.record import Stopwatch, describe_learner, describe_run
-from mlf.training.training_set import TrainingSet, labelled, prepare
+from mlf.training.record import Stopwatch, describe_learner, describe_run, describe_test
+from mlf.training.sides import Sides, gather
+from mlf.training.training_set import TrainingSet, prepare
 from mlf.training.workers import ExecutorWorkers
 
 log = logging.getLogger(__name__)
@@ -43,50 +46,73 @@ class Fitted(NamedTuple):
 
 def train_run(config: Config, executor: Executor, splits: Splits | None = None) -> Run:
     """Train on the config's files, or on `splits` where the data is in memory."""
-    clock, recipe, seed = Stopwatch(), config.recipe, config.run.seed
-    splits = splits or config.read_splits()
-    labels, given = labelled(splits, config)
-    train, test, read_options = given.tagged(), splits.test, splits.options
-    n_untagged = len(given) - len(train)
+    clock, workers = Stopwatch(), ExecutorWorkers(executor)
+    sides = gather(splits or config.read_splits(), config)
+    del splits
     clock.lap("read")
 
-    if train.label_names or not config.labels.vocabulary:
-        log.info("Training on %d documents with %d labels", len(train), len(labels))
-        data = prepare(
-            train, labels, [recipe], config.features, executor, n_folds=config.run.folds, seed=seed
-        )
-        train = train.abridged(KEPT_CHARACTERS)
-        del splits, given  # The matrices take the place of the whole texts.
-        clock.lap("features")
-
-        fitted = fit_classifier(
-            recipe, CrossValidation(data, executor, seed), cross_fit=test is None
-        )
-        model = assemble_model(recipe, fitted, data, train, read_options)
-    else:
-        model = name_matching_model(given, labels, config, read_options)
-        train, fitted = Corpus([]), Fitted(model.classifier, (), None, None, {})
+    model, fitted = _fit_model(sides, config, executor, clock)
+    dev = None
+    if sides.dev:
+        model, dev = tuned_on(model, sides.dev, workers)
     clock.lap("fit")
 
-    if test is None:
-        decisions = conformed((fitted.decisions or Decisions.none()).trimmed(), labels)
-        evaluation = Evaluation.of(decisions, labels, train, "out-of-fold")
-        evaluation = replace(evaluation, untagged_documents=n_untagged)
-        if "tuned" in fitted.views:
-            log.warning(
-                "the tuned encoder scores only the documents that were held out of its tuning, so "
-                "out-of-fold figures show little of its gain; --test or --test-size shows it all"
-            )
+    if scored := sides.test or sides.dev:
+        evaluation = evaluate_model(model, scored, workers=workers).with_excerpts(scored)
+        evaluation = evaluation if sides.test else replace(evaluation, split="dev")
     else:
-        evaluation = evaluate_model(model, test, workers=ExecutorWorkers(executor))
-    evaluation = evaluation.with_excerpts(train if test is None else test)
+        evaluation = _out_of_fold(fitted, sides)
     clock.lap("evaluate")
 
+    test = describe_test(sides.test, model) if sides.test else None
+    if config.run.refit:
+        sides, chosen = sides.pooled(), model.classifier.rules
+        model, fitted = _fit_model(sides, config, executor, clock)
+        rules = {key: rule.moved(*chosen[key].move) for key, rule in model.classifier.rules.items()}
+        model = replace(model, classifier=replace(model.classifier, rules=rules))
+        clock.lap("refit")
+
+    train, seed = sides.train, config.run.seed
     record = describe_run(model, train, test, fitted.diagnostics, clock, seed, executor.jobs)
     kept = None
     if fitted.held_out and fitted.decisions:
         kept = fitted.held_out.to_keep(fitted.decisions.labels, fitted.decisions.scores)
-    return Run(model, evaluation, config, record, kept)
+        kept = with_suspects_quoted(kept.of_documents(train), train, model)
+    return Run(model, evaluation, config, record, kept, dev)
+
+
+def _fit_model(
+    sides: Sides, config: Config, executor: Executor, clock: Stopwatch
+) -> tuple[Model, Fitted]:
+    labels, train, recipe, run = sides.labels, sides.train, config.recipe, config.run
+    if config.labels.vocabulary and not train.label_names:
+        model = name_matching_model(sides.unlabelled, labels, config, sides.read_options)
+        return model, Fitted(model.classifier, (), None, None, {})
+    log.info("Training on %d documents with %d labels", len(train), len(labels))
+    data = prepare(
+        *(train, labels, [recipe], config.features, executor),
+        n_folds=run.folds,
+        seed=run.seed,
+        unlabelled=sides.unlabelled,
+    )
+    if not run.refit:
+        train.abridge(KEPT_CHARACTERS)  # The matrices take the place of the whole texts.
+    clock.lap("features")
+    folds = CrossValidation(data, executor, run.seed)
+    fitted = fit_classifier(recipe, folds, cross_fit=not (sides.test or sides.dev))
+    return assemble_model(recipe, fitted, data, train, sides.read_options), fitted
+
+
+def _out_of_fold(fitted: Fitted, sides: Sides) -> Evaluation:
+    if "tuned" in fitted.views:
+        log.warning(
+            "the tuned encoder scores only the documents that were held out of its tuning, so "
+            "out-of-fold figures show little of its gain; --test or --test-size shows it all"
+        )
+    scored = sides.train if fitted.decisions else Corpus([])
+    decisions = conformed((fitted.decisions or Decisions.none()).trimmed(), sides.labels)
+    evaluation = Evaluation.of(decisions, sides.labels, scored, "out-of-fold")
+    return replace(evaluation, untagged_documents=sides.n_untagged).with_excerpts(scored)
 
 
 def fit_classifier(recipe: Recipe, folds: CrossValidation, *, cross_fit: bool = False) -> Fitted:

@@ -3,12 +3,10 @@
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 
 from mlf.arrays import Arrays, Ints, Matrix
-from mlf.config.config import Config
 from mlf.config.recipe import Recipe
 from mlf.data import Corpus, assign_folds
 from mlf.data.label_space import LabelSpace
@@ -20,14 +18,14 @@ from mlf.features.encoder.columns import Likeness
 from mlf.features.encoder.view import Encoder
 from mlf.features.languages import Tokenizer, warn_of_unspaced_text
 from mlf.features.options import FeatureOptions
+from mlf.features.outside import OUTSIDE
 from mlf.features.space import Features, FeatureSpace
+from mlf.features.topics import LEAST_POOL
 from mlf.features.views import VIEWS, available_views
 from mlf.learners.data import Dataset, Sample
 from mlf.parts import from_arrays, to_arrays
-from mlf.readers import Splits
 from mlf.training.fine_tuning import Examples, fine_tune, require_torch
 from mlf.training.workers import ExecutorWorkers
-from mlf.vocabulary.space import label_space
 
 log = logging.getLogger(__name__)
 
@@ -60,15 +58,6 @@ class TrainingSet:
         return self._datasets[view]
 
 
-def labelled(splits: Splits, config: Config) -> tuple[LabelSpace, Corpus]:
-    """Return the label space, and the training documents with their labels spelt as it does."""
-    train, names = splits.train, splits.label_names
-    labels = label_space(config.labels, config.features.language, train, names, config.read_options)
-    if untagged := len(train) - len(train.tagged()):
-        log.info("No label is known of %d document(s), so none is learnt from them", untagged)
-    return labels, labels.respell(train)
-
-
 def prepare(
     corpus: Corpus,
     labels: LabelSpace,
@@ -78,12 +67,14 @@ def prepare(
     *,
     n_folds: int = 5,
     seed: int = 0,
+    unlabelled: Corpus | None = None,
 ) -> TrainingSet:
     """Deal the folds, and fit the views that the recipes read."""
     if not corpus.label_names:
         raise DataError("no training document has a label, so there is nothing to learn")
     tokenizer = Tokenizer.for_language(options.language)
-    batch = Batch(corpus.documents, tokenizer, ExecutorWorkers(executor))
+    pool = unlabelled or Corpus([])
+    batch = Batch(corpus.documents, tokenizer, ExecutorWorkers(executor), pool.documents)
     if batch.content == "text":
         warn_of_unspaced_text(batch.texts, options.language)
 
@@ -101,16 +92,21 @@ def prepare(
     if "tuned" in names:
         require_torch()
     own = [name for name in names if VIEWS[name].fit]
-    fitted = _fit_views(own, batch, corpus.digest, options, labels, executor)
-    if len(own) < len(names):
-        encoder, vectors = fitted["encoder"]
+    digest = digest_of(corpus.digest, pool.digest)
+    fitted = _fit_views(own, batch, digest, options, labels, executor)
+    for name in names:
+        if (derive := VIEWS[name].derive) and (source := VIEWS[name].made_from):
+            matrix = fitted[source][1]
+            view = derive(fitted[source][0], matrix.value, batch, labels)
+            fitted[name] = view, Shared(matrix.value, digest_of(matrix.digest, view))
+    if "tuned" in names:
+        (encoder, vectors), likeness = fitted["encoder"], fitted.get("likeness", [None])[0]
         assert isinstance(encoder, Encoder)
-        likeness = Likeness.fit(encoder, vectors.value, labels, batch.workers)
-        fitted["likeness"] = likeness, Shared(vectors.value, digest_of(vectors.digest, likeness))
-        if "tuned" in names:
-            starts = list(likeness.vectors.values())[-1] * ("likeness" in names)
-            examples = Examples(batch.texts, vectors, truth, folds, starts)
-            fitted["tuned"] = fine_tune(encoder, examples, options.tuning_tokens, seed, executor)
+        starts = np.zeros((len(labels), vectors.value.shape[1]), np.float32)
+        if isinstance(likeness, Likeness):
+            starts = list(likeness.vectors.values())[-1]
+        examples = Examples(batch.texts, vectors, truth, folds, starts)
+        fitted["tuned"] = fine_tune(encoder, examples, options.tuning_tokens, seed, executor)
     space = FeatureSpace(batch.content, tokenizer, {name: fitted[name][0] for name in names})
     return TrainingSet(labels, truth, folds, space, {name: fitted[name][1] for name in names})
 
@@ -142,6 +138,7 @@ def _check_views(
                 f"there is no {name} view of {batch.content}; choose from {offered}"
                 + ", or give --effort high" * (name == "encoder")
                 + ", or give --feature-column" * (name == "fields")
+                + ", or give --unlabelled" * (name == "topics")
             )
     if "tuned" in available and "tuned" not in names and "encoder" in names:
         raise ConfigError("only the stack reads a tuned encoder; use it, or give --effort high")
@@ -149,6 +146,16 @@ def _check_views(
         raise ConfigError("no learner reads the encoder; use the stack, or give one view: encoder")
     if "fields" in available and "fields" not in names:
         log.warning("feature_column: no effect with this method; the default, stack, reads it")
+    if unread := [view for view in available if view.startswith(OUTSIDE) and view not in names]:
+        raise ConfigError(f"{unread[0]} can be combined only by the stack or by mc")
+    if "topics" in names:
+        log.info("Learning topics from %d unlabelled documents", len(batch.unlabelled))
+    elif batch.unlabelled:
+        log.info(
+            "No label is known of %d document(s), so none is learnt from them; the stack uses "
+            "such texts once there are %d",
+            *(len(batch.unlabelled), LEAST_POOL),
+        )
     for view in VIEWS:
         if view not in names and (given := options.given_for(view)):
             log.warning("%s: no effect, since no learner reads the %s view", ", ".join(given), view)
@@ -171,9 +178,8 @@ def _fit_views(
 
     def key_of(name: str) -> str:
         own = options.for_view(name)
-        files = [path.read_bytes() for path in map(Path, own.paths()) if path.is_file()]
         read = labels if VIEWS[name].reads_labels else None
-        return digest_of(name, corpus_digest, batch.tokenizer, own, files, read)
+        return digest_of(name, corpus_digest, batch.tokenizer, own, own.file_contents(), read)
 
     def fit_and_store(name: str) -> Arrays:
         return executor.remember(keys[name], lambda: to_arrays(fit(name)))

@@ -6,12 +6,10 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any
 
-import numpy as np
-
 from mlf.arrays import Floats
 from mlf.data.candidates import Candidates
 from mlf.data.label_space import LabelSpace
-from mlf.features.batch import Batch, View, Workers
+from mlf.features.batch import Batch, View
 from mlf.features.encoder.view import Encoder
 from mlf.parts import require
 
@@ -33,9 +31,7 @@ class Likeness(View, kind="likeness"):
     centre: Floats
 
     @classmethod
-    def fit(
-        cls, encoder: Encoder, documents: Floats, labels: LabelSpace, workers: Workers
-    ) -> "Likeness":
+    def fit(cls, encoder: Encoder, documents: Floats, batch: Batch, labels: LabelSpace) -> View:
         pairs = zip_longest(labels.ids, labels.names)
         names = [name or " ".join(_BETWEEN_WORDS.sub(" ", id).split()) for id, name in pairs]
         texts = {"name_likeness": names}
@@ -44,7 +40,7 @@ class Likeness(View, kind="likeness"):
             whole = [". ".join(filter(None, own)).replace("\n", ", ") for own in parts]
             texts["description_likeness"] = whole
         vectors = {
-            column: encoder.vectors(own, workers, "Encoding the labels")
+            column: encoder.vectors(own, batch.workers, "Encoding the labels")
             for column, own in texts.items()
         }
         return cls(vectors, documents.mean(axis=0))
@@ -57,7 +53,7 @@ class Likeness(View, kind="likeness"):
 
     def columns_of(self, matrix: Floats, candidates: Candidates) -> dict[str, Floats]:
         centred = matrix - self.centre
-        return {name: _products(centred, own, candidates) for name, own in self.vectors.items()}
+        return {name: candidates.products(centred, own) for name, own in self.vectors.items()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,11 +80,4 @@ class TunedEncoder(View, kind="tuned-encoder"):
 
     def columns_of(self, matrix: Floats, candidates: Candidates) -> dict[str, Floats]:
         biases = self.biases if candidates.labels is None else self.biases[candidates.labels]
-        return {TUNED_COLUMN: _products(matrix, self.weights, candidates) + biases}
-
-
-def _products(documents: Floats, labels: Floats, candidates: Candidates) -> Floats:
-    """(M, H) and (K, H) to (M, C)."""
-    if candidates.labels is None:
-        return documents @ labels.T
-    return np.array([labels[own] @ x for x, own in zip(documents, candidates.labels, strict=True)])
+        return {TUNED_COLUMN: candidates.products(matrix, self.weights) + biases}

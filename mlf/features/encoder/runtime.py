@@ -47,7 +47,12 @@ def _session(model: Path | bytes) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4
-    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(
+        model,
+        options,
+        providers=["CPUExecutionProvider"],
+        disabled_optimizers=["SkipLayerNormFusion"],  # The fused kernel is the slower one.
+    )
 
 
 class _Graph:
@@ -97,11 +102,8 @@ class _Graph:
 
     def normalised(self, name: str, x: str, residual: str | None = None) -> str:
         weights, epsilon = self._weights(name), self._transformer.epsilon
-        if residual is None:
-            return self._node("LayerNormalization", x, *weights, epsilon=epsilon)
-        return self._node(
-            "SkipLayerNormalization", x, residual, *weights, domain=_MICROSOFT, epsilon=epsilon
-        )
+        x = x if residual is None else self._node("Add", x, residual)
+        return self._node("LayerNormalization", x, *weights, epsilon=epsilon)
 
     def _quantise(self, x: str) -> tuple[str, str]:
         """Each token has its own scale, so that a text's vector owes nothing to its batch."""

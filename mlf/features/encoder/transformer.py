@@ -31,11 +31,13 @@ _ROBERTAS = ("roberta", "xlm-roberta", "camembert")
 _FAMILIES = {
     **dict.fromkeys(("bert", *_ROBERTAS), _Names()),
     "mpnet": _Names(
-        "encoder.layer", *(f"attention.attn.{part}" for part in "qkvo")
-    )._replace(first_norm="attention.LayerNorm"),
+        "encoder.layer",
+        *("attention.attn.q", "attention.attn.k", "attention.attn.v", "attention.attn.o"),
+        first_norm="attention.LayerNorm",
+    ),
     "distilbert": _Names(
         "transformer.layer",
-        *(f"attention.{part}_lin" for part in ("q", "k", "v", "out")),
+        *("attention.q_lin", "attention.k_lin", "attention.v_lin", "attention.out_lin"),
         *("sa_layer_norm", "ffn.lin1", "ffn.lin2", "output_layer_norm"),
     ),
 }
@@ -60,7 +62,9 @@ def why_unsupported(config_file: Path) -> str | None:
         return "has no readable config.json"
     if config.get("model_type", "bert") not in _FAMILIES:
         return f"is a {config['model_type']}, not one of {', '.join(_FAMILIES)}"
-    odd = [f"{key} {config[key]}" for key, usual in _USUAL.items() if config.get(key, usual) != usual]
+    odd = [
+        f"{key} {config[key]}" for key, usual in _USUAL.items() if config.get(key, usual) != usual
+    ]
     return f"has the {odd[0]}" if odd else None
 
 
@@ -74,7 +78,7 @@ def read_weights(content: bytes) -> dict[str, Floats]:
     from safetensors import deserialize
 
     weights = {}
-    for name, tensor in deserialize(content):
+    for name, tensor in deserialize(content):  # type: ignore[no-untyped-call]
         if tensor["dtype"] == "BF16":  # NumPy lacks it: it is the upper half of a float32.
             values = (np.frombuffer(tensor["data"], "<u2").astype("<u4") << 16).view("<f4")
         elif tensor["dtype"] in ("F16", "F32", "F64"):
@@ -84,7 +88,8 @@ def read_weights(content: bytes) -> dict[str, Floats]:
         name = name.replace(".gamma", ".weight").replace(".beta", ".bias")
         weights[name] = values.astype(np.float32, copy=False).reshape(tensor["shape"])
     prefix = next((name.removesuffix(_WORDS) for name in weights if name.endswith(_WORDS)), "")
-    return {name.removeprefix(prefix): values for name, values in weights.items()}
+    # Sorted, since safetensors gives another order each time.
+    return {name.removeprefix(prefix): weights[name] for name in sorted(weights)}
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,9 +22,12 @@ _PREVIEW_ROWS = 200
 
 
 def read_csv(file: File, context: ReadContext) -> Iterator[Document]:
+    return read_table(file, "csv", rows_of(file, context), context)
+
+
+def rows_of(file: File, context: ReadContext) -> Iterator[Row]:
     delimiter = _delimiter(file, context)
-    rows = tsv_rows(file, context) if delimiter == "\t" else csv_rows(file, delimiter, context)
-    return read_table(file, "csv", rows, context)
+    return tsv_rows(file, context) if delimiter == "\t" else csv_rows(file, delimiter, context)
 
 
 def read_tsv(file: File, context: ReadContext) -> Iterator[Document]:

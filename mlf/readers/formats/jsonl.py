@@ -20,7 +20,7 @@ _BETWEEN_VALUES = re.compile(r"[\s,\[\]\ufeff]*+")
 
 
 def read(file: File, context: ReadContext) -> Iterator[Document]:
-    records = with_nested_keys(_unwrapped(_records(file, context), context), context)
+    records = with_nested_keys(_unwrapped(records_of(file, context), context), context)
     first = first_records(records, context)
     read_export = exports.reader_for([record for _, record in first], context)
     return (read_export or read_objects)(file.name, chain(first, records), context)
@@ -54,7 +54,7 @@ def _is_list_of(value: Any, kind: type) -> bool:
     return isinstance(value, list) and bool(value) and all(type(item) is kind for item in value)
 
 
-def _records(file: File, context: ReadContext) -> Records:
+def records_of(file: File, context: ReadContext) -> Records:
     max_nesting = context.options.max_nesting
     lines = enumerate(file.lines(), 1)
     for number, line in lines:

@@ -30,10 +30,14 @@ _CONTROL_CODE = re.compile(r"_x(00[01][0-9A-Fa-f])_")
 
 
 def read(file: File, context: ReadContext) -> Iterator[Document]:
+    yield from read_table(file, "xlsx", rows_of(file, context), context)
+
+
+def rows_of(file: File, context: ReadContext) -> Iterator[Row]:
     if file.workbook is None:
         raise DataError(f"{file.name}: is not an xlsx file")
     sheet = _choose_sheet(file, _open(file, data_only=True), context)
-    yield from read_table(file, "xlsx", _rows(file, sheet, _Formulas(file, sheet.title)), context)
+    return _rows(file, sheet, _Formulas(file, sheet.title))
 
 
 def _open(file: File, *, data_only: bool) -> Any:

@@ -8,14 +8,21 @@ from mlf.data.document import Side
 _SIDE = re.compile(
     r"(?:^|[^a-z]|alpha)(?:(train(?:ing)?|trn)|test(?:ing)?|tst)(?![a-z])", re.IGNORECASE
 )
+_DEV = re.compile(r"(?<![a-z])(?:dev(?:elopment)?|val(?:id(?:ation)?)?)(?![a-z])", re.IGNORECASE)
 
 
 def sides_of(paths: Mapping[str, str]) -> dict[str, Side | None]:
-    """Give each file the side that the last "train" or "test" in its path names, if both occur."""
+    """Give each file the side that the last "train" or "test" in its path names, if both occur.
+
+    A file with neither may be of the dev side.
+    """
     sides = {file: _side(path) for file, path in paths.items()}
-    return sides if {"train", "test"} <= set(sides.values()) else {}
+    found = set(sides.values())
+    return sides if "train" in found and found & {"dev", "test"} else {}
 
 
 def _side(path: str) -> Side | None:
     matches = list(_SIDE.finditer(path))
-    return None if not matches else "train" if matches[-1][1] else "test"
+    if not matches:
+        return "dev" if _DEV.search(path) else None
+    return "train" if matches[-1][1] else "test"

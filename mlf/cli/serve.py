@@ -1,0 +1,103 @@
+"""`mlf serve`."""
+
+import ipaddress
+import logging
+import os
+import signal
+import socket
+from importlib.util import find_spec
+from pathlib import Path
+
+import click
+
+from mlf.cli import flags
+from mlf.errors import ConfigError, MissingExtraError, MlfError
+
+log = logging.getLogger(__name__)
+
+_TOKEN_VARIABLE = "MLF_TOKEN"
+_SECONDS_TO_FINISH = 30
+
+
+@click.command()
+@click.argument("run", type=click.Path(path_type=Path, readable=False))
+@click.option("--host", default="127.0.0.1", help="Where to listen.  [default: 127.0.0.1]")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8000,
+    metavar="N",
+    help="The port; 0 takes a free one.  [default: 8000]",
+)
+@click.option(
+    "--token-file",
+    type=click.Path(path_type=Path, readable=False),
+    metavar="FILE",
+    help=f"Holds the token that clients must send.  [default: the variable {_TOKEN_VARIABLE}]",
+)
+@click.option("--no-token", is_flag=True, help="Let other machines in without a token.")
+@flags.quiet_flag
+def serve(run: Path, host: str, port: int, token_file: Path | None, no_token: bool) -> None:
+    """Answer HTTP requests with RUN's model, and take up a retrained one as it appears.
+
+    The routes are POST /predict, POST /explain, GET /labels, GET /health and GET /openapi.json.
+    It is also a Label Studio back end.
+    """
+    token = _token(token_file)
+    if token and no_token:
+        raise ConfigError(f"--no-token goes with neither --token-file nor {_TOKEN_VARIABLE}")
+    if not (token or no_token or _is_loopback(host)):
+        raise ConfigError(
+            f"other machines can reach {host or 'that host'}, so it needs a token: set "
+            f"{_TOKEN_VARIABLE} or give --token-file; or give --no-token to let anyone in"
+        )
+    if not (find_spec("fastapi") and find_spec("uvicorn")):
+        raise MissingExtraError("mlf serve", "serve")
+    import uvicorn
+
+    from mlf.serve.app import make_app
+    from mlf.serve.current import Current
+
+    config = uvicorn.Config(
+        make_app(Current(run), token),
+        log_config=None,
+        access_log=False,  # A careless client may put a text in a URL.
+        lifespan="off",
+        ws="none",
+        server_header=False,
+        timeout_graceful_shutdown=_SECONDS_TO_FINISH,
+    )
+    with _listening(host, port) as listener:
+        shown = f"[{host}]" if ":" in host else host
+        log.info("Serving %s at http://%s:%d", run, shown, listener.getsockname()[1])
+        server = uvicorn.Server(config)
+        for stop in (signal.SIGTERM, signal.SIGINT):  # uvicorn raises it again once it is done.
+            signal.signal(stop, server.handle_exit)
+        server.run([listener])
+
+
+def _token(file: Path | None) -> str | None:
+    if file is None:
+        return os.environ.get(_TOKEN_VARIABLE, "").strip() or None
+    if not (token := file.read_text("utf-8-sig", "replace").strip()):
+        raise ConfigError(f"{file} is empty, and should hold the token")
+    return token
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def _listening(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        cause = (error.strerror or str(error)).partition(" (while")[0]
+        raise MlfError(f"cannot listen on {host}, port {port}: {cause}") from None
+    # Connections inherit this. Without it, a small answer waits 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

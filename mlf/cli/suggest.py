@@ -1,0 +1,163 @@
+"""`mlf suggest`."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mlf import api
+from mlf.cli import flags
+from mlf.cli.destination import Destination
+from mlf.cli.documents import (
+    out_flag,
+    outside_flags,
+    reading_flags,
+    sources_of,
+    with_outside_scores,
+)
+from mlf.config.config import Config
+from mlf.data import Document
+from mlf.errors import ConfigError
+from mlf.evaluation.run import read_run_folder
+from mlf.model.model import Model, Prediction
+from mlf.readers import ReadOptions, read_documents
+from mlf.report.label_studio import Control
+from mlf.report.rows import DELIMITERS, Rows, json_line
+from mlf.runs import read_run
+from mlf.tagging import suggest as choosing
+
+log = logging.getLogger(__name__)
+
+_UNANSWERED = "?"
+
+
+@click.command()
+@click.argument("paths", nargs=-1, metavar="RUN [FILE... | -]", type=click.Path(readable=False))
+@click.option(
+    "--count",
+    type=click.IntRange(1, choosing.MOST_SUGGESTED),
+    default=100,
+    metavar="N",
+    help="How many documents to list.  [default: 100]",
+)
+@click.option(
+    "--format",
+    type=click.Choice(("jsonl", "csv", "tsv", "label-studio"), case_sensitive=False),
+    help="csv and tsv are for a person to fill in.  [default: by --out's ending, or jsonl]",
+)
+@out_flag
+@click.option(
+    "--label-config",
+    type=click.Path(path_type=Path, readable=False),
+    metavar="FILE",
+    help="Label Studio's labelling config, for the names of its Choices and Text.",
+)
+@click.option(
+    "--vocabulary",
+    type=click.Path(readable=False),
+    metavar="FILE",
+    help="In place of RUN: pick a first batch by this vocabulary's names.",
+)
+@click.option("--language", metavar="CODE", help="With --vocabulary.  [default: en]")
+@outside_flags
+@flags.quiet_flag
+@reading_flags
+def suggest(
+    paths: tuple[str, ...],
+    count: int,
+    format: str | None,
+    out: Path | None,
+    label_config: Path | None,
+    vocabulary: str | None,
+    language: str | None,
+    scores: tuple[str, ...],
+    score_labels: str | None,
+    **read_flags: Any,
+) -> None:
+    """List the documents whose tags would teach RUN's model the most, the most useful first.
+
+    None of them was trained on, and none nearly repeats another. In CSV, a person puts labels in
+    place of each ?, and train reads the file back: a row that still has its ? counts as untagged.
+    """
+    if not vocabulary and (not paths or language):
+        raise ConfigError("give RUN and the files; or --vocabulary, any --language, and the files")
+    sources = sources_of(paths if vocabulary else paths[1:])
+    destination = Destination(out, ())
+    destination.refuse_if_among(sources)
+    format = format or (out.suffix[1:].lower() if out else "jsonl")
+    if label_config and format != "label-studio":
+        raise ConfigError("--label-config goes with --format label-studio")
+    destination.refuse_to_replace_answers()
+    model, config = _model(vocabulary, language) if vocabulary else _saved(Path(paths[0]))
+    control = Control.of(label_config.read_bytes(), model.labels) if label_config else Control()
+
+    options = replace(model.read_options, **flags.given(read_flags))
+    stream = read_documents(sources, options, skip=destination.passes_over)
+    chosen = choosing.suggest(
+        model, with_outside_scores(stream, model, scores, score_labels), count
+    )
+    if len(chosen) < count:
+        log.warning("only %d documents are new and unlike each other", len(chosen))
+    pairs = list(zip(chosen, model.predict(chosen), strict=True))
+    with destination.open() as file:
+        if format == "label-studio":
+            file.write(json_line([_task(*pair, control, model) for pair in pairs]))
+        else:
+            file.write(_form(format, pairs, model, config.read_options, file.isatty()))
+
+
+def _saved(path: Path) -> tuple[Model, Config]:
+    run = read_run(path, read_run_folder)
+    return run.model, run.config
+
+
+def _model(vocabulary: str, language: str | None) -> tuple[Model, Config]:
+    run = api.train(vocabulary=vocabulary, language=language or "en", jobs=1)
+    return run.model, run.config
+
+
+def _task(document: Document, guess: Prediction, control: Control, model: Model) -> dict[str, Any]:
+    data = {"source_id": document.id, **(document.fields or {}), control.key: document.text}
+    return {"data": data, "predictions": [control.prediction(guess, model.names, "mlf")]}
+
+
+def _form(
+    format: str,
+    pairs: Sequence[tuple[Document, Prediction]],
+    model: Model,
+    options: ReadOptions,
+    on_terminal: bool,
+) -> str:
+    """Its columns have the names that training was told, so that the same flags read it."""
+    texts, fields = list(options.text_column) or ["text"], options.feature_column
+    labels = options.label_column[0] if len(options.label_column) == 1 else "labels"
+    is_table, separator = format in DELIMITERS, options.label_separator or "; "
+
+    def guessed(guess: Prediction) -> dict[str, Any]:
+        names = [model.names[label] for label in guess.labels] if model.names else None
+        own = {"guess": guess.labels} | ({} if names is None else {"guess_names": names})
+        if is_table:
+            return {labels: _UNANSWERED} | {key: separator.join(x) for key, x in own.items()}
+        return {labels: None, **own, "scores": guess.scores}
+
+    rows = [
+        [
+            *(document.id, *_parted(document, len(texts))),
+            *((document.fields or {}).get(name) for name in fields),
+            *guessed(guess).values(),
+        ]
+        for document, guess in pairs
+    ]
+    columns = [options.id_column or "id", *texts, *fields, *guessed(Prediction(0, [], {}))]
+    writer = Rows(format, columns, on_terminal=on_terminal)
+    return writer.header() + writer.lines(rows)
+
+
+def _parted(document: Document, n_columns: int) -> list[str]:
+    text, title = document.text or "", document.title
+    if n_columns == 1:
+        return [text]
+    return [title, *[""] * (n_columns - 2), text.removeprefix(title).removeprefix("\n")]

@@ -1,0 +1,117 @@
+"""What unlabelled documents teach: which words go together, and which go with a label's name."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mlf.arrays import Floats, Sparse
+from mlf.data.candidates import Candidates
+from mlf.data.label_space import LabelSpace
+from mlf.features.batch import Batch, View
+from mlf.features.names import LabelDescriptions, LabelNames
+from mlf.features.string_table import StringTable
+from mlf.features.subwords import Subwords
+from mlf.features.weighting import Weighting, document_frequencies
+
+LEAST_POOL, MOST_POOL = 50, 20_000
+
+_TOPICS, _LEAST_DOCUMENTS, _MOST_TERMS = 100, 2, 30_000
+_POWER_STEPS = 3
+_MOST_KEPT, _KEPT_PER_NEIGHBOUR, _NEIGHBOURS_WEIGHT = 4000, 150, 2
+_ROWS_AT_ONCE = 500
+
+
+@dataclass(frozen=True, eq=False)
+class Topics(View, kind="topics"):
+    """Latent semantic analysis of the pool, smoothed by a document's neighbours there:
+
+    x = unit(TF-IDF (M, D) @ projection (D, H)),   vector = unit(x + 2 · the neighbours' mean x)
+    """
+
+    terms: Subwords
+    projection: Floats
+    # (P, H): the x of some unlabelled documents.
+    pool: Floats
+
+    @classmethod
+    def fit(cls, batch: Batch) -> tuple["Topics", Floats]:
+        every, matrix = Subwords.fit(batch.with_pool)
+        frequencies = document_frequencies(matrix)
+        common = np.argsort(-frequencies, kind="stable")[:_MOST_TERMS]
+        common = np.sort(common[: max(1, (frequencies >= _LEAST_DOCUMENTS).sum())])
+        names, idf = every.column_names(), every.weighting.idf
+        assert idf is not None
+        vocabulary = StringTable.of([names[n] for n in common.tolist()])
+        terms = Subwords(vocabulary, Weighting(True, idf[common], "unit"))
+        weighted = terms.transform(batch.with_pool)
+        projection, pool = _singular_vectors(weighted), weighted[len(batch.documents) :]
+        kept = _unit_rows(pool[:: -(-pool.shape[0] // _MOST_KEPT)] @ projection)
+        view = cls(terms, projection.astype(np.float16), kept.astype(np.float16))
+        return view, view.transform(batch)
+
+    def transform(self, batch: Batch) -> Floats:
+        projection, pool = self._in_float32
+        vectors = _unit_rows(self.terms.transform(batch) @ projection)
+        k = 1 + len(pool) // _KEPT_PER_NEIGHBOUR
+        for start in range(0, len(vectors), _ROWS_AT_ONCE):
+            own = vectors[start : start + _ROWS_AT_ONCE]
+            nearest = np.argpartition(own @ pool.T, -k, axis=1)[:, -k:]
+            own += _NEIGHBOURS_WEIGHT * pool[nearest].mean(axis=1) * own.any(axis=1, keepdims=True)
+        return _unit_rows(vectors)
+
+    def column_names(self) -> Sequence[str]:
+        return [f"topic {n}" for n in range(self.projection.shape[1])]
+
+    @cached_property
+    def _in_float32(self) -> tuple[Floats, Floats]:
+        return self.projection.astype(np.float32), self.pool.astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Seeds(View, kind="seeds"):
+    """A document's likeness, in topics, to the documents that have a label's name in them."""
+
+    # By column: the labels' vectors (K, H).
+    vectors: Mapping[str, Floats]
+    centre: Floats
+
+    @classmethod
+    def fit(cls, topics: Topics, _: Floats, batch: Batch, labels: LabelSpace) -> View:
+        documents = topics.transform(batch.with_pool)
+        centre, vectors = documents.mean(axis=0), {}
+        kinds = {"seed_likeness": LabelNames}
+        if any(labels.synonyms) or any(labels.descriptions):
+            kinds["described_seed_likeness"] = LabelDescriptions
+        for column, kind in kinds.items():
+            names, pieces = kind.fit(batch.with_pool, labels)
+            # Σ over documents of the name's share in each, without the (M, K) shares themselves.
+            vectors[column] = _unit_rows(names.shares.T @ (pieces.T @ (documents - centre)))
+        return cls(vectors, centre)
+
+    def transform(self, batch: Batch) -> Floats:
+        raise NotImplementedError("its matrix is the topics view's")
+
+    def column_names(self) -> Sequence[str]:
+        return list(self.vectors)
+
+    def columns_of(self, matrix: Floats, candidates: Candidates) -> dict[str, Floats]:
+        centred = matrix - self.centre
+        return {name: candidates.products(centred, own) for name, own in self.vectors.items()}
+
+
+def _singular_vectors(matrix: Sparse) -> Floats:
+    """Return the first right ones (D, H), by randomised subspace iteration (Halko et al. 2011)."""
+    size = min(_TOPICS + 10, *matrix.shape)
+    basis = np.random.default_rng(0).standard_normal((matrix.shape[0], size), np.float32)
+    for _ in range(_POWER_STEPS):
+        basis = np.linalg.qr(matrix @ (matrix.T @ basis))[0]
+    images = matrix.T @ basis
+    squares, turns = np.linalg.eigh((images.T @ images).astype(np.float64))
+    kept = np.flatnonzero(squares > 1e-6 * squares[-1])[::-1][:_TOPICS]
+    return images @ (turns[:, kept] / np.sqrt(squares[kept])).astype(np.float32)
+
+
+def _unit_rows(vectors: Floats) -> Floats:
+    return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)).astype(np.float32)

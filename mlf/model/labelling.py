@@ -1,0 +1,59 @@
+"""The options that `predict`, `explain` and `serve` share, checked and applied in one place."""
+
+import math
+from collections.abc import Callable, Sequence
+
+from mlf.arrays import Target
+from mlf.data.document import Document
+from mlf.errors import ConfigError
+from mlf.model.model import Model, Prediction
+from mlf.model.promise import Promise, Reviewed
+
+
+def _as_flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def check_options(
+    model: Model,
+    target: Target | None,
+    top_k: int | None,
+    threshold: float | None,
+    precision: float | None = None,
+    each_label: bool = False,
+    spelt: Callable[[str], str] = _as_flag,
+) -> None:
+    """Refuse a wrong call before any input is awaited."""
+    model.classifier.rule(target)
+    if each_label and not precision:
+        raise ConfigError(f"{spelt('each_label')} goes with {spelt('precision')}")
+    if precision and (top_k or threshold is not None):
+        other = spelt("top_k" if top_k else "threshold")
+        raise ConfigError(f"{spelt('precision')} chooses the labels itself; leave {other} out")
+    if threshold is None:
+        return
+    name = spelt("threshold")
+    if target:
+        raise ConfigError(
+            f"{name} replaces the rule that {spelt('target')} chooses; give one of them"
+        )
+    if not math.isfinite(threshold):
+        raise ConfigError(f"{name} must be a finite number, not {threshold}")
+    if model.classifier.combiner.gives_probabilities and not 0 <= threshold <= 1:
+        raise ConfigError(
+            f"this model's scores are probabilities, so {name} is from 0 to 1, not {threshold}"
+        )
+
+
+def label(
+    model: Model,
+    documents: Sequence[Document],
+    target: Target | None,
+    top_k: int | None,
+    threshold: float | None,
+    promise: Promise | None,
+) -> Sequence[Prediction | Reviewed]:
+    if promise is None or not documents:
+        return model.predict(documents, target=target, top_k=top_k, threshold=threshold)
+    found = model.decide(documents, rule=model.classifier.rule(target), width=1)
+    return promise.apply(model, documents, found)

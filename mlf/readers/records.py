@@ -1,0 +1,58 @@
+"""Files that are about documents, and hold none: JSON objects or a table's rows, by their keys."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain, islice
+from typing import Any
+
+from mlf.errors import DataError
+from mlf.readers.context import ReadContext
+from mlf.readers.formats import delimited, jsonl, xlsx
+from mlf.readers.options import ReadOptions
+from mlf.readers.sources import Found, find_files
+
+# Each record, with its "file:line".
+Records = Iterator[tuple[str, dict[str, Any]]]
+
+_MOST_TITLE_ROWS = 20
+
+
+@contextmanager
+def one_file(source: str, options: ReadOptions) -> Iterator[tuple[Found, ReadContext]]:
+    context = ReadContext(options, "labels")
+    files = find_files(source, context)
+    if (found := next(files, None)) is None:
+        raise DataError(f"{source}: holds no file")
+    yield found, context
+    if next(files, None):
+        raise DataError(f"{source}: holds several files; name one")
+
+
+def read_records(
+    found: Found, context: ReadContext, is_header: Callable[[Sequence[str]], bool]
+) -> Records:
+    """A table has none unless one of its first rows `is_header`."""
+    name = found.file.name
+    if found.format == "jsonl":
+        for line, record in jsonl.records_of(found.file, context):
+            yield f"{name}:{line}", record
+        return
+    every = (xlsx if found.format == "xlsx" else delimited).rows_of(found.file, context)
+    rows = ((line, [cell.strip() for cell in cells]) for line, cells in every)
+    rows = (row for row in rows if any(row[1]))
+    start = list(islice(rows, _MOST_TITLE_ROWS))
+    at = next((n for n, (_, cells) in enumerate(start) if is_header(cells)), None)
+    if at is None:
+        return
+    header = start[at][1]
+    if repeated := [cell for cell in header if cell and header.count(cell) > 1]:
+        raise DataError(f"{name}: has the column {repeated[0]!r} twice")
+    for line, cells in chain(start[at + 1 :], rows):
+        if any(cells[len(header) :]):
+            raise DataError(
+                f"{name}:{line}: has {len(cells)} cells for {len(header)} columns; "
+                "quote a cell that holds the separator"
+            )
+        if cells != header:  # Files that were joined repeat their header.
+            padded = chain(cells, [""] * len(header))
+            yield f"{name}:{line}", dict(zip(header, padded, strict=False))

@@ -1,0 +1,1 @@
+"""`mlf serve`. It needs the serve extra."""

@@ -1,0 +1,148 @@
+"""What a run can promise, from scores that nothing in its model was fitted on."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from mlf.arrays import Bools, Floats, Ints, Target
+from mlf.data.held_out import HeldOut
+from mlf.data.score_table import ScoreTable
+from mlf.decide.precision import Bounds, precision_bounds
+from mlf.errors import ConfigError
+from mlf.evaluation.evaluation import Evaluation
+from mlf.evaluation.run import Run
+from mlf.model.bases import shortlist
+from mlf.model.closure import conformed
+from mlf.model.promise import Promise
+
+CURVE = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98, 0.99)
+
+_MOST_DOCUMENTS = 50_000
+
+
+class Kept(NamedTuple):
+    """How a promise did on scored documents. `precision` is None if nothing was accepted."""
+
+    promised: float
+    precision: float | None
+    recall: float
+    without_review: float
+    accepted: int
+
+
+class _Pairs(NamedTuple):
+    """The N known pairs that the model's rule would give."""
+
+    labels: Ints
+    probabilities: Floats
+    hits: Bools
+    groups: Ints
+
+    def bounds(self, some: Ints | slice) -> Bounds:
+        return precision_bounds(self.probabilities[some], self.hits[some], self.groups[some])
+
+
+class Promises:
+    def __init__(self, run: Run, target: Target | None = None) -> None:
+        """`run` must have been read with its held-out tables."""
+        if why := why_no_promise(run):
+            raise ConfigError(why)
+        self._run, self._rule = run, run.model.classifier.rule(target)
+
+    def at(self, precision: float, *, each_label: bool = False) -> Promise:
+        n_labels = len(self._run.model.labels)
+        if each_label:
+            thresholds, tested = np.full(n_labels, np.inf), list(self._by_label.values())
+            for label, bounds in self._by_label.items():
+                thresholds[label] = bounds.threshold_for(precision)
+        else:
+            tested = [self._overall]
+            thresholds = np.full(n_labels, self._overall.threshold_for(precision))
+        if np.isfinite(thresholds).any():
+            return Promise(precision, thresholds, precision)
+        best = max((bounds.best_under(precision) for bounds in tested), default=0)
+        return Promise(precision, thresholds, best)
+
+    @cached_property
+    def _overall(self) -> Bounds:
+        return self._pairs.bounds(slice(None))
+
+    @cached_property
+    def _by_label(self) -> dict[int, Bounds]:
+        order = np.argsort(self._pairs.labels, kind="stable")
+        labels, starts = np.unique(self._pairs.labels[order], return_index=True)
+        return {
+            label: self._pairs.bounds(own)
+            for label, own in zip(labels.tolist(), np.split(order, starts[1:]), strict=False)
+        }
+
+    @cached_property
+    def _pairs(self) -> _Pairs:
+        scored = self._run.dev or _unseen_by_the_combiner(self._run)
+        found = self._rule.decide(scored.table.labels, scored.table.columns["score"].astype(float))
+        found = conformed(found, self._run.model.label_space)
+        rows, places = np.nonzero(found.chosen & scored.truth.are_known(found.labels))
+        hits = scored.truth.are_true(found.labels)[rows, places]
+        cells = rows, places
+        return _Pairs(found.labels[cells], found.scores[cells], hits, scored.groups()[rows])
+
+
+def why_no_promise(run: Run) -> str | None:
+    if not run.model.classifier.combiner.gives_probabilities:
+        return f"a precision is promised on probabilities, which {run.model.method} lacks"
+    if not (run.dev or run.held_out):
+        return (
+            "a promise needs the held-out score table, which this older run lacks; train it again"
+        )
+    return None
+
+
+def shortfall(promise: Promise, n_trained: int) -> str | None:
+    """Say what could not be promised."""
+    n_promised, wanted = int(np.isfinite(promise.thresholds).sum()), f"{promise.precision:g}"
+    if n_promised >= n_trained:
+        return None
+    if n_promised:
+        return (
+            f"a precision of {wanted} can be promised for {n_promised} of the {n_trained} labels; "
+            "the others go to review"
+        )
+    best = promise.best
+    return (
+        f"the held-out scores cannot support a precision of {wanted}, so nothing is accepted; "
+        + (f"up to {best:g} can be promised" if best else "any promise needs more tagged documents")
+    )
+
+
+def kept_on(evaluation: Evaluation, promise: Promise) -> Kept:
+    labels, scores = evaluation.ranked
+    chosen = evaluation.are_predicted(labels) & np.isfinite(scores)
+    accepted, doubtful = promise.parted(labels, scores, chosen)
+    n_accepted, hits = int(accepted.sum()), int((accepted & evaluation.are_true(labels)).sum())
+    return Kept(
+        promise.precision,
+        hits / n_accepted if n_accepted else None,
+        hits / max(1, evaluation.truth.nnz),
+        float((~doubtful.any(axis=1)).mean()),
+        n_accepted,
+    )
+
+
+def _unseen_by_the_combiner(run: Run) -> HeldOut:
+    """Training with a test split skips the combiner's own folds, so they are fitted here."""
+    held_out = run.held_out
+    assert held_out
+    if run.evaluation.split == "out-of-fold":
+        return held_out
+    rows = np.random.default_rng(0).permutation(len(held_out.folds))[:_MOST_DOCUMENTS]
+    held_out = held_out.take(np.sort(rows))
+    columns = {n: c.astype(np.float32) for n, c in held_out.table.columns.items() if n != "score"}
+    table = ScoreTable(held_out.table.labels, columns)
+    # The saved order is the combiner's, and a candidate's rank is among its inputs.
+    held_out = replace(held_out, table=shortlist(table, table.labels.shape[1]))
+    config = run.config
+    found = config.recipe.combination.fit(held_out, config.run.target, 0, cross_fit=True).decisions
+    assert found
+    return replace(held_out, table=ScoreTable(found.labels, {"score": found.scores}))

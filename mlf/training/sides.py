@@ -1,0 +1,113 @@
+"""Which documents are learnt from, which set the thresholds, and which are scored."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from mlf.config.config import Config
+from mlf.data import Corpus, Document
+from mlf.data.label_space import LabelSpace
+from mlf.errors import ConfigError, DataError
+from mlf.features.topics import MOST_POOL
+from mlf.readers import ReadOptions, Splits, read_corpus, read_documents
+from mlf.readers.corrections import read_corrections
+from mlf.readers.loader import check_alike
+from mlf.readers.scores import OutsideScores
+from mlf.tagging.corrections import corrected
+from mlf.tagging.sampling import reservoir
+from mlf.vocabulary.space import label_space
+
+log = logging.getLogger(__name__)
+
+
+class Sides(NamedTuple):
+    labels: LabelSpace
+    # Tagged, and spelt as `labels` spells.
+    train: Corpus
+    unlabelled: Corpus
+    dev: Corpus | None
+    test: Corpus | None
+    read_options: ReadOptions
+    # How many documents of the training files had no known label.
+    n_untagged: int = 0
+
+    def pooled(self) -> "Sides":
+        """Return the sides with every tagged document on the training one."""
+        labels, documents = self.labels, list(self.train.documents)
+        for side in filter(None, (self.test, self.dev)):  # In the order of an evaluation's labels.
+            respelt = labels.respell(side.tagged())
+            labels = labels.including(sorted(respelt.label_names))
+            documents += respelt.documents
+        return self._replace(labels=labels, train=Corpus(documents), dev=None, test=None)
+
+
+def gather(splits: Splits, config: Config) -> Sides:
+    run, options = config.run, _for_further_files(splits.options, config.read_options)
+    given, test = splits.train, splits.test
+    is_own_side = run.dev == run.train and any(d.side == "dev" for d in given.documents)
+    dev = read_corpus(run.dev, options) if run.dev and not is_own_side else None
+    if run.scores:
+        outside = OutsideScores(run.scores, run.score_labels, config.read_options)
+        is_divided = bool(test and run.train and not run.test)
+        sides = [side for side in (given, dev, test) if side]
+        scored = iter(outside.on_sides(sides, in_file_order=not is_divided))
+        given, dev, test = next(scored), dev and next(scored), test and next(scored)
+    given, dev = _without_dev(given, dev, is_own_side=is_own_side)
+    if run.refit and not (dev or test):
+        raise ConfigError("--refit adds the dev and test documents to training, and there are none")
+
+    names, language = splits.label_names, config.features.language
+    labels = label_space(config.labels, language, given, names, config.read_options)
+    given = labels.respell(given)
+    for source in run.corrections:
+        plain = ReadOptions(encoding=config.read_options.encoding)
+        given = corrected(given, read_corrections(source, plain), labels)
+    train = given.tagged().copy()
+    pool = _pool(given, train, run.unlabelled, options, run.seed)
+    return Sides(labels, train, pool, dev, test, splits.options, len(given) - len(train))
+
+
+def _for_further_files(trained: ReadOptions, given: ReadOptions) -> ReadOptions:
+    return replace(trained, encoding=given.encoding)
+
+
+def _without_dev(
+    train: Corpus, dev: Corpus | None, *, is_own_side: bool
+) -> tuple[Corpus, Corpus | None]:
+    is_dev = np.array([document.side == "dev" for document in train.documents], bool)
+    if is_own_side:
+        dev, repeats = train.subset(np.flatnonzero(is_dev)), is_dev
+    elif dev is not None:
+        repeats = np.isin(train.fingerprints(), dev.fingerprints())
+    else:
+        if is_dev.any():
+            log.info(
+                "The %d dev documents are trained on; --dev, with their file, keeps them out",
+                is_dev.sum(),
+            )
+        return train, None
+    if not len(dev := dev.tagged()) or repeats.all():
+        raise DataError("--dev needs tagged documents of its own, and must leave some to train on")
+    check_alike(train.documents[0], dev.documents[0])
+    if repeats.any():
+        log.info("Keeping the %d documents of --dev out of training", repeats.sum())
+    return train.subset(np.flatnonzero(~repeats)), dev
+
+
+def _pool(
+    given: Corpus, train: Corpus, sources: Sequence[str], options: ReadOptions, seed: int
+) -> Corpus:
+    """Return a sample of the distinct unlabelled documents."""
+    untagged: list[Document] = [d for d in given.documents if not d.is_tagged]
+    if sources:
+        untagged += reservoir(read_documents(sources, options), MOST_POOL, seed)[0]
+    if not untagged:
+        return Corpus([])
+    for document in untagged if len(given) else ():
+        check_alike(given.documents[0], document)
+    pool = Corpus(reservoir(untagged, MOST_POOL, seed)[0])
+    distinct, first = np.unique(pool.fingerprints(), return_index=True)
+    return pool.subset(np.sort(first[~np.isin(distinct, train.fingerprints())]))
