@@ -1,5 +1,6 @@
 """The manual keeps up with the code."""
 
+import csv
 import re
 import runpy
 from pathlib import Path
@@ -8,7 +9,7 @@ import pytest
 
 from mlf.config.recipe import METHODS
 from mlf.learners.table import LEARNERS
-from tests.support import call_json
+from tests.support import call, call_json, news
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("results/**/*.md")])
@@ -41,3 +42,31 @@ def test_the_example_of_a_new_learner_works(news_files, monkeypatch):
     found = call_json("train", train, "--test", test, "--set", "method=centroid", "--jobs", 1)
     assert found["micro_recall"] > 0.8
     assert found["micro_precision"] > 0.25
+
+
+def test_the_tagging_loop_runs_as_it_is_written(tmp_path, monkeypatch):
+    def write(name, rows):
+        with Path(name).open("w", newline="") as file:
+            writer = csv.DictWriter(file, list(rows[0]))
+            writer.writeheader()
+            writer.writerows(rows)
+
+    def answer(name):
+        rows = list(csv.DictReader(Path(name).read_text().splitlines()))
+        if name == "audit.csv":
+            write(name, [rows[0] | {"confirmed": "yes"}, *rows[1:]])
+        else:
+            write(name, [row | {"labels": ";".join(truth[row["text"]])} for row in rows])
+
+    monkeypatch.chdir(tmp_path)
+    truth = dict(news(300, seed=1))
+    write("tagged.csv", [{"text": text, "labels": ";".join(own)} for text, own in news(40)])
+    write("heap.csv", [{"text": text} for text in truth])
+    (block,) = re.findall(r"```bash\n(.*?)```", (ROOT / "docs/tagging.md").read_text(), re.S)
+    for line in block.splitlines():
+        if line.startswith("#"):
+            answer(re.search(r"[\w-]+\.csv", line)[0])
+        else:
+            said = call(*line.split()[1:]).stderr
+    assert "Applied 1 correction" in said
+    assert "Training on 140 documents" in said

@@ -185,6 +185,12 @@ def test_documents_without_labels_cap_labeling_f1(files):
     assert lenient["labeling_f1"] == lenient["labeling_f1_ceiling"] == 1
 
 
+def test_ranks_need_more_than_label_sets(files):
+    label_file("truth.jsonl", x="a")
+    label_file("found.jsonl", x="a")
+    assert "more than label sets" in call(*files, "--metric", "p@1", status=2).stderr
+
+
 def test_labels_that_are_spelt_otherwise_get_a_warning(files):
     label_file("truth.jsonl", x="a")
     label_file("found.jsonl", x="A")
@@ -196,7 +202,6 @@ def test_labels_that_are_spelt_otherwise_get_a_warning(files):
     [
         (["--truth", "a"], "together"),
         (["run", "--truth", "a", "--predictions", "b"], "without RUN"),
-        (["--truth", "a", "--predictions", "b", "--metric", "p@1"], "more than label sets"),
         (["run", "test.jsonl"], "write --data test.jsonl"),
         (["run", "--encoding", "cp1252"], "--encoding describes"),
     ],

@@ -30,7 +30,7 @@ def test_a_link_in_a_strangers_run_does_not_redirect_the_page(tmp_path):
 
 
 def test_scores_that_are_no_probabilities_get_a_sentence_for_a_plot(tmp_path):
-    for method, plots in (("stack", 3), ("mc", 2)):
+    for method, plots in (("stack", 4), ("mc", 2)):
         page = page_of(news_run(method), tmp_path)
         assert page.count("<svg") == plots
         assert ("are not probabilities" in page) == (method == "mc")

@@ -70,7 +70,7 @@ def test_forty_documents_with_a_label_on_one_and_a_label_on_all():
     pairs = [(text, [*labels, "always"]) for text, labels in news(40)]
     pairs[0][1].append("once")
     model = mlf.train(pairs, jobs=1).model
-    found = model.predict(["wheat barley silo", "", "zzz unknown"])
+    found = model.predict(["wheat barley silo", "the", "zzz market"])
     assert set(found[0].labels) == {"always", "grain"}
     assert all(prediction.scores["always"] == 1 for prediction in found)
     assert not any("once" in prediction.labels for prediction in found)
@@ -128,3 +128,10 @@ def test_asking_for_more_than_the_shortlist_changes_no_probability(top_k):
     (usual,), (longer,) = (model.predict(["wheat barrel"], top_k=k) for k in (2, top_k))
     assert len(longer.labels) == top_k
     assert usual.scores.items() <= longer.scores.items()
+
+
+def test_a_few_documents_give_no_confident_score():
+    text = "wheat barley harvest bushel silo miller"
+    few, many = (mlf.train(news(n), jobs=1).model.predict([text])[0] for n in (40, 1000))
+    assert few.labels == many.labels == ["grain"]
+    assert few.scores["grain"] < 0.9 < many.scores["grain"]

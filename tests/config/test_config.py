@@ -5,6 +5,7 @@ import pytest
 from mlf.config.files import dump_config, load_config, parse_assignments
 from mlf.errors import ConfigError
 from mlf.shipped import shipped_folder
+from mlf.studies.study import is_study
 
 
 @pytest.fixture
@@ -84,8 +85,12 @@ def test_changes_go_over_the_file(load):
 
 @pytest.mark.parametrize("name", [path.name for path in shipped_folder("configs").glob("*.yaml")])
 def test_installed_configs_are_found_and_survive_being_saved(load, name):
-    config = load_config(name, {})
-    assert load(dump_config(config)) == config
+    if is_study(name):
+        with pytest.raises(ConfigError, match="mlf compare --config"):
+            load_config(name, {})
+    else:
+        config = load_config(name, {})
+        assert load(dump_config(config)) == config
 
 
 def test_a_missing_config_gets_a_suggestion():

@@ -17,7 +17,11 @@ from tests.features.tiny_encoders import change, save_tiny
 from tests.support import call, call_json, news, unavailable, write_jsonl
 
 TEXTS = [text for text, _ in news(5)] + ["", "Wheat and BARLEY", "silo " * 25]
-SENTENCES = ["The wheat harvest was poor.", "Farmers reaped little grain.", "The bank cut its rate."]
+SENTENCES = [
+    "The wheat harvest was poor.",
+    "Farmers reaped little grain.",
+    "The bank cut its rate.",
+]
 
 
 def reference(source, texts, **options):

@@ -79,7 +79,7 @@ def test_names_are_read_as_typed():
         ("f@2", "alpha from 0 to 1"),
         ("f@nan", "alpha from 0 to 1"),
         ("jacard", "did you mean 'jaccard'"),
-        ("auc", "the further metrics are"),
+        ("bleu", "the further metrics are"),
     ],
 )
 def test_a_wrong_name_is_explained(name, message):

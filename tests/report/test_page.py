@@ -140,6 +140,7 @@ def test_the_page_stays_light_however_many_labels_and_mistakes(run, monkeypatch)
         "test", tuple(range(size)), names, truth, predicted, ranked, rng.random((size, 1)), width
     )
     record = {**run.record, "train": {"label_counts": dict.fromkeys(names, 3)}}
-    page = report.render_report(replace(run, evaluation=evaluation, record=record), "run", "")
+    large = replace(run, evaluation=evaluation, record=record, held_out=None)
+    page = report.render_report(large, "run", "")
     assert "the 100 commonest of 1,000 labels" in page
     assert len(page) < 80_000

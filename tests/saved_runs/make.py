@@ -7,10 +7,14 @@ import csv
 from contextlib import chdir
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import mlf
+from mlf.features.encoder import sources
 from mlf.runs.layout import LOCK
 from mlf.vocabulary.options import LabelOptions
+from tests.features.tiny_encoders import save_tiny
 from tests.support import call, linear_problem, news
 
 HERE = Path(__file__).resolve().parent
@@ -24,6 +28,9 @@ RUNS = {
         "options": {"retriever": "index", "hidden": 2},
     },
     "name-matching": {"vocabulary": "vocabulary.csv"},
+    "stack-pool": {"options": {"hidden": 2}},
+    "stack-max": {"effort": "max", "tuning_tokens": 1000, "options": {"hidden": 2}},
+    "mc-outside": {"method": "mc", "scores": ["other=scores.txt"]},
     "mc": {"method": "mc"},
     "mml": {"method": "mml"},
     "density-ratio": {"method": "density-ratio", "options": {"alpha": 0.5, "C": 1}},
@@ -32,6 +39,10 @@ RUNS = {
 
 def documents_of(name):
     return HERE / ("numbers.csv" if name.endswith("numbers") else "texts.csv")
+
+
+def flags_of(name):
+    return ["--scores", f"other={HERE / 'scores.txt'}"] * (name == "mc-outside")
 
 
 def _write_documents():
@@ -51,10 +62,24 @@ def _write_documents():
 
 
 def _train(name, settings):
-    """A corpus in memory leaves no path in the config, and the vocabulary's is taken out."""
+    """A corpus in memory leaves no path in the config, and any other is taken out."""
+    documents = list(mlf.read(documents_of(name)).documents)
+    if name == "stack-pool":  # With one label on each document.
+        documents = [replace(d, labels=d.labels[:1]) for d in documents]
+        documents += [mlf.Document(n, None, text) for n, (text, _) in enumerate(news(50, seed=1))]
+    if name == "stack-max":
+        return _with_a_random_encoder(documents, settings)
     if "vocabulary" not in settings:
-        return mlf.train(mlf.read(documents_of(name)), folds=2, jobs=1, **settings)
-    documents = mlf.read(documents_of(name)).documents
+        with chdir(HERE):
+            run = mlf.train(documents, folds=2, jobs=1, **settings)
+        if name == "mc-outside":
+            classifier = run.model.classifier
+            rules = {target: rule.moved(1, 0.01) for target, rule in classifier.rules.items()}
+            run = replace(run, config=replace(run.config, run=replace(run.config.run, scores=())))
+            run = replace(
+                run, model=replace(run.model, classifier=replace(classifier, rules=rules))
+            )
+        return run
     for n, document in enumerate(documents):
         document.fields = {"desk": "ab"[n % 2], "year": 2000 + n}
     with chdir(HERE):
@@ -63,13 +88,23 @@ def _train(name, settings):
     return replace(run, config=replace(run.config, labels=LabelOptions()))
 
 
+def _with_a_random_encoder(documents, settings):
+    """The run holds the encoder, so its folder's path is never needed."""
+    with TemporaryDirectory() as folder, patch.object(sources, "_local_folder", lambda _: tiny):
+        tiny, locate = save_tiny(Path(folder, "tiny")), sources.locate
+        with patch.object(sources, "locate", lambda name: (name, *locate(str(tiny))[1:])):
+            return mlf.train(documents, folds=2, jobs=1, encoder="tiny", **settings)
+
+
 def main():
     _write_documents()
     for name, settings in RUNS.items():
         if not (run := HERE / name).exists():
             mlf.save(_train(name, settings), run)
             (run / LOCK).unlink()
-            call("predict", run, documents_of(name), "--out", run / "expected.jsonl")
+            call(
+                "predict", run, documents_of(name), *flags_of(name), "--out", run / "expected.jsonl"
+            )
 
 
 if __name__ == "__main__":

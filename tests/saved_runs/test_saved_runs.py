@@ -6,21 +6,26 @@ import re
 import pytest
 
 from mlf.parts import Part
-from tests.saved_runs.make import HERE, RUNS, documents_of
+from tests.saved_runs.make import HERE, RUNS, documents_of, flags_of
 from tests.support import call, call_json
 
 
 @pytest.mark.parametrize("name", RUNS)
 def test_it_predicts_as_it_did_and_can_be_reported(name, tmp_path):
+    if name == "stack-max":
+        pytest.importorskip("onnx")
+    flags = flags_of(name)
     expected = (HERE / name / "expected.jsonl").read_text(encoding="utf-8").splitlines()
-    printed = call("predict", HERE / name, documents_of(name)).stdout.splitlines()
+    printed = call("predict", HERE / name, documents_of(name), *flags).stdout.splitlines()
     assert any(json.loads(line)["labels"] for line in expected)
     for old, new in zip(map(json.loads, expected), map(json.loads, printed), strict=True):
-        assert new["scores"] == pytest.approx(old["scores"], abs=1e-4)
+        assert new["scores"] == pytest.approx(
+            old["scores"], abs=1e-2 if name == "stack-max" else 1e-4
+        )
     call("report", HERE / name, "--out", tmp_path / "report.html")
     assert call_json("eval", HERE / name)["micro_f1"] > 0
     assert call_json("explain", HERE / name)["labels"]
-    explained = call_json("explain", HERE / name, "--data", documents_of(name), "--id", 1)
+    explained = call_json("explain", HERE / name, "--data", documents_of(name), "--id", 1, *flags)
     given = [each["label"] for each in explained["labels"] if each["decision"] == "predicted"]
     assert given == json.loads(expected[0])["labels"]
 
@@ -32,9 +37,8 @@ def test_a_command_that_needs_the_held_out_table_says_so_of_an_older_run():
 def test_every_kind_of_part_is_in_one_of_them():
     manifests = "".join(path.read_text() for path in HERE.glob("*/*/model.json"))
     ours = {kind for kind, part in Part._kinds.items() if part.__module__.startswith("mlf.")}
-    # An encoder needs its download, and the others are in files of their own.
+    # These are in files of their own.
     assert ours - set(re.findall(r'"kind": "(.*?)"', manifests)) <= {
-        "encoder",
         "evaluation",
         "held-out",
         "score-table",

@@ -83,7 +83,9 @@ def test_the_plan_keeps_to_its_budget_and_favours_rare_labels():
     yes = np.zeros((1000, 2), bool)
     yes[:990, 0], yes[990:, 1] = True, True
     truth, lengths = Truth.complete(csr_matrix(yes)), np.full(50, 300)
-    plan = fine_tuning.plan_steps(np.arange(1000), truth, lengths, 100_000, np.random.default_rng(0))
+    plan = fine_tuning.plan_steps(
+        np.arange(1000), truth, lengths, 100_000, np.random.default_rng(0)
+    )
     drawn = np.bincount(np.concatenate(plan.steps), minlength=1000)
     assert plan.length == 96
     assert 99_000 < drawn.sum() * plan.length <= 100_000

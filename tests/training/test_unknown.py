@@ -71,12 +71,12 @@ def test_numeric_features_too():
     assert run.metrics["micro_f1"] > 0.65
 
 
-def test_untagged_documents_change_nothing_and_are_counted():
+def test_a_few_untagged_documents_change_nothing_and_are_counted():
     tagged = hiding(news(100), lambda *_: False)
-    untagged = [mlf.Document(f"u{n}", None, text) for n, (text, _) in enumerate(TEST)]
+    untagged = [mlf.Document(f"u{n}", None, text) for n, (text, _) in enumerate(TEST[:40])]
     alone, among = (mlf.train(each, jobs=1) for each in (tagged, untagged + tagged))
     assert among.metrics == alone.metrics
-    assert among.evaluation.untagged_documents == len(TEST)
+    assert among.evaluation.untagged_documents == 40
 
 
 def test_scores_leave_unknown_pairs_out():

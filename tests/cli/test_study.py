@@ -1,0 +1,117 @@
+"""Dev splits, training sizes, and a study's file."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from mlf.studies.study import read_study
+from tests.support import call, call_json, news, spawn, write_jsonl
+
+STUDY = """
+corpora:
+  news: {train: train.jsonl, test: test.jsonl, predictions: {mine: test.jsonl}}
+  more_news: {train: test.jsonl, test: train.jsonl}
+methods: [stack, "lrm-l:C=10"]
+seeds: 2
+train_sizes: [30, all]
+columns: [micro_f1, p@1]
+"""
+
+pytestmark = pytest.mark.usefixtures("news_files")
+
+
+def trained_on():
+    return json.loads(next(Path("run").glob("*/record.json")).read_text())["train"]["documents"]
+
+
+@pytest.fixture
+def three_sides(news_files):
+    Path("corpus").mkdir()
+    for side in ("train", "test"):
+        shutil.copy(f"{side}.jsonl", "corpus")
+    write_jsonl("corpus/dev.jsonl", news(50, seed=2))
+
+
+@pytest.mark.usefixtures("three_sides")
+def test_a_dev_side_is_trained_on_with_a_word_unless_it_is_named():
+    assert "50 dev documents are trained on" in call("train", "corpus", "--out", "run").stderr
+    assert trained_on() == 250
+    for dev in ("corpus", "corpus/dev.jsonl"):
+        call("train", "corpus", "--dev", dev, "--out", "run")
+        assert trained_on() == 200
+
+
+@pytest.mark.usefixtures("three_sides")
+def test_refit_keeps_the_figures_and_learns_from_every_side():
+    train = "train", "corpus", "--dev", "corpus", "--out", "run"
+    apart, refitted = call_json(*train), call_json(*train, "--refit")
+    assert apart["micro_f1"] == refitted["micro_f1"] == call_json("eval", "run")["micro_f1"]
+    assert trained_on() == 330
+    call("report", "run")
+
+
+@pytest.mark.parametrize("method", ["stack", "svm"])
+def test_thresholds_follow_the_dev_documents(method):
+    """Dev has more labels than training would lead one to expect."""
+
+    def generous(pairs):
+        return [(text[:20], sorted({*own, "grain", "crude oil"})) for text, own in pairs]
+
+    write_jsonl("train.jsonl", [(text[:20], own) for text, own in news(200)])
+    write_jsonl("dev.jsonl", generous(news(100, seed=2)))
+    write_jsonl("test.jsonl", generous(news(100, seed=3)))
+    train = "train", "train.jsonl", "--test", "test.jsonl", "--method", method, "--out", "run"
+    assert (
+        call_json(*train, "--dev", "dev.jsonl")["micro_recall"] > call_json(*train)["micro_recall"]
+    )
+
+
+def test_each_training_size_is_a_row():
+    flags = "--test", "test.jsonl", "--method", "stack", "--train-size", "20,100,5000"
+    result = call("compare", "train.jsonl", *flags, "--ngrams", 2, "--format", "json")
+    rows = json.loads(result.stdout)
+    assert [row["train_documents"] for row in rows] == [20, 100, 200]
+    assert rows[0]["micro_f1"] < rows[2]["micro_f1"]
+    assert result.stderr.count("ngrams: no effect") == 1
+
+
+def test_a_killed_study_goes_on_to_the_same_files(monkeypatch, tmp_path):
+    Path("paper.yaml").write_text(STUDY)
+    with spawn("compare", "--config", "paper.yaml", "--jobs", 1) as process:
+        next(line for line in process.stderr if "on more_news" in line)
+        process.kill()
+    resumed = call("compare", "--config", "paper.yaml", "--jobs", 1)
+    assert resumed.stderr.count("done before") >= 8
+
+    monkeypatch.setenv("MLF_CACHE_DIR", str(tmp_path / "another cache"))
+    assert "done before" not in call("compare", "--config", "paper.yaml", "--out", "anew").stderr
+    for name in ("table.tex", "tests.tex", "table.json", "curves.svg"):
+        assert Path("paper-results", name).read_bytes() == Path("anew", name).read_bytes()
+    table = Path("anew/table.tex").read_text()
+    assert all(part in table for part in (r"\textbf", r"more\_news", "mine", "P@1"))
+    assert "Macro" not in table
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("seeds:", "seds:", "did you mean 'seeds'"),
+        ("corpora:", "corpus:", "did you mean 'corpora'"),
+        ("predictions:", "prediction:", "did you mean 'predictions'"),
+        ("seeds: 2", "seeds: [1, 2]", "how many"),
+        ("[30, all]", "[3]", "from 10 up"),
+        ("p@1", "p@", "needs a rank"),
+        ("train: test.jsonl, ", "", "needs the key train"),
+    ],
+)
+def test_a_wrong_study_says_what_is_wrong(old, new, message):
+    Path("paper.yaml").write_text(STUDY.replace(old, new))
+    assert message in call("compare", "--config", "paper.yaml", status=2).stderr
+
+
+def test_the_shipped_study_finds_its_corpora_under_the_data_folder():
+    _, rows = read_study("benchmark", {"data": "/corpora"})
+    assert rows[0].config.run.train == ("/corpora/reuters/reuters.zip",)
+    assert {row.corpus for row in rows} == {"reuters", "goemotions", "jser-ja", "cooking"}

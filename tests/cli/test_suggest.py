@@ -1,0 +1,131 @@
+import csv
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.support import FILLER, TOPICS, call, call_json, news, write_jsonl
+
+LABEL_CONFIG = """<View><Text name="body" value="$article"/>
+<Choices name="topic" toName="body" choice="multiple">
+<Choice value="grain"/><Choice value="money"/></Choices></View>"""
+
+
+@pytest.fixture(autouse=True)
+def young_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_jsonl("few.jsonl", news(40))
+    write_pool(text for text, _ in news(150, seed=1))
+    call("train", "few.jsonl", "--out", "run", "--jobs", 1)
+
+
+def write_pool(texts):
+    lines = (json.dumps({"id": f"p{n}", "text": text}) + "\n" for n, text in enumerate(texts))
+    Path("pool.jsonl").write_text("".join(lines))
+
+
+def suggested(*arguments):
+    return list(map(json.loads, call("suggest", *arguments).stdout.splitlines()))
+
+
+def test_trained_blank_and_repeated_texts_are_never_listed():
+    fresh = [text for text, _ in news(10, seed=1)]
+    near_repeats = [f"{text} today" for text in fresh]
+    write_pool([*(text for text, _ in news(40)), "", *fresh, *fresh, *near_repeats])
+    result = call("suggest", "run", "pool.jsonl", "--count", 50)
+    texts = [json.loads(line)["text"].removesuffix(" today") for line in result.stdout.splitlines()]
+    assert sorted(texts) == sorted(text.removesuffix(" today") for text in fresh)
+    assert "only 10 documents" in result.stderr
+
+
+def test_a_doubtful_document_comes_before_plain_ones():
+    plain = [" ".join(TOPICS[label]) for label in ("grain", "crude oil")]
+    write_pool([*plain, "wheat barrel lender agent " + " ".join(FILLER[:3])])
+    assert suggested("run", "pool.jsonl", "--count", 1)[0]["id"] == "p2"
+
+
+@pytest.mark.parametrize("name", ["batch.csv", "batch.tsv"])
+def test_only_the_rows_that_a_person_answered_are_trained_on(name):
+    call("suggest", "run", "pool.jsonl", "--count", 6, "--out", name)
+    delimiter = "," if name.endswith("csv") else "\t"
+    rows = list(csv.DictReader(Path(name).read_text().splitlines(), delimiter=delimiter))
+    assert {row["labels"] for row in rows} == {"?"}
+    assert any(row["guess"] for row in rows)
+    rows[0]["labels"], rows[1]["labels"] = "novel; grain", "novel"
+    with Path(name).open("w", newline="") as file:
+        writer = csv.DictWriter(file, list(rows[0]), delimiter=delimiter)
+        writer.writeheader()
+        writer.writerows(rows)
+    call("train", "few.jsonl", name, "--out", "run", "--jobs", 1)
+    trained = json.loads(next(Path("run").glob("*/record.json")).read_text())["train"]
+    assert (trained["documents"], trained["label_counts"]["novel"]) == (42, 2)
+
+
+def test_untouched_json_lines_do_not_train_as_tagged():
+    call("suggest", "run", "pool.jsonl", "--count", 6, "--out", "batch.jsonl")
+    call("train", "few.jsonl", "batch.jsonl", "--out", "run", "--jobs", 1)
+    record = json.loads(next(Path("run").glob("*/record.json")).read_text())
+    assert record["train"]["documents"] == 40
+
+
+def test_a_list_that_may_hold_answers_is_not_replaced():
+    Path("batch.csv").write_text("id,text,labels\n1,wheat,grain\n")
+    result = call("suggest", "run", "pool.jsonl", "--out", "batch.csv", status=2)
+    assert "answers" in result.stderr
+    assert "wheat,grain" in Path("batch.csv").read_text()
+
+
+def test_label_studio_tasks_follow_the_labelling_config():
+    write_pool([" ".join(TOPICS["grain"])])
+    Path("config.xml").write_text(LABEL_CONFIG)
+    flags = "--format", "label-studio", "--label-config", "config.xml", "--count", 1
+    ((task,),) = suggested("run", "pool.jsonl", *flags)
+    assert task["data"] == {"source_id": "p0", "article": " ".join(TOPICS["grain"])}
+    assert task["predictions"][0]["result"] == [
+        {
+            "from_name": "topic",
+            "to_name": "body",
+            "type": "choices",
+            "value": {"choices": ["grain"]},
+        }
+    ]
+
+
+def test_a_vocabulary_alone_picks_a_first_batch_across_its_labels():
+    Path("labels.csv").write_text("id,name\na,wheat\nb,tanker\nc,casino\n")
+    write_pool([*(f"wheat {word}" for word in FILLER), "a tanker sank", "casino night", "nothing"])
+    found = suggested("--vocabulary", "labels.csv", "pool.jsonl", "--count", 3)
+    assert sorted(label for record in found for label in record["guess"]) == ["a", "b", "c"]
+
+
+def test_unlabelled_documents_teach_which_words_go_together():
+    """Training sees half of each topic's words, and the test the other half."""
+
+    def only(pairs, half):
+        words = {word for own in TOPICS.values() for word in own[half]}
+        kept = ((" ".join(filter(words.__contains__, t.split())), labels) for t, labels in pairs)
+        return [(text, labels) for text, labels in kept if text]
+
+    write_jsonl("few.jsonl", only(news(100), slice(3)))
+    write_jsonl("test.jsonl", only(news(200, seed=2), slice(3, 6)))
+    write_pool(text for text, _ in news(1000, seed=1))
+    train = "train", "few.jsonl", "--test", "test.jsonl", "--out", "run", "--metric", "p@1"
+    call(*train[:-2])
+    without = call_json("eval", "run", *train[-2:])["precision@1"]
+    call(*train[:-2], "--unlabelled", "pool.jsonl")
+    assert call_json("eval", "run", *train[-2:])["precision@1"] > without + 0.05
+
+
+@pytest.mark.parametrize("name", ["batch.csv", "batch.jsonl"])
+def test_a_batch_is_read_by_the_flags_that_read_the_training_file(name):
+    rows = (f"r{n},{text},{';'.join(own)}\n" for n, (text, own) in enumerate(news(40)))
+    Path("few.csv").write_text("Ref,Msg,Kinds\n" + "".join(rows))
+    Path("pool.csv").write_text("Ref,Msg\np1,wheat tanker\np2,casino lender\n")
+    flags = "--id-column", "Ref", "--text-column", "Msg", "--label-column", "Kinds", "--out", "run"
+    call("train", "few.csv", *flags)
+    call("suggest", "run", "pool.csv", "--out", name)
+    answered = Path(name).read_text().replace("null", '["Grain", "?money"]', 1)
+    Path(name).write_text(answered.replace(",?,", ",Grain;?money,", 1))
+    said = call("train", "few.csv", name, *flags).stderr
+    assert "Training on 41 documents" in said
+    assert "as are 1 more" in said
