@@ -1,7 +1,11 @@
 """Where the public corpora lie under a data folder, which has a subfolder for each."""
 
+from functools import cache
 from pathlib import Path
 from typing import Any
+
+from mlf.config.config import Config
+from mlf.data import Document
 
 _MULAN = ("emotions", "scene", "yeast", "medical", "bibtex", "delicious")
 _JSON_LINES = {
@@ -9,6 +13,7 @@ _JSON_LINES = {
     "cooking": "en",
     "jser-ja": "ja",
     "finna": "none",
+    "unfair-tos": "en",
     # These have a vocabulary.tsv too: id, name, parent, synonyms and description.
     "nlupp-banking": "en",
     "ohsumed": "en",
@@ -38,3 +43,11 @@ def settings(name: str, data: Path) -> dict[str, Any]:
         "test": list(map(str, test)),
         "language": _JSON_LINES.get(name, "en"),
     }
+
+
+@cache
+def sides(name: str, data: Path) -> tuple[list[Document], list[Document]]:
+    """Return the training and the test documents."""
+    train, test, *_ = Config.from_settings(settings(name, data)).read_splits()
+    assert test is not None
+    return list(train.documents), list(test.documents)

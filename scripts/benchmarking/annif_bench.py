@@ -9,7 +9,7 @@ from typing import NamedTuple
 from benchmarking import annif_files, environments
 from benchmarking.bench import Bench, Figures
 from benchmarking.files import megabytes, read_records
-from benchmarking.process import Cost, MeasurementError, measure, total
+from benchmarking.process import Command, Cost, MeasurementError, measure, total
 from benchmarking.results import CORES
 from benchmarking.scoring import TOP_K, Labels, ndcg, ranking_figures
 
@@ -94,9 +94,12 @@ class Annif:
     def _bin(self) -> Path:
         return environments.install(self._bench.peers, "annif")
 
-    def _annif(self, *arguments: object) -> Cost:
+    def command(self, *arguments: object) -> Command:
         where = f"ANNIF_PROJECTS={self._projects}", f"ANNIF_DATADIR={self._datadir}"
-        return measure(["env", *where, self._bin / "annif", *arguments], self._bench.limit)
+        return "env", *where, self._bin / "annif", *arguments
+
+    def _annif(self, *arguments: object) -> Cost:
+        return measure(self.command(*arguments), self._bench.limit)
 
     def _suggest(self, project: str, documents: str) -> tuple[Cost, Suggestions]:
         script = self._bin / "python", Path(__file__).with_name("annif_suggest.py")

@@ -14,7 +14,14 @@ import synthetic
 from benchmarking import environments
 from benchmarking.files import Files, export, megabytes, read_records
 from benchmarking.process import Command, Cost, measure, seconds_to_first_line, total
-from benchmarking.scoring import TOP_K, Labels, f1_figures, ranking_figures, recall_of
+from benchmarking.scoring import (
+    TOP_K,
+    Labels,
+    f1_figures,
+    lexglue_figures,
+    ranking_figures,
+    recall_of,
+)
 
 CHECKOUT = Path(__file__).parents[2].absolute()
 
@@ -29,7 +36,7 @@ MLF = mlf_of(CHECKOUT)
 
 
 class Bench:
-    """Nothing is cached. What a tool wrote stays in `out` until the next tool starts."""
+    """What a tool wrote stays in `out` until the next tool starts."""
 
     def __init__(
         self,
@@ -49,23 +56,26 @@ class Bench:
     def vocabulary(self, corpus: str) -> Path:
         return self.data / corpus / "vocabulary.tsv"
 
-    def mlf(self, files: Files, *flags: object, command: Command = MLF) -> Figures:
+    def mlf(
+        self, files: Files, *flags: object, command: Command = MLF, cached: Path | None = None
+    ) -> Figures:
         """One process trains, and labels the test documents."""
         sides = files.train, "--test", files.test, "--language", files.language
-        cost = self._train(command, *sides, *flags)
+        cost = self.train(command, *sides, *flags, cached=cached)
         predicted = _labels(next(self.out.glob("*/predictions.jsonl")))
         evaluate = *command, "eval", self.out, "--metric", "calibration_error", "--format", "json"
         metrics = subprocess.run(evaluate, stdout=subprocess.PIPE, check=True).stdout
         return {
             **cost._asdict(),
             **f1_figures(files.truth, predicted, files.trained),
+            **lexglue_figures(files.truth, predicted, files.trained),
             "calibration_error": json.loads(metrics)["calibration_error"],
             **self._run_figures(),
         }
 
     def mlf_ranking(self, files: Files, *flags: object) -> Figures:
         """The cost is that of `train` and `predict --top-k`. Predicting by the rule is extra."""
-        training = self._train(MLF, files.train, "--language", files.language, *flags)
+        training = self.train(MLF, files.train, "--language", files.language, *flags)
         predict = *MLF, "predict", "--quiet", self.out, files.test
         output = self.scratch / "predictions.jsonl"
         predicting = measure([*predict, "--top-k", TOP_K], self.limit, output)
@@ -86,7 +96,7 @@ class Bench:
         path = self.scratch / "synthetic.jsonl"
         with path.open("w") as file:
             file.writelines(synthetic.lines(self.sample or documents, labels, words, each))
-        cost = self._train(MLF, path)
+        cost = self.train(MLF, path)
         metrics = json.loads(next(self.out.glob("*/metrics.json")).read_bytes())
         return {**cost._asdict(), "micro": metrics["micro_f1"], **self._run_figures()}
 
@@ -110,13 +120,15 @@ class Bench:
         cost = measure([*self.peer_script(), "train", *arguments, *flags], self.limit)
         return cost, _labels(self.out / "predictions.jsonl")
 
-    def _train(self, command: Command, *arguments: object) -> Cost:
+    def train(self, command: Command, *arguments: object, cached: Path | None = None) -> Cost:
         shutil.rmtree(self.out, ignore_errors=True)
-        return measure([*command, "train", *arguments, "--out", self.out, "--no-cache"], self.limit)
+        words = *command, "train", *arguments, "--out", self.out
+        words = ("env", f"MLF_CACHE_DIR={cached}", *words) if cached else (*words, "--no-cache")
+        return measure(words, self.limit)
 
     def _run_figures(self) -> Figures:
         return {
-            "model_mb": megabytes(self.out.glob("*/model*")),
+            "model_mb": megabytes([*self.out.glob("*/model*"), *self.out.glob("*/encoder")]),
             "run_mb": megabytes([self.out]),
             "stages": json.loads(next(self.out.glob("*/record.json")).read_bytes())["seconds"],
         }

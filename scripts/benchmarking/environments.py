@@ -10,6 +10,7 @@ REQUIREMENTS = {
         "libmultilabel==0.10.0",
         "napkinxc==0.7.2",
         "scikit-learn==1.9.1",
+        "cleanlab",
         "fugashi",
         "ipadic",
     ),

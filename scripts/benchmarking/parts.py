@@ -3,14 +3,16 @@
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 import corpora
 
+from benchmarking import served
 from benchmarking.annif_bench import Annif
 from benchmarking.bench import MLF, Bench, Figures, mlf_of
-from benchmarking.files import with_a_tenth_of_documents, without_a_tenth_of_labels
-from benchmarking.process import fastest, measure
+from benchmarking.files import read_records, with_a_tenth_of_documents, without_a_tenth_of_labels
+from benchmarking.process import Cost, fastest, measure, total
 
 TEXT = ("reuters", "goemotions", "jser-ja", "cooking")
 MULAN = ("bibtex", "medical", "delicious")
@@ -24,7 +26,9 @@ GROWTH = (
     "20000 2000 30 30",
 )
 MILLION = "1000000 100000 30 3"
-ENCODER = "Xenova/all-MiniLM-L6-v2"
+MEANING = ("nlupp-banking", "unfair-tos", "cooking", "goemotions", "reuters", "ohsumed")
+ENCODED = ("goemotions", "ohsumed")
+_TEXTS_TO_ENCODE = {"goemotions": 3000, "ohsumed": 250}
 _COPIES_TO_PREDICT = 20
 
 
@@ -45,8 +49,7 @@ def accuracy(bench: Bench) -> Jobs:
             if corpus in TEXT:
                 flags = "--set", "options.names=false"
                 yield _mlf(bench, corpus, "mlf-no-names", *flags, seed=seed)
-        for tool in ("scikit-learn", "napkinxc", "libmultilabel-thresholding"):
-            yield _peer(bench, corpus, tool)
+        yield from _linear_peers(bench, corpus)
 
 
 def finna(bench: Bench) -> Jobs:
@@ -128,12 +131,48 @@ def table2(bench: Bench) -> Jobs:
     yield Job("reproduce-table2", "mlf", lambda: measure(command, bench.limit)._asdict())
 
 
-def encoder(bench: Bench) -> Jobs:
-    yield _mlf(bench, "reuters", "mlf-encoder-micro", "--encoder", ENCODER, "--target", "micro")
+def effort(bench: Bench) -> Jobs:
+    """`max` takes the frozen vectors from `high`'s cache, and is charged all of `high`'s time."""
+    spent: dict[str, Cost] = {}
+
+    def encoded(corpus: str, level: str) -> Figures:
+        cached = bench.scratch / f"cache-{corpus}"
+        figures = bench.mlf(bench.files(corpus), "--effort", level, cached=cached)
+        own = Cost(*(figures[key] for key in Cost._fields))
+        spent[corpus] = total(own, spent.get(corpus, Cost(0, 0, 0)))
+        return figures | spent[corpus]._asdict()
+
+    for corpus in MEANING:
+        yield _mlf(bench, corpus, "mlf-fast")
+        for level in ("high", "max"):
+            yield Job(corpus, f"mlf-{level}", partial(encoded, corpus, level))
+        if corpus not in TEXT:  # `accuracy` has those.
+            yield from _linear_peers(bench, corpus)
 
 
-_ALL = accuracy, finna, vocabulary, makupalat, growth, tib_sid, million
-PARTS = {p.__name__.replace("_", "-"): p for p in (*_ALL, latency, table2, scale, encoder)}
+def encoding(bench: Bench) -> Jobs:
+    def encode(corpus: str, tool: str) -> Figures:
+        script = sys.executable, Path(__file__).with_name("encode.py")
+        arguments = tool, bench.files(corpus).train, _TEXTS_TO_ENCODE[corpus]
+        measure([*script, *arguments], bench.limit, output := bench.scratch / "encoding.json")
+        return read_records(output)[0]
+
+    for corpus in ENCODED:
+        for tool in ("mlf", "sentence-transformers"):
+            yield Job(f"encode {corpus}", tool, partial(encode, corpus, tool))
+
+
+def serving(bench: Bench) -> Jobs:
+    yield Job("serve batches", "mlf", partial(served.batches, bench))
+    yield Job("serve batches", "mlf-predict", partial(served.batches_by_predict, bench))
+    yield Job("serve while retraining", "mlf", partial(served.while_retraining, bench))
+    yield Job("serve one", "mlf", partial(served.one_by_mlf, bench))
+    yield Job("serve one", "annif-parabel", partial(served.one_by_annif, bench))
+
+
+_LONG = accuracy, finna, vocabulary, makupalat, growth, tib_sid, million, effort
+_SHORT = encoding, serving, latency, table2, scale
+PARTS = {part.__name__.replace("_", "-"): part for part in (*_LONG, *_SHORT)}
 
 
 def _mlf(bench: Bench, corpus: str, tool: str, *flags: object, seed: int = 0) -> Job:
@@ -157,6 +196,11 @@ def _ranking(bench: Bench, corpus: str, tool: str, *flags: object) -> Job:
 
 def _peer(bench: Bench, corpus: str, tool: str) -> Job:
     return Job(corpus, tool, lambda: bench.peer(tool, bench.files(corpus)))
+
+
+def _linear_peers(bench: Bench, corpus: str) -> Jobs:
+    for tool in ("scikit-learn", "napkinxc", "libmultilabel-thresholding"):
+        yield _peer(bench, corpus, tool)
 
 
 def _annif(bench: Bench, corpus: str) -> Jobs:

@@ -11,20 +11,24 @@ from benchmarking.results import Means
 
 
 def plot(means: Means, corpora: Sequence[str], tools: Mapping[str, str], path: Path) -> None:
-    """A mark is hollow if its run is not that of mlf's."""
+    """The first tool is mlf. A mark is hollow if its run is not that one's."""
     figure, legend = Figure(figsize=(11, 5.2), layout="constrained"), {}
+    first = next(iter(tools))
     for n, corpus in enumerate(corpora):
-        axes = figure.add_subplot(2, 4, n + 1, title=corpus, xscale="log")
-        for colour, (tool, mark) in enumerate(zip(tools, "*s^oD", strict=True)):
+        axes = figure.add_subplot(2, -(-len(corpora) // 2), n + 1, title=corpus, xscale="log")
+        marks = iter("s^oD")
+        for colour, tool in enumerate(tools):
+            is_ours = tool.startswith("mlf")
+            mark = "*" if is_ours else next(marks)
             if row := means.get((corpus, tool)):
-                f1 = 100 * fmean(row[average] for average in ("micro", "macro", "labeling"))
+                f1 = 100 * fmean(row[average] for average in ("micro", "macro"))
                 legend[tools[tool]] = axes.scatter(
                     row["seconds"],
                     f1,
-                    s=160 if tool == "mlf" else 45,
+                    s=160 if is_ours else 45,
                     marker=mark,
                     edgecolors=f"C{colour}",
-                    c=f"C{colour}" if row["run"] == means[corpus, "mlf"]["run"] else "none",
+                    c=f"C{colour}" if row["run"] == means[corpus, first]["run"] else "none",
                 )
         axes.margins(0.15)
         low, high = axes.get_xlim()
@@ -34,6 +38,6 @@ def plot(means: Means, corpora: Sequence[str], tools: Mapping[str, str], path: P
         axes.xaxis.set_major_formatter("{x:g}")
         axes.xaxis.set_minor_formatter(NullFormatter())
     figure.supxlabel("Seconds from files to predictions (hollow: timed in another run than mlf)")
-    figure.supylabel("Mean of micro, macro and labeling F1")
-    figure.legend(legend.values(), legend, loc="outside upper center", ncols=5, frameon=False)
+    figure.supylabel("Mean of micro and macro F1")
+    figure.legend(legend.values(), legend, loc="outside upper center", ncols=6, frameon=False)
     figure.savefig(path, dpi=90)

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from statistics import geometric_mean
 
-from benchmarking.parts import GROWTH, TEXT
+from benchmarking.parts import ENCODED, GROWTH, TEXT
 from benchmarking.results import Means
 from mlf.report.tables import Cell, Table
 
 _THRESHOLDING = "libmultilabel-thresholding"
+_ENCODING_PEER = "sentence-transformers"
 
 Key = tuple[str, str]
 
@@ -50,6 +51,12 @@ def _rows(means: Means) -> Iterator[list[Cell]]:
     for work, key, peer in (
         ("predict one document: mlf / a saved scikit-learn model", "predict one", "scikit-learn"),
         ("predict Reuters' test split 20 times: mlf / that model", "predict many", "scikit-learn"),
+        ("Served in batches of 100 / mlf predict, on Reuters", "serve batches", "mlf-predict"),
+        ("Serve one short text, median: mlf / Annif's Parabel", "serve one", "annif-parabel"),
+        *(
+            (f"Encode {name}: mlf / sentence-transformers", f"encode {name}", _ENCODING_PEER)
+            for name in ENCODED
+        ),
         ("mlf --help / import click", "help", "click"),
     ):
         yield from row(work, (key, "mlf"), (key, peer))

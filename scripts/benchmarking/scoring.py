@@ -23,6 +23,13 @@ def f1_figures(truth: Labels, predicted: Labels, trained: Collection[str]) -> di
     }
 
 
+def lexglue_figures(truth: Labels, predicted: Labels, trained: Collection[str]) -> dict[str, float]:
+    """LexGLUE gives a document without labels the label "none"."""
+    truth, predicted = ([labels or [""] for labels in side] for side in (truth, predicted))
+    figures = f1_figures(truth, predicted, trained)
+    return {f"lexglue_{average}": figures[average] for average in ("micro", "macro")}
+
+
 def ranking_figures(truth: Labels, ranked: Labels) -> dict[str, float]:
     """Means over documents, as Annif's. A true label that no tool could know counts as missed."""
     return {

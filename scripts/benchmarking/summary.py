@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 
-from benchmarking.parts import GROWTH, MILLION, MULAN, TEXT
+from benchmarking.parts import GROWTH, MEANING, MILLION, MULAN, TEXT
 from benchmarking.plot import plot
 from benchmarking.ratios import ratio, ratios_table
 from benchmarking.results import Means, Results, Row
@@ -19,11 +20,12 @@ _PEERS = {
     "libmultilabel-thresholding": "LibMultiLabel, thresholding",
     "libmultilabel-1vsrest": "LibMultiLabel, one-vs-rest",
 }
+_OTHERS = {tool: name for tool, name in _PEERS.items() if tool != "mlf"}
+_EFFORTS = {f"mlf-{level}": f"mlf, {level}" for level in ("fast", "high", "max")}
 _VARIANTS = {
     "mlf": "mlf",
     "baseline": "baseline",
     "mlf-no-names": "without the labels' names",
-    "mlf-encoder-micro": "with the encoder, aimed at micro",
     "mlf-vocabulary": "with the vocabulary",
 }
 _RANKERS = {
@@ -42,6 +44,12 @@ _COLUMNS = {
     "micro": ("Micro", Percent, 1),
     "macro": ("Macro", Percent, 1),
     "labeling": ("Labeling", Percent, 1),
+    "lexglue_micro": ("Micro", Percent, 1),
+    "lexglue_macro": ("Macro", Percent, 1),
+    "requests": ("Requests", Number, 0),
+    "failed": ("Failed", Number, 0),
+    "mixed": ("Not one model's answer", Number, 0),
+    "versions": ("Models seen", Number, 0),
     "f1@5": ("F1@5", Percent, 1),
     "ndcg@5": ("nDCG@5", Percent, 1),
     "ndcg@20": ("nDCG@20", Percent, 1),
@@ -74,6 +82,9 @@ def write_summary(results: Results, folder: Path) -> str:
     if plotted := [corpus for corpus in _CORPORA if (corpus, "mlf") in means]:
         plot(means, plotted, _PEERS, folder / "benchmark.png")
         report += "\n![F1 against seconds](benchmark.png)\n"
+    if plotted := [corpus for corpus in MEANING if (corpus, "mlf-fast") in means]:
+        plot(means, plotted, _EFFORTS | _OTHERS, folder / "effort.png")
+        report += "\n![F1 against seconds, by effort](effort.png)\n"
     (folder / "benchmark.md").write_text(report, encoding="utf-8")
     return report
 
@@ -97,6 +108,14 @@ def _tables(means: Means) -> Iterator[Table]:
     peers = table("F1 in percent on the test splits", _CORPORA, _PEERS, figures, best=3)
     yield replace(peers, notes=list(_losses(means)))
 
+    figures = "micro macro labeling seconds peak_mb model_mb"
+    efforts = table(
+        "The three efforts, with one seed", MEANING, _EFFORTS | _OTHERS, figures, best=3
+    )
+    yield replace(efforts, notes=list(_gains(means)))
+    title = "With no label as a label, as LexGLUE counts"
+    yield table(title, ["unfair-tos"], _EFFORTS, "lexglue_micro lexglue_macro")
+
     indexed, ours = ("makupalat", "tib-sid"), dict(list(_RANKERS.items())[:3])
     figures = "f1@5 ndcg@5 ndcg@20 seconds times_mlf cpu_seconds peak_mb model_mb"
     title = "Subject indexing: means over documents, in percent"
@@ -112,6 +131,22 @@ def _tables(means: Means) -> Iterator[Table]:
     title = "Training on synthetic corpora: documents, labels, words, and labels a document"
     yield table(title, (*GROWTH, MILLION), alone, f"{figures} model_mb")
     yield table("The F-score paper's table", ["reproduce-table2"], alone, figures)
+    title, figures = "16 clients during 20 retrains", "requests failed mixed versions"
+    yield table(title, ["serve while retraining"], alone, figures)
+
+
+def _gains(means: Means) -> Iterator[str]:
+    def score(corpus: str, tool: str) -> float:
+        return 50 * (means[corpus, tool]["micro"] + means[corpus, tool]["macro"])
+
+    for better, worse in (("high", "fast"), ("max", "fast"), ("max", "high")):
+        pair = f"mlf-{better}", f"mlf-{worse}"
+        if all((corpus, tool) in means for corpus in MEANING for tool in pair):
+            gains = [score(corpus, pair[0]) - score(corpus, pair[1]) for corpus in MEANING]
+            yield (
+                f"{better} over {worse}, in the mean of micro and macro F1: "
+                f"{fmean(gains):+.1f}, and at least {min(gains):+.1f}."
+            )
 
 
 def _cells(means: Means, corpus: str, tool: str, keys: Sequence[str]) -> Iterator[Cell]:

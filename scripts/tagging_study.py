@@ -1,0 +1,172 @@
+"""What unlabelled documents, `suggest` and `audit` are worth, with three seeds.
+
+    python scripts/tagging_study.py DATA_FOLDER [--develop]
+
+With --develop it scores a part of each training split, and so may choose a setting.
+"""
+
+import json
+import random
+import subprocess
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import corpora
+import studies
+from benchmarking import environments
+from matplotlib.figure import Figure
+
+import mlf
+from mlf.data import Document
+from mlf.report.tables import Cell, Percent, Table
+from mlf.tagging.audit import suspects
+from mlf.tagging.suggest import suggest
+
+CORPORA = ("reuters", "goemotions", "ohsumed", "unfair-tos", "nlupp-banking")
+SEEDS = (0, 1, 2)
+ROUND, SIZES = 100, (100, 200, 300, 400, 800)
+_MOST_POOL, _MOST_UNLABELLED, _MOST_SCORED, _MOST_AUDITED = 8000, 3000, 3000, 5000
+_CALIBRATED_SIZE, _CONFIDENT, _FLIPPED_SHARE = 150, 0.9, 0.05
+
+Documents = Sequence[Document]
+Figures = dict[str, float]
+
+
+def pool_and_scored(name: str, data: Path, seed: int, develop: bool) -> tuple[Documents, Documents]:
+    """A training split that is too small to choose from is dealt anew, with the test split."""
+    train, test = corpora.sides(name, data)
+    if develop or len(train) < SIZES[-1]:
+        every = studies.shuffled(train if develop else train + test, seed)
+        train, test = every[len(every) // 3 :], every[: len(every) // 3]
+    return studies.shuffled(train, seed)[:_MOST_POOL], studies.shuffled(test, 0)[:_MOST_SCORED]
+
+
+def f1_of(run: mlf.Run) -> float:
+    return (run.metrics["micro_f1"] + run.metrics["macro_f1"]) / 2
+
+
+def unlabelled(pool: Documents, scored: Documents, seed: int) -> Figures:
+    figures = {}
+    for way, n_unlabelled in (("without", 0), ("with", _MOST_UNLABELLED)):
+        for size in (ROUND, _CALIBRATED_SIZE):
+            rest = [replace(d, labels=None) for d in pool[size:][:n_unlabelled]]
+            run = mlf.train([*pool[:size], *rest], test=scored, seed=seed, jobs=1)
+            labels, scores = run.evaluation.ranked
+            hits = run.evaluation.are_true(labels)[scores >= _CONFIDENT]
+            own = {f"hits {way}": hits.sum(), f"confident {way}": len(hits)}
+            figures |= {way: f1_of(run)} if size == ROUND else own
+    return figures
+
+
+def loop(pool: Documents, scored: Documents, seed: int) -> Figures:
+    def train(documents: Documents) -> mlf.Run:
+        return mlf.train(documents, test=scored, seed=seed, jobs=1)
+
+    figures = {f"random {size}": f1_of(train(pool[:size])) for size in SIZES}
+    tagged = list(pool[:ROUND])
+    for size in SIZES[:-1]:
+        figures[f"suggested {size}"] = f1_of(run := train(tagged))
+        tagged += suggest(run.model, pool, ROUND) if size < SIZES[-2] else []
+    return figures
+
+
+def flipped(pool: Documents, seed: int) -> tuple[list[Document], set[tuple[int, str]]]:
+    """Half of the altered documents lose a tag, if they have one. The others gain any label."""
+    documents, rng, flips = list(pool[:_MOST_AUDITED]), random.Random(seed), set()
+    labels = sorted({label for document in documents for label in document.labels})
+    for row in rng.sample(range(len(documents)), round(_FLIPPED_SHARE * len(documents))):
+        own = set(documents[row].labels)
+        label = rng.choice(sorted(own if own and rng.random() < 0.5 else set(labels) - own))
+        documents[row] = replace(documents[row], labels=tuple(sorted(own ^ {label})))
+        flips.add((row, label))
+    return documents, flips
+
+
+def audit(pool: Documents, seed: int, peers: Path | None) -> Figures:
+    documents, flips = flipped(pool, seed)
+    run, count = mlf.train(documents, seed=seed, jobs=1), 2 * len(flips)
+    lists = {"mlf": [(s.row, run.model.labels[s.label]) for s in suspects(run.held_out, count)]}
+    if peers:
+        with tempfile.NamedTemporaryFile("w") as file:
+            for document in documents:
+                print(json.dumps({"text": document.text, "labels": document.labels}), file=file)
+            file.flush()
+            command = peers / "python", Path(__file__).with_name("cleanlab_peer.py"), file.name
+            lists["cleanlab"] = json.loads(subprocess.check_output([*command, str(count)]))
+    return {tool: len(flips & set(map(tuple, own))) / len(flips) for tool, own in lists.items()}
+
+
+def measure(name: str, data: Path, seed: int, develop: bool, peers: Path) -> Figures:
+    pool, scored = pool_and_scored(name, data, seed, develop)
+    return unlabelled(pool, scored, seed) | loop(pool, scored, seed) | audit(pool, seed, peers)
+
+
+def tables(means: Mapping[str, Figures]) -> Iterator[Table]:
+    def table(title: str, columns: Mapping[str, str], note: str) -> Table:
+        """The last column is the gain of the second over the first."""
+        rows: list[list[Any]] = [[n, *map(own.get, columns.values())] for n, own in means.items()]
+        rows.append(["Mean", *map(fmean, list(zip(*rows, strict=True))[1:])])
+        cells: list[list[Cell]] = [
+            [name, *map(Percent, values), Percent(values[1] - values[0], signed=True)]
+            for name, *values in rows
+        ]
+        return Table(["Corpus", *columns, "Gain"], cells, title=title, notes=[note])
+
+    note = f"The mean of micro and macro F1, on up to {_MOST_SCORED:,} test documents."
+    title = f"{ROUND} tagged documents, and up to {_MOST_UNLABELLED:,} unlabelled"
+    small = " nlupp-banking's two splits are dealt anew, two to one, since it trains on only 209."
+    yield table(title, {"Without": "without", "With": "with"}, note + small)
+    columns = {"400 random": "random 400", "100 and 300 suggested": "suggested 400"}
+    title = f"Three rounds of suggest, from up to {_MOST_POOL:,} documents"
+    yield table(title, columns | {"800 random": "random 800"}, "The gain is over 400 random.")
+    note = (
+        f"Of up to {_MOST_AUDITED:,} documents, 5% lose one tag or gain a random one, half and "
+        "half. Each tool lists twice as many (document, label) pairs. cleanlab has a tuned "
+        "logistic regression on TF-IDF."
+    )
+    yield table("Flipped tags that are found", {"cleanlab": "cleanlab", "mlf audit": "mlf"}, note)
+
+    def right(own: Sequence[Figures], way: str) -> list[Cell]:
+        hits, total = (sum(each[f"{key} {way}"] for each in own) for key in ("hits", "confident"))
+        return [Percent(hits / total) if total else None, round(total)]
+
+    groups = {name: [own] for name, own in means.items()} | {"All": list(means.values())}
+    rows = [[name, *right(own, "without"), *right(own, "with")] for name, own in groups.items()]
+    header = ["Corpus", "Right", "Such scores", "Right, with unlabelled", "Such scores then"]
+    title = f"Scores of {_CONFIDENT} and over, after {_CALIBRATED_SIZE} documents"
+    yield Table(header, rows, title=title)
+
+
+def plot(means: Mapping[str, Figures], path: Path) -> None:
+    figure = Figure(figsize=(11, 2.8), layout="constrained")
+    for axes, (name, own) in zip(figure.subplots(1, len(means)), means.items(), strict=True):
+        for way, sizes in (("suggested", SIZES[:-1]), ("random", SIZES)):
+            axes.plot(sizes, [100 * own[f"{way} {size}"] for size in sizes], "o-", label=way)
+        axes.set(title=name, xticks=(100, 400, 800))
+        axes.grid(alpha=0.3)
+    axes.legend(frameon=False)
+    figure.supxlabel("Documents tagged")
+    figure.supylabel("Mean of micro and macro F1", fontsize="medium")
+    figure.savefig(path, dpi=90)
+
+
+def main() -> None:
+    parser = studies.parser_of(__doc__)
+    parser.add_argument("--develop", action="store_true", help="leave the test splits alone")
+    given = parser.parse_args()
+    peers, means = environments.install(given.peers, "linear"), {}
+    for name in CORPORA[:-1] if given.develop else CORPORA:
+        cases = [(name, given.data, seed, given.develop, peers) for seed in SEEDS]
+        found = studies.on_all_cores(measure, cases)
+        means[name] = {key: fmean(each[key] for each in found) for key in found[0]}
+    plot(means, given.out / "tagging.png")
+    picture = "\n![F1 against documents tagged](tagging.png)\n"
+    studies.write_page(given.out / "tagging.md", "Tagging", __file__, tables(means), picture)
+
+
+if __name__ == "__main__":
+    main()
