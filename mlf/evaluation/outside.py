@@ -1,6 +1,7 @@
 """Another tool's output beside the truth."""
 
 import logging
+from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import chain
 
@@ -29,7 +30,8 @@ def evaluate_outside(
     Where the rows do not say which labels were given, those are that score `threshold` or more:
     by default ½ for probabilities, and 0 for other scores.
     """
-    rows = _matched(truth, rows)
+    known_names = {*truth.label_names, *trained, *(space.ids if space else ())}
+    rows = _in_case_of(known_names, _matched(truth, rows))
     listed = sorted({label for row in rows for label in row.scores or ()})
     if threshold is None and any(row.labels is None for row in rows):
         threshold = 0.5 if are_probabilities(rows) else 0
@@ -86,6 +88,27 @@ def _matched(truth: Corpus, rows: Sequence[Scored]) -> list[Scored]:
         more = f", and {len(spare) - 1} more" * (len(spare) > 1)
         raise DataError(f"{spare[0].origin}: the id {spare[0].id!r} is not in the truth{more}")
     return [row for row, document in zip(own, truth.documents, strict=True) if document.is_tagged]
+
+
+def _in_case_of(known: set[str], rows: list[Scored]) -> list[Scored]:
+    """Give a label the letter case of a known one, where neither side has a rival spelling."""
+    used = {label for row in rows for label in chain(row.scores or (), row.labels or ())}
+    spellings = Counter(map(str.casefold, known | used))
+    unused = {label.casefold(): label for label in known - used}
+    meant = {
+        label: unused[key]
+        for label in used - known
+        if (key := label.casefold()) in unused and spellings[key] == 2
+    }
+    if not meant:
+        return rows
+    return [
+        row._replace(
+            scores=row.scores and {meant.get(k, k): score for k, score in row.scores.items()},
+            labels=row.labels and tuple(meant.get(k, k) for k in row.labels),
+        )
+        for row in rows
+    ]
 
 
 def _given(row: Scored, threshold: float | None) -> tuple[str, ...]:

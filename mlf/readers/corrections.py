@@ -1,5 +1,6 @@
 """The list that `mlf audit` wrote, after a person has gone through it."""
 
+import unicodedata
 from typing import Any, Literal, NamedTuple
 
 from mlf.errors import DataError
@@ -59,10 +60,10 @@ def _answer(record: dict[str, Any], origin: str) -> bool | None:
 
 def _correction(record: dict[str, Any], origin: str) -> Correction:
     id, label, problem, text = (_text(record.get(k)) for k in ("id", "label", "problem", "text"))
-    if not id or not label or problem.casefold() not in ("missing", "wrong"):
+    problem = unicodedata.normalize("NFKC", problem).casefold().rstrip(".")
+    if not id or not label or problem not in ("missing", "wrong"):
         raise DataError(f"{origin}: needs an id, a label, and the problem missing or wrong")
-    is_missing = problem.casefold() == "missing"
-    return Correction(id, label, "missing" if is_missing else "wrong", text, origin)
+    return Correction(id, label, "missing" if problem == "missing" else "wrong", text, origin)
 
 
 def _text(value: Any) -> str:

@@ -1,6 +1,7 @@
 """Another tool's scores for each document's labels."""
 
 import json
+import logging
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -21,6 +22,8 @@ from mlf.readers.loader import read_corpus, unguarded
 from mlf.readers.options import ReadOptions
 from mlf.readers.records import one_file, read_records
 from mlf.readers.tables.header import NUMBER
+
+log = logging.getLogger(__name__)
 
 _ID_NAMES = set().union(*ID_NAMES)
 _PAIR = re.compile(r"(\S.*?):([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(?:\s+|\Z)")
@@ -259,10 +262,21 @@ def _scored_records(
         NUMBER.fullmatch(x) and re.search("[.,]0*[1-9]|e-", x) for x in cells
     ):
         return []
+    columns = _with_numbers(columns, records)
     return [
         Scored(id_of(row), origin, {key: _number(row.get(key), key, origin) for key in columns})
         for origin, row in records
     ]
+
+
+def _with_numbers(columns: list[str], records: Sequence[tuple[str, dict[str, Any]]]) -> list[str]:
+    """Leave out the columns that hold no number at all, such as remarks."""
+    kept = [
+        key for key in columns if any(NUMBER.fullmatch(str(row.get(key))) for _, row in records)
+    ]
+    if others := [key for key in columns if key not in kept]:
+        log.warning("Columns with no number are not read as scores: %s", ", ".join(others))
+    return kept
 
 
 def _mapping(value: Any, labels: tuple[str, ...] | None, origin: str) -> dict[str, float]:

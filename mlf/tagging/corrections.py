@@ -8,6 +8,7 @@ from dataclasses import replace
 from mlf.data import Corpus, Document
 from mlf.data.label_space import LabelSpace
 from mlf.errors import DataError, suggestion
+from mlf.features.tokens import normalized
 from mlf.readers.corrections import Correction
 from mlf.readers.loader import unguarded
 
@@ -43,7 +44,8 @@ def corrected(corpus: Corpus, corrections: Sequence[Correction], labels: LabelSp
 
 
 def _start(text: str) -> str:
-    return "".join(filter(str.isalnum, text[: 20 * _LETTERS_COMPARED]))[:_LETTERS_COMPARED]
+    letters = filter(str.isalnum, normalized(text[: 20 * _LETTERS_COMPARED]))
+    return "".join(letters)[:_LETTERS_COMPARED]
 
 
 def _with_answer(document: Document, label: str, correction: Correction) -> Document:

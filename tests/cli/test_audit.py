@@ -71,6 +71,14 @@ def test_a_correction_does_not_pass_to_another_text_with_its_id():
     assert counts() == before
 
 
+def test_a_correction_fits_however_its_letters_are_saved():
+    write_jsonl("train.jsonl", [("Café wheat", []), *news(300)])
+    row = {"id": "d0", "label": "grain", "problem": "\uff2dissing.", "text": "cafe\u0301 wheat"}
+    Path("audit.jsonl").write_text(json.dumps(row))
+    result = call("train", "train.jsonl", "--corrections", "audit.jsonl", "--out", "run")
+    assert "Applied 1 " in result.stderr
+
+
 def test_mix_ups_and_conflicting_repeats_are_named():
     mixed = [(f"{WHEAT} {n}", ["money"]) for n in range(5)]
     write_jsonl("train.jsonl", [(OIL, ["crude oil"]), (OIL, ["007"]), *mixed, *news(300)])

@@ -193,7 +193,7 @@ def test_ranks_need_more_than_label_sets(files):
 
 def test_labels_that_are_spelt_otherwise_get_a_warning(files):
     label_file("truth.jsonl", x="a")
-    label_file("found.jsonl", x="A")
+    label_file("found.jsonl", x="1")
     assert "spelt alike" in call(*files).stderr
 
 

@@ -195,3 +195,15 @@ def test_scores_of_other_labels_are_refused_at_predict_time():
     Path(name).write_text(f"{header.replace(',', ',p_')}\n{rows}")
     result = call("predict", "run", "train.jsonl", "--scores", f"bert={name}", status=1)
     assert "'p_grain'" in result.stderr
+
+
+def test_capitals_and_a_column_of_remarks_change_no_figure():
+    command = "eval", "--truth", "test.jsonl", "--predictions", "scores.csv"
+    write_scores("csv", scores_of(TEST))
+    clean = call(*command).stdout
+    header, first, *others = Path("scores.csv").read_text().splitlines()
+    lines = f"{header.upper()},Remarks", f"{first},checked", *(f"{line}," for line in others)
+    Path("scores.csv").write_text("\n".join(lines))
+    result = call(*command)
+    assert result.stdout == clean
+    assert "Remarks" in result.stderr
