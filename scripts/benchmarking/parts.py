@@ -166,7 +166,8 @@ def serving(bench: Bench) -> Jobs:
     yield Job("serve batches", "mlf", partial(served.batches, bench))
     yield Job("serve batches", "mlf-predict", partial(served.batches_by_predict, bench))
     yield Job("serve while retraining", "mlf", partial(served.while_retraining, bench))
-    yield Job("serve one", "mlf", partial(served.one_by_mlf, bench))
+    for tool, is_given in (("mlf", False), ("mlf-vocabulary", True)):
+        yield Job("serve one", tool, partial(served.one_by_mlf, bench, with_vocabulary=is_given))
     yield Job("serve one", "annif-parabel", partial(served.one_by_annif, bench))
 
 

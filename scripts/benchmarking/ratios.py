@@ -14,7 +14,8 @@ Key = tuple[str, str]
 
 
 def ratio(means: Means, above: Key, below: Key, figure: str = "seconds") -> float | None:
-    if above in means and below in means and means[above]["run"] == means[below]["run"]:
+    are_measured = all(figure in means.get(key, ()) for key in (above, below))
+    if are_measured and means[above]["run"] == means[below]["run"]:
         return means[above][figure] / means[below][figure]
     return None
 
@@ -52,7 +53,6 @@ def _rows(means: Means) -> Iterator[list[Cell]]:
         ("predict one document: mlf / a saved scikit-learn model", "predict one", "scikit-learn"),
         ("predict Reuters' test split 20 times: mlf / that model", "predict many", "scikit-learn"),
         ("Served in batches of 100 / mlf predict, on Reuters", "serve batches", "mlf-predict"),
-        ("Serve one short text, median: mlf / Annif's Parabel", "serve one", "annif-parabel"),
         *(
             (f"Encode {name}: mlf / sentence-transformers", f"encode {name}", _ENCODING_PEER)
             for name in ENCODED
@@ -60,3 +60,6 @@ def _rows(means: Means) -> Iterator[list[Cell]]:
         ("mlf --help / import click", "help", "click"),
     ):
         yield from row(work, (key, "mlf"), (key, peer))
+    for tool, name in (("mlf", "mlf"), ("mlf-vocabulary", "mlf with the vocabulary")):
+        work = f"Serve one short text of makupalat, median: {name} / Annif's Parabel"
+        yield from row(work, ("serve one", tool), ("serve one", "annif-parabel"))

@@ -105,10 +105,11 @@ def while_retraining(bench: Bench) -> Figures:
     }
 
 
-def one_by_mlf(bench: Bench) -> Figures:
+def one_by_mlf(bench: Bench, *, with_vocabulary: bool) -> Figures:
+    """With the vocabulary it also matches names in the text, which Annif's Parabel does not."""
     files = bench.files("makupalat")
-    flags = "--language", files.language, "--vocabulary", bench.vocabulary("makupalat")
-    bench.train(MLF, files.train, *flags)
+    flags = ("--vocabulary", bench.vocabulary("makupalat")) * with_vocabulary
+    bench.train(MLF, files.train, "--language", files.language, *flags)
     with _serving(*MLF, "serve", bench.out) as port:
         client = Client(port)
         return _median(bench, lambda text: client.predict([text], top_k=10))

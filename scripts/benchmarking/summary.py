@@ -106,13 +106,13 @@ def _tables(means: Means) -> Iterator[Table]:
 
     figures = "micro macro labeling seconds times_mlf peak_mb"
     peers = table("F1 in percent on the test splits", _CORPORA, _PEERS, figures, best=3)
-    yield replace(peers, notes=list(_losses(means)))
+    yield replace(peers, notes=list(_losses(means, _CORPORA, "mlf")))
 
     figures = "micro macro labeling seconds peak_mb model_mb"
     efforts = table(
         "The three efforts, with one seed", MEANING, _EFFORTS | _OTHERS, figures, best=3
     )
-    yield replace(efforts, notes=list(_gains(means)))
+    yield replace(efforts, notes=[*_gains(means), *_losses(means, MEANING, "mlf-fast")])
     title = "With no label as a label, as LexGLUE counts"
     yield table(title, ["unfair-tos"], _EFFORTS, "lexglue_micro lexglue_macro")
 
@@ -156,13 +156,13 @@ def _cells(means: Means, corpus: str, tool: str, keys: Sequence[str]) -> Iterato
         yield None if row.get(key) is None else kind(row[key], digits=digits)
 
 
-def _losses(means: Means) -> Iterator[str]:
-    for corpus in _CORPORA:
-        tools = {tool: means[corpus, tool] for tool in _PEERS if (corpus, tool) in means}
-        for average in ("micro", "macro", "labeling") if "mlf" in tools else ():
+def _losses(means: Means, corpora: Sequence[str], ours: str) -> Iterator[str]:
+    for corpus in corpora:
+        tools = {tool: means[corpus, tool] for tool in (ours, *_OTHERS) if (corpus, tool) in means}
+        for average in ("micro", "macro", "labeling") if ours in tools else ():
             best = max(tools, key=lambda tool: tools[tool][average])
-            if best != "mlf":
-                yield f"mlf loses {average} F1 on {corpus} to {_PEERS[best]}."
+            if best != ours:
+                yield f"mlf's default loses {average} F1 on {corpus} to {_PEERS[best]}."
 
 
 def _runs_table(rows: Sequence[Row]) -> Table:
