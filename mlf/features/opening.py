@@ -119,8 +119,10 @@ class _Head:
         keys = words.astype(np.int64) * n_words + following
         return np.where((words >= 0) & (following >= 0), keys, -1)
 
-    def squares(self, columns: Ints, n_columns: int) -> Sparse:
-        return summed_rows(self._squared_weights, columns, self.starts, n_columns)
+    def values(self, columns: Ints, n_columns: int, weight: float = 1) -> Sparse:
+        matrix = summed_rows(self._squared_weights, columns, self.starts, n_columns)
+        matrix.data = weight * np.sqrt(matrix.data)
+        return matrix
 
     @cached_property
     def _squared_weights(self) -> Floats:
@@ -167,8 +169,8 @@ def _values(columns: _Columns, piece: tuple[Lists, Sparse]) -> Sparse:
     head, mark_counts = _Head(piece[0]), piece[1]
     pairs = places_in(columns.pairs, head.pair_keys(columns.n_words))
     blocks = (
-        head.squares(head.words, columns.n_words).sqrt(),
-        _PAIR_WEIGHT * head.squares(pairs, len(columns.pairs)).sqrt(),
+        head.values(head.words, columns.n_words),
+        head.values(pairs, len(columns.pairs), _PAIR_WEIGHT),
         _MARK_WEIGHT * mark_counts.sign(),
     )
     return with_sorted_rows(hstack(blocks, format="csr"))

@@ -27,6 +27,8 @@ class Features:
         return next(iter(self.matrices.values())).shape[0]
 
     def take(self, rows: Ints | slice) -> "Features":
+        if isinstance(rows, slice) and range(len(self))[rows] == range(len(self)):
+            return self
         return Features(self.views, {name: matrix[rows] for name, matrix in self.matrices.items()})
 
     def columns(self, candidates: Candidates) -> dict[str, Floats]:

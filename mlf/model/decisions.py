@@ -52,11 +52,7 @@ class Decisions:
 
         def stacked(name: str, filler: float) -> Floats:
             arrays = [getattr(piece, name) for piece in pieces]
-            gaps = [((0, 0), (0, width - array.shape[1])) for array in arrays]
-            padded = [
-                np.pad(a, g, constant_values=filler) for a, g in zip(arrays, gaps, strict=True)
-            ]
-            return np.concatenate(padded)
+            return np.concatenate([_widened(array, width, filler) for array in arrays])
 
         labels = stacked("labels", 0).astype(np.int32, copy=False)
         return Decisions(labels, stacked("scores", -np.inf), stacked("thresholds", 0))
@@ -66,3 +62,8 @@ class Decisions:
         """Put each piece's documents at their rows."""
         joined, order = Decisions.joined(pieces), np.argsort(np.concatenate(rows))
         return Decisions(joined.labels[order], joined.scores[order], joined.thresholds[order])
+
+
+def _widened(array: Floats, width: int, filler: float) -> Floats:
+    gap = width - array.shape[1]
+    return np.pad(array, ((0, 0), (0, gap)), constant_values=filler) if gap else array
