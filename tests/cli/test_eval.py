@@ -198,6 +198,16 @@ def test_labels_that_are_spelt_otherwise_get_a_warning(files):
 
 
 @pytest.mark.parametrize(
+    ("truth", "found", "micro_f1"),
+    [(["a"], ["A"], 1), (["a"], ["a", "A"], 2 / 3), (["ab", "Ab"], ["AB"], 0)],
+)
+def test_letter_case_counts_only_beside_a_rival_spelling(files, truth, found, micro_f1):
+    label_file("truth.jsonl", x=truth)
+    label_file("found.jsonl", x=found)
+    assert call_json(*files)["micro_f1"] == pytest.approx(micro_f1)
+
+
+@pytest.mark.parametrize(
     ("arguments", "message"),
     [
         (["--truth", "a"], "together"),
