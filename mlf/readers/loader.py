@@ -2,18 +2,21 @@
 
 import gc
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from mlf.data.corpus import Corpus, Layout
 from mlf.data.document import Document
 from mlf.errors import ConfigError, DataError
 from mlf.readers import unknowns
 from mlf.readers.context import ReadContext
+from mlf.readers.keys import KeyChooser
 from mlf.readers.layouts.choice import without_label_files
 from mlf.readers.markup import strip_markup
+from mlf.readers.objects import unlabelled, with_nested_keys
 from mlf.readers.options import ReadOptions, TrainedOptions
 from mlf.readers.sources import Found, find_files
 
@@ -60,6 +63,19 @@ def read_documents(
     return _documents(sources, ReadContext(options, "predict", keep, skip), on_idle)
 
 
+def read_record(record: Mapping[str, Any], options: ReadOptions, position: int) -> Document:
+    """Read one object as `read_documents` would on that line of a file, but for its labels."""
+    context, origin = ReadContext(options, "predict"), f"document {position}"
+    ((_, own),) = with_nested_keys(iter([(position, dict(record))]), context)
+    keys = KeyChooser(origin, [own], context, labels=()).choose(tuple(own))
+    document = unlabelled(own, keys, origin, context)
+    if document.id == "":
+        document.id, document.numbered = position, True
+    if options.strip_markup:
+        _strip_markup(document)
+    return document
+
+
 def read_corpus(
     sources: Sequence[str], options: ReadOptions, *, labels_only: bool = False
 ) -> Corpus:
@@ -101,7 +117,7 @@ def _documents(
     position = 0
     for source in without_label_files(list(map(str, sources))):
         lacking = dict.fromkeys(context.options.feature_column or context.field_columns)
-        start, unlabelled = position, []
+        start, refusals = position, []
         for found in find_files(source, context):
             found.file.on_idle, context.layout = on_idle, None
             before, side, is_unlabelled, origin = position, found.side, context.needs_labels, ""
@@ -122,11 +138,11 @@ def _documents(
             if context.layout is None:
                 context.understood(Layout(format=found.format))
             if is_unlabelled and position > before and not context.accepts_untagged_file():
-                unlabelled.append(_nothing_known(origin, context.layout))
+                refusals.append(_nothing_known(origin, context.layout))
                 if position > before + 1:  # A folder may have a file for each document.
-                    raise unlabelled[-1]
-        if len(unlabelled) == position - start > 0:
-            raise unlabelled[0]
+                    raise refusals[-1]
+        if len(refusals) == position - start > 0:
+            raise refusals[0]
         if lacking and position > start and context.needs_content:
             _report_lacking(source, list(lacking), context)
 
