@@ -31,6 +31,9 @@ RUNS = {
     "stack-pool": {"options": {"hidden": 2}},
     "stack-max": {"effort": "max", "tuning_tokens": 1000, "options": {"hidden": 2}},
     "mc-outside": {"method": "mc", "scores": ["other=scores.txt"]},
+    "stack-high": {"effort": "high", "encoder_in_run": True, "options": {"hidden": 2}},
+    "stack-outside": {"options": {"hidden": 2, "retriever": "index"}},
+    "stack-promise": {"options": {"hidden": 2}},
     "mc": {"method": "mc"},
     "mml": {"method": "mml"},
     "density-ratio": {"method": "density-ratio", "options": {"alpha": 0.5, "C": 1}},
@@ -42,7 +45,7 @@ def documents_of(name):
 
 
 def flags_of(name):
-    return ["--scores", f"other={HERE / 'scores.txt'}"] * (name == "mc-outside")
+    return ["--scores", f"other={HERE / 'scores.txt'}"] * name.endswith("outside")
 
 
 def _write_documents():
@@ -67,7 +70,13 @@ def _train(name, settings):
     if name == "stack-pool":  # With one label on each document.
         documents = [replace(d, labels=d.labels[:1]) for d in documents]
         documents += [mlf.Document(n, None, text) for n, (text, _) in enumerate(news(50, seed=1))]
-    if name == "stack-max":
+    if name == "stack-promise":  # Enough for a promise, and a combiner that has seen every fold.
+        return mlf.train(news(300, seed=2), test=documents, jobs=1, **settings)
+    if name == "stack-outside":
+        with chdir(HERE):
+            run = mlf.train(documents, folds=2, jobs=1, scores=["other=scores.txt"], **settings)
+        return replace(run, config=replace(run.config, run=replace(run.config.run, scores=())))
+    if "effort" in settings:
         return _with_a_random_encoder(documents, settings)
     if "vocabulary" not in settings:
         with chdir(HERE):
@@ -105,6 +114,10 @@ def main():
             call(
                 "predict", run, documents_of(name), *flags_of(name), "--out", run / "expected.jsonl"
             )
+            if name == "stack-promise":
+                promised = "--precision", 0.9, "--out", run / "promised.jsonl"
+                call("predict", run, documents_of(name), *promised)
+                call("audit", run, "--count", 5, "--out", run / "audited.jsonl")
 
 
 if __name__ == "__main__":
