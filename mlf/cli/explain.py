@@ -82,7 +82,7 @@ def explain(
         raise ConfigError("--target and --threshold decide on a document; give --text or --data")
     model = api.load(run)
     check_options(model, target, None, threshold)
-    column = None if label is None else model.column_of(label)
+    column = None if label is None else model.label_space.one(label)
     count = count or (5 if label is None else 15)
     if data is not None:
         stream = read_documents([data], replace(model.read_options, **flags.given(read_flags)))

@@ -35,10 +35,7 @@ class Hierarchy:
     @cached_property
     def ancestors(self) -> Sparse:
         """(K, K), boolean: row k holds every label above label k."""
-        reach = self.parents
-        while (further := reach + reach @ reach).nnz > reach.nnz:
-            reach = further
-        return further.sorted_indices()
+        return transitive(self.parents)
 
     @cached_property
     def main_parents(self) -> Ints:
@@ -75,3 +72,10 @@ class Hierarchy:
     def most_specific(self, labels: Sparse) -> Sparse:
         """Take from each row of `labels` (M, K) its labels' ancestors."""
         return (labels.astype(bool) > self.above(labels)).sorted_indices()
+
+
+def transitive(links: Sparse) -> Sparse:
+    """(K, K), boolean: where one or more of the `links` (K, K) lead from each row."""
+    while (further := links + links @ links).nnz > links.nnz:
+        links = further
+    return further.sorted_indices()

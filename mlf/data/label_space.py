@@ -1,7 +1,8 @@
 """The labels that a model can give. A label needs no document."""
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import chain, count
@@ -11,19 +12,37 @@ import numpy as np
 from scipy.sparse import csr_matrix, vstack
 
 from mlf.arrays import Bools, Sparse
-from mlf.data.codes import Scheme, lineage
+from mlf.data.codes import Scheme, last_step, lineage
 from mlf.data.corpus import Corpus
 from mlf.data.document import Document
 from mlf.data.hierarchy import Hierarchy
+from mlf.errors import ConfigError, DataError, suggestion
 from mlf.parts import Part, require
 
 Closure: TypeAlias = Literal["none", "ancestors", "specific"]
+
+
+@dataclass(frozen=True)
+class Meaning:
+    """What a string stands for, by the labels' numbers. False if it spells none, or has rivals."""
+
+    # One, as a rule. A concept that was taken out stands for those in its place, if there are any.
+    labels: tuple[int, ...] = ()
+    # Whether it means just those labels, and not something narrower.
+    is_exact: bool = True
+    is_known: bool = True
+    # The labels that it spells equally well.
+    rivals: tuple[int, ...] = ()
+
+    def __bool__(self) -> bool:
+        return self.is_known
 
 
 @dataclass(frozen=True, eq=False)
 class Spellings(Part, kind="label-spellings"):
     """S other ways in which a file may name labels: URIs, notations, names and former concepts."""
 
+    # A text that comes twice has rival meanings.
     texts: tuple[str, ...]
     # (S, K), boolean: the labels that each stands for, which may be none.
     labels: Sparse
@@ -33,6 +52,10 @@ class Spellings(Part, kind="label-spellings"):
     def __post_init__(self) -> None:
         is_whole = len(self.texts) == self.labels.shape[0] == len(self.is_exact)
         require(is_whole, "the spellings do not fit their labels")
+
+    @classmethod
+    def none(cls, n_labels: int) -> "Spellings":
+        return cls((), boolean_rows([], n_labels), np.zeros(0, bool))
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,10 +95,48 @@ class LabelSpace(Part, kind="label-space"):
     def hierarchy(self) -> Hierarchy:
         return Hierarchy.flat(len(self)) if self.parents is None else Hierarchy(self.parents)
 
+    def find(self, text: str) -> Meaning:
+        """Return what a file, a flag or a request means by `text`. Every look-up comes here.
+
+        An id comes first, then another spelling, and then either of these or a name, in any letter
+        case and spacing. A code may be typed in any manner of its scheme.
+        """
+        if text in self._numbers:
+            return Meaning((self._numbers[text],))
+        forms = [text, bare := unbracketed(text.strip())]
+        forms += [step.standard for step in lineage(bare, self.scheme)[-1:]]
+        rows = next(filter(None, map(self._rows_of, forms)), None)
+        rows = rows or self._loose_rows.get(loosely(forms[-1]), [])
+        meanings = {meaning.labels: meaning for meaning in map(self._meaning, reversed(rows))}
+        if len(meanings) == 1:
+            return meanings.popitem()[1]
+        return Meaning(is_known=False, rivals=tuple(sorted(set(chain.from_iterable(meanings)))))
+
+    def one(self, text: str, origin: str = "") -> int:
+        """Return the one label that `text` spells, or say why not. `origin` is a file's line."""
+        found = self.find(text)
+        if len(found.labels) == 1:
+            return found.labels[0]
+        if several := [repr(self.ids[number]) for number in found.labels or found.rivals]:
+            problem = f"{text!r} could be {' or '.join(several[:5])}{' ...' * (len(several) > 5)}"
+        else:
+            problem = f"there is no label {text!r}{suggestion(text, self.ids)}"
+        raise DataError(f"{origin}: {problem}") if origin else ConfigError(problem)
+
+    def scored(self, scores: Mapping[str, float]) -> dict[int, float]:
+        """Key another tool's scores by label. Of two spellings of one label, the higher counts."""
+        found: dict[int, float] = {}
+        for text, score in scores.items():
+            labels = (self._numbers[text],) if text in self._numbers else self.find(text).labels
+            if len(labels) == 1:
+                found[labels[0]] = max(score, found.get(labels[0], score))
+        return found
+
+    def meaning(self, label: str) -> tuple[tuple[int, ...], bool] | None:
+        return (found.labels, found.is_exact) if (found := self.find(label)) else None
+
     def respell(self, corpus: Corpus) -> Corpus:
         """Give the documents the ids of this space. A label that it lacks is kept."""
-        if not (self.spellings or self.forces_closure or self.scheme != "none"):
-            return corpus
         written = written_labels(corpus)
         if not self.forces_closure and all(label in self._numbers for label in written):
             return corpus
@@ -87,75 +148,81 @@ class LabelSpace(Part, kind="label-space"):
 
     def including(self, labels: Iterable[str]) -> "LabelSpace":
         """Append those labels that the space lacks, below the ancestors that their codes give."""
-        outside = [label for label in dict.fromkeys(labels) if self.meaning(label) is None]
-        if not outside:
-            return self
+        found = {label: self.find(label) for label in labels}
+        lineages = {
+            label: lineage(label, self.scheme)
+            for label, meaning in found.items()
+            # Without a vocabulary, a file that has both "us" and "US" has two labels.
+            if not meaning or (not self.spellings and label != self.ids[meaning.labels[0]] in found)
+        }
         added: dict[str, tuple[int, ...]] = {}  # id: parents
-        standard: dict[str, tuple[int, ...]] = {}
-        spelt: dict[str, tuple[tuple[int, ...], bool]] = {}
+        spelt: dict[str, Meaning] = {}
         # Higher classes first, so that each keeps the spelling that the file gives it.
-        lineages = {label: lineage(label, self.scheme) for label in outside}
-        for label in sorted(outside, key=lambda label: len(lineages[label])):
-            steps, above = lineages[label], tuple[int, ...]()
+        for label, steps in sorted(lineages.items(), key=lambda item: len(item[1])):
+            above = tuple[int, ...]()
             for step in steps[: self.depth]:
-                if known := self.meaning(step.standard):
-                    above = known[0] or above
-                    continue
-                if step.standard not in standard:
-                    standard[step.standard] = (len(self) + len(added),)
+                known = spelt.get(step.standard) or self.find(step.typed)
+                if not known:
+                    known = spelt[step.standard] = Meaning((len(self) + len(added),))
                     added[label if step is steps[-1] else step.typed] = above
-                above = standard[step.standard]
+                above = known.labels or above
             if not steps:
                 added[label] = ()
             elif label not in added:
-                spelt[label] = above, len(steps[: self.depth]) == len(steps)
-        return self._with(added, spelt)
+                spelt[label] = Meaning(above, is_exact=len(steps[: self.depth]) == len(steps))
+        return self._with(added).also_spelt(spelt.items()) if lineages else self
 
-    def meaning(self, label: str) -> tuple[tuple[int, ...], bool] | None:
-        """Return the labels that a file means by `label`, and whether exactly; None if unknown."""
-        if label in self._numbers:
-            return (self._numbers[label],), True
-        for text in look_up_forms(label, self.scheme):
-            if self.spellings and (row := self._spelling_rows.get(text)) is not None:
-                return _row(self.spellings.labels, row), bool(self.spellings.is_exact[row])
-            if text in self._numbers and self.spellings:
-                return (self._numbers[text],), True
-        return None
+    def also_spelt(self, spelt: Iterable[tuple[str, Meaning]]) -> "LabelSpace":
+        """Add spellings, but for those that are ids."""
+        new = [(text, meaning) for text, meaning in spelt if text not in self._numbers]
+        if not new:
+            return self
+        old = self.spellings or Spellings.none(len(self))
+        spellings = Spellings(
+            (*old.texts, *(text for text, _ in new)),
+            _grown(old.labels, [meaning.labels for _, meaning in new], len(self)),
+            np.concatenate([old.is_exact, [meaning.is_exact for _, meaning in new]]),
+        )
+        return replace(self, spellings=spellings)
 
-    def _with(
-        self, added: dict[str, tuple[int, ...]], spelt: dict[str, tuple[tuple[int, ...], bool]]
-    ) -> "LabelSpace":
-        size, blanks = len(self) + len(added), ("",) * len(added)
-
-        def grown(matrix: Sparse, rows: Sequence[Sequence[int]]) -> Sparse:
-            wider = csr_matrix(
-                (matrix.data, matrix.indices, matrix.indptr), (matrix.shape[0], size)
-            )
-            return vstack([wider, boolean_rows(rows, size)], "csr")
-
-        old = self.spellings or Spellings((), boolean_rows([], len(self)), np.zeros(0, bool))
-        is_exact = np.array([exact for _, exact in spelt.values()], bool)
+    def _with(self, added: dict[str, tuple[int, ...]]) -> "LabelSpace":
+        size, blanks, old = len(self) + len(added), ("",) * len(added), self.spellings
+        is_path = self.scheme == "path"
+        names = [last_step(id) if is_path and above else "" for id, above in added.items()]
         return replace(
             self,
             ids=(*self.ids, *added),
-            names=self.names and self.names + blanks,
+            names=column([*(self.names or ("",) * len(self)), *names]),
             synonyms=self.synonyms and self.synonyms + blanks,
             descriptions=self.descriptions and self.descriptions + blanks,
-            parents=grown(self.hierarchy.parents, list(added.values())),
-            spellings=Spellings(
-                (*old.texts, *spelt),
-                grown(old.labels, [labels for labels, _ in spelt.values()]),
-                np.concatenate([old.is_exact, is_exact]),
-            ),
+            parents=_grown(self.hierarchy.parents, list(added.values()), size),
+            spellings=old and replace(old, labels=_grown(old.labels, [], size)),
         )
+
+    # Rows 0 to K - 1 are the labels themselves, and the next S are the spellings.
+
+    def _meaning(self, row: int) -> Meaning:
+        if self.spellings is None or row < len(self):
+            return Meaning((row,))
+        row -= len(self)
+        return Meaning(_row(self.spellings.labels, row), bool(self.spellings.is_exact[row]))
+
+    def _rows_of(self, text: str) -> list[int]:
+        return [self._numbers[text]] if text in self._numbers else self._spelt_rows.get(text, [])
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
         return dict(zip(self.ids, count()))
 
     @cached_property
-    def _spelling_rows(self) -> dict[str, int]:
-        return dict(zip(self.spellings.texts if self.spellings else (), count()))
+    def _spelt_rows(self) -> dict[str, list[int]]:
+        return _grouped(zip(self.spellings.texts if self.spellings else (), count(len(self))))
+
+    @cached_property
+    def _loose_rows(self) -> dict[str, list[int]]:
+        texts = chain(self.ids, self.spellings.texts if self.spellings else ())
+        names = (pair for pair in zip(self.names, count()) if pair[0] not in self._spelt_rows)
+        return _grouped((loosely(x), row) for x, row in chain(zip(texts, count()), names) if x)
 
 
 class _Respelling:
@@ -164,7 +231,7 @@ class _Respelling:
     def __init__(self, space: LabelSpace) -> None:
         self.space = space
         self.closure = space.closure if space.forces_closure else "none"
-        self.meaning = cache(space.meaning)
+        self.find = cache(space.find)
 
     def document(self, document: Document) -> Document:
         yes, unknown = self._numbers(document.labels or ()), self._numbers(document.unknown)
@@ -189,8 +256,9 @@ class _Respelling:
         return replace(document, labels=new[0], unknown=new[1], rejected=new[2])
 
     def _numbers(self, labels: Iterable[str], *, only_exact: bool = False) -> dict[int, None]:
-        meanings = filter(None, map(self.meaning, labels))
-        kept = (numbers for numbers, is_exact in meanings if is_exact or not only_exact)
+        kept = (
+            found.labels for found in map(self.find, labels) if found.is_exact or not only_exact
+        )
         return dict.fromkeys(chain.from_iterable(kept))
 
     def _above(self, numbers: Iterable[int]) -> dict[int, None]:
@@ -205,12 +273,9 @@ def written_labels(corpus: Corpus) -> list[str]:
     return sorted({*corpus.label_names, *others})
 
 
-def look_up_forms(label: str, scheme: Scheme) -> list[str]:
-    """Return the spellings under which a label is looked up, the strictest first."""
-    bare = label.strip()
-    if bare.startswith("<") and bare.endswith(">"):  # as Annif writes a URI
-        bare = bare[1:-1]
-    return [label, bare, *(step.standard for step in lineage(bare, scheme)[-1:]), loosely(bare)]
+def unbracketed(text: str) -> str:
+    """Annif writes a URI as <URI>."""
+    return text[1:-1] if text.startswith("<") and text.endswith(">") else text
 
 
 def loosely(label: str) -> str:
@@ -225,6 +290,22 @@ def boolean_rows(rows: Sequence[Sequence[int]], width: int) -> Sparse:
     matrix = csr_matrix(entries, shape=(len(rows), width))
     matrix.sum_duplicates()
     return matrix
+
+
+def column(texts: Sequence[str]) -> tuple[str, ...]:
+    return tuple(texts) if any(texts) else ()
+
+
+def _grown(matrix: Sparse, rows: Sequence[Sequence[int]], width: int) -> Sparse:
+    wider = csr_matrix((matrix.data, matrix.indices, matrix.indptr), (matrix.shape[0], width))
+    return vstack([wider, boolean_rows(rows, width)], "csr")
+
+
+def _grouped(pairs: Iterable[tuple[str, int]]) -> dict[str, list[int]]:
+    rows = defaultdict(list)
+    for text, row in pairs:
+        rows[text].append(row)
+    return rows
 
 
 def _row(matrix: Sparse, row: int) -> tuple[int, ...]:

@@ -1,7 +1,6 @@
 """Another tool's output beside the truth."""
 
 import logging
-from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import chain
 
@@ -30,16 +29,17 @@ def evaluate_outside(
     Where the rows do not say which labels were given, those are that score `threshold` or more:
     by default ½ for probabilities, and 0 for other scores.
     """
-    known_names = {*truth.label_names, *trained, *(space.ids if space else ())}
-    rows = _in_case_of(known_names, _matched(truth, rows))
+    rows = _matched(truth, rows)
     listed = sorted({label for row in rows for label in row.scores or ()})
     if threshold is None and any(row.labels is None for row in rows):
         threshold = 0.5 if are_probabilities(rows) else 0
         log.info("The file holds only scores, so labels are given from %g up", threshold)
     given = Corpus(Document(n, _given(row, threshold)) for n, row in enumerate(rows))
-    others = {*given.label_names, *listed, *trained}
-    space = space or LabelSpace(tuple(sorted({*truth.label_names, *others})))
-    space = space.including(sorted(truth.label_names)).including(sorted(others))
+    others = sorted({*given.label_names, *listed})
+    if space is None:
+        own = LabelSpace(tuple({*truth.label_names, *trained}))
+        space = LabelSpace(tuple(sorted(own.including(others).ids)))
+    space = space.including(sorted(truth.label_names)).including(sorted({*others, *trained}))
     tagged, given = space.respell(truth.tagged()), space.respell(given)
     known, used = tagged.truth(space.ids), {*tagged.label_names, *given.label_names, *trained}
     predicted = known.known_of(given.label_matrix(space.ids))
@@ -52,7 +52,7 @@ def evaluate_outside(
         log.warning("nearly every label is given to every document; --threshold sets a cut-off")
     ranked: tuple[Ints, Floats] | tuple[None, None] = None, None
     if listed:
-        labels, scores = _ranked(rows, space, listed)
+        labels, scores = _ranked(rows, space)
         ranked = best_first(labels, np.where(known.are_known(labels), scores, -np.inf))
     is_used = among(space.ids, used)
     return Evaluation(
@@ -90,44 +90,17 @@ def _matched(truth: Corpus, rows: Sequence[Scored]) -> list[Scored]:
     return [row for row, document in zip(own, truth.documents, strict=True) if document.is_tagged]
 
 
-def _in_case_of(known: set[str], rows: list[Scored]) -> list[Scored]:
-    """Give a label the letter case of a known one, where neither side has a rival spelling."""
-    used = {label for row in rows for label in chain(row.scores or (), row.labels or ())}
-    spellings = Counter(map(str.casefold, known | used))
-    unused = {label.casefold(): label for label in known - used}
-    meant = {
-        label: unused[key]
-        for label in used - known
-        if (key := label.casefold()) in unused and spellings[key] == 2
-    }
-    if not meant:
-        return rows
-    return [
-        row._replace(
-            scores=row.scores and {meant.get(k, k): score for k, score in row.scores.items()},
-            labels=row.labels and tuple(meant.get(k, k) for k in row.labels),
-        )
-        for row in rows
-    ]
-
-
 def _given(row: Scored, threshold: float | None) -> tuple[str, ...]:
     if threshold is None or row.scores is None:
         return row.labels or ()
     return tuple(label for label, score in row.scores.items() if score >= threshold)
 
 
-def _ranked(
-    rows: Sequence[Scored], space: LabelSpace, listed: Sequence[str]
-) -> tuple[Ints, Floats]:
-    """(M, C), in the rows' own order. Of two spellings of one label, the higher score counts."""
-    columns = {label: (space.meaning(label) or [()])[0] for label in listed}
+def _ranked(rows: Sequence[Scored], space: LabelSpace) -> tuple[Ints, Floats]:
+    """(M, C), in the rows' own order."""
     width = max(len(row.scores or ()) for row in rows)
     labels, scores = np.zeros((len(rows), width), np.int32), np.full((len(rows), width), -np.inf)
     for n, row in enumerate(rows):
-        own: dict[int, float] = {}
-        for label, score in (row.scores or {}).items():
-            for column in columns[label][:1]:
-                own[column] = max(score, own.get(column, score))
+        own = space.scored(row.scores or {})
         labels[n, : len(own)], scores[n, : len(own)] = list(own), list(own.values())
     return labels, scores

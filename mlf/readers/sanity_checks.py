@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 
 from mlf.data.corpus import Corpus
+from mlf.data.label_space import LabelSpace
 from mlf.readers.flags import MISSING
 from mlf.readers.options import ReadOptions
 
@@ -17,7 +18,7 @@ _LEAST_TO_JUDGE = 20
 
 def warn_of_likely_misreads(train: Corpus, test: Corpus | None, options: ReadOptions) -> None:
     """Log the first warning of each kind."""
-    names = sorted({*train.label_names, *(test.label_names if test else ())})
+    names = sorted(LabelSpace(train.label_names).including(test.label_names if test else ()).ids)
     kinds = [_twin_labels(names), _missing_values(names), _constant_labels(train)]
     if all(len(d.labels or ()) < 2 and d.rejected is None for d in train.documents):
         kinds += [_unsplit_labels(train, options), _row_per_label(train)]

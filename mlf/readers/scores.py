@@ -119,7 +119,7 @@ class OutsideScores:
     def require_some_of(self, labels: LabelSpace) -> None:
         for path, rows in chain.from_iterable(self._files.values()):
             listed = dict.fromkeys(label for row in rows for label in _as_scores(row))
-            if listed and not any(map(labels.meaning, listed)):
+            if listed and not any(map(labels.find, listed)):
                 example = next(iter(listed))
                 raise DataError(f"{path}: no label, such as {example!r}, is one of the model's")
 

@@ -118,7 +118,7 @@ def _explain(served: Served, body: ExplainRequest) -> dict[str, Any]:
     check_options(model, target, None, threshold, spelt=str)
     document = document_of((body.documents or [Input(text=body.text)])[0], 0, "documents.0", model)
     try:
-        column = None if body.label is None else model.column_of(body.label)
+        column = None if body.label is None else model.label_space.one(body.label)
     except MlfError as error:
         raise FieldError("label", str(error)) from None
     every = explain_document(model, document, label=column, target=target, threshold=threshold)

@@ -24,7 +24,7 @@ def document_of(given: Input | Mapping[str, Any], n: int, where: str, model: Mod
     if lacking := [name for name in model.space.outside_names if name not in (scores or {})]:
         raise FieldError(f"{where}.scores", f"this model needs the scores of {lacking[0]}")
     for name, own in (scores or {}).items():
-        if len(own) > 1 and not any(map(model.label_space.meaning, own)):
+        if len(own) > 1 and not any(map(model.label_space.find, own)):
             raise FieldError(f"{where}.scores.{name}", "has none of the model's labels")
     if reads_numbers := model.space.content == "numeric features":
         record["text"] = ""

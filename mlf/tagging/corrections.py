@@ -7,7 +7,6 @@ from dataclasses import replace
 
 from mlf.data import Corpus, Document
 from mlf.data.label_space import LabelSpace
-from mlf.errors import DataError, suggestion
 from mlf.features.tokens import normalized
 from mlf.readers.corrections import Correction
 from mlf.readers.loader import unguarded
@@ -24,15 +23,12 @@ def corrected(corpus: Corpus, corrections: Sequence[Correction], labels: LabelSp
         rows_of[unguarded(str(document.id))].append(row)
     unmatched = []
     for correction in corrections:
-        meant = (labels.meaning(correction.label) or [()])[0]
-        if len(meant) != 1:
-            hint = suggestion(correction.label, labels.ids)
-            raise DataError(f"{correction.origin}: there is no label {correction.label!r}{hint}")
+        label = labels.ids[labels.one(correction.label, correction.origin)]
         # An id may be only a position, which passes to another document when the file changes.
         quoted, rows = _start(correction.text), rows_of.get(correction.id, [])
         rows = [row for row in rows if _start(documents[row].text or "").startswith(quoted)]
         for row in rows:
-            documents[row] = _with_answer(documents[row], labels.ids[meant[0]], correction)
+            documents[row] = _with_answer(documents[row], label, correction)
         unmatched += [] if rows else [correction]
     if unmatched:
         log.warning(

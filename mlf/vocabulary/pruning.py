@@ -7,17 +7,22 @@ import numpy as np
 from scipy.sparse import csr_matrix, diags, vstack
 
 from mlf.arrays import Bools, Ints, Sparse
-from mlf.data.hierarchy import Hierarchy
-from mlf.data.label_space import LabelSpace, Spellings, boolean_rows
-from mlf.vocabulary.thesaurus import Thesaurus
+from mlf.data.hierarchy import Hierarchy, transitive
+from mlf.data.label_space import LabelSpace, Spellings, boolean_rows, column
+from mlf.vocabulary.concept import Concept
 
 
-def without_deprecated(space: LabelSpace, thesaurus: Thesaurus) -> LabelSpace:
+def without_deprecated(space: LabelSpace, concepts: Sequence[Concept]) -> LabelSpace:
     """Take the deprecated concepts out. Their spellings lead to their replacements."""
-    gone = np.array([concept.is_deprecated for concept in thesaurus.concepts], bool)
-    if not gone.any():
+    replaced = {n: c.replacements for n, c in enumerate(concepts) if c.is_deprecated}
+    if not replaced:
         return space
-    successors = boolean_rows(list(map(thesaurus.successors, range(len(space)))), len(space))
+    gone = np.isin(np.arange(len(space)), list(replaced))
+    rows = [
+        [k for id in replaced[n] for k in space.find(id).labels] if n in replaced else [n]
+        for n in range(len(space))
+    ]
+    successors = transitive(boolean_rows(rows, len(space))) @ diags(~gone, dtype=bool, format="csr")
     # The children of a concept that has one replacement now belong to that.
     is_exact = successors.getnnz(axis=1) == 1
     moved = space.parents @ _rows_where(gone & is_exact, successors)
@@ -96,7 +101,3 @@ def _take(space: LabelSpace, numbers: Sequence[int] | Ints) -> LabelSpace:
         parents=parents if parents.nnz else None,
         spellings=replace(space.spellings, labels=leads),
     )
-
-
-def column(texts: list[str]) -> tuple[str, ...]:
-    return tuple(texts) if any(texts) else ()

@@ -7,26 +7,22 @@ from dataclasses import replace
 from itertools import chain
 from types import MappingProxyType
 
-import numpy as np
-
 from mlf.data.codes import Scheme, decimal_scheme, is_path, lineage
 from mlf.data.corpus import Corpus
-from mlf.data.hierarchy import Hierarchy
-from mlf.data.label_space import Closure, LabelSpace, Spellings, boolean_rows
+from mlf.data.label_space import Closure, LabelSpace, Meaning, column
 from mlf.errors import ConfigError, DataError
 from mlf.readers.options import ReadOptions
 from mlf.vocabulary.closure import observed_closure, unused_ancestors
-from mlf.vocabulary.concept import Concept, tidy
+from mlf.vocabulary.concept import Concept
 from mlf.vocabulary.files import read_vocabulary
 from mlf.vocabulary.options import LabelOptions
 from mlf.vocabulary.pruning import (
-    column,
     sorted_by_id,
     with_names_passed_up,
     without,
     without_deprecated,
 )
-from mlf.vocabulary.thesaurus import MANNERS, Manner, Thesaurus
+from mlf.vocabulary.thesaurus import MANNERS, Manner, linked, unlinked, with_names
 
 logger = logging.getLogger(__name__)
 
@@ -55,20 +51,16 @@ def label_space(
         _require_no_hierarchy_options(options)
         return LabelSpace(labels, column([names.get(label, "") for label in labels]))
 
-    thesaurus = Thesaurus(concepts, scheme)
-    thesaurus.give_names(names)
-    lacking = [label for label in labels if thesaurus.find(label) is None]
-    for label in lacking:
-        thesaurus.keep(label)
-    is_flat = options.hierarchy == "none"
-    hierarchy = Hierarchy.flat(len(thesaurus.concepts)) if is_flat else thesaurus.hierarchy()
-    if not hierarchy.parents.nnz:
+    if options.hierarchy == "none":
+        concepts = [replace(concept, parents=()) for concept in concepts]
+    space = with_names(unlinked(concepts, scheme), names)
+    lacking = [label for label in labels if not space.find(label)]
+    space = with_names(linked(space, concepts, lacking), names)
+    if not space.hierarchy.parents.nnz:
         _require_no_hierarchy_options(options)
-    thesaurus.give_names(names)
+    space = without_deprecated(_spelt_as_in(train, space, concepts), concepts)
     if options.vocabulary:
-        _warn(options.vocabulary, thesaurus, labels, lacking)
-
-    space = without_deprecated(_whole_space(thesaurus, hierarchy, train), thesaurus)
+        _warn(options.vocabulary, lacking, [x for x in labels if not space.find(x).labels])
     if options.label_depth:
         too_deep = space.hierarchy.depths > options.label_depth
         space = without(with_names_passed_up(space, too_deep), too_deep, lead_upward=True)
@@ -116,14 +108,13 @@ def _require_no_hierarchy_options(options: LabelOptions) -> None:
         )
 
 
-def _warn(file: str, thesaurus: Thesaurus, labels: Sequence[str], lacking: Sequence[str]) -> None:
+def _warn(file: str, lacking: Sequence[str], gone: Sequence[str]) -> None:
     if lacking:
         logger.warning(
             "%s: has no single concept for %s of the training files; they are kept as they are",
             *(file, _counted(lacking)),
         )
-    numbers = {label: thesaurus.find(label) for label in labels}
-    if gone := [x for x, n in numbers.items() if n is not None and not thesaurus.successors(n)]:
+    if gone:
         logger.warning(
             "%s: deprecates %s of the training files and names no replacement; they are left out",
             *(file, _counted(gone)),
@@ -136,37 +127,20 @@ def _counted(labels: Sequence[str]) -> str:
     return f"{len(labels):,} labels ({labels[0]!r}, {labels[1]!r}{', ...' * (len(labels) > 2)})"
 
 
-def _whole_space(thesaurus: Thesaurus, hierarchy: Hierarchy, train: Corpus) -> LabelSpace:
-    """Return a label for each concept, in the thesaurus's order."""
-    concepts, ids = thesaurus.concepts, _ids(thesaurus, train)
-    spelt = {text: n for text, n in thesaurus.spellings.items() if n >= 0 and text != ids[n]}
-    labels = boolean_rows([(number,) for number in spelt.values()], len(ids))
-    synonyms = (tidy((c.name, *c.synonyms, *c.translations))[bool(c.name) :] for c in concepts)
-    return LabelSpace(
-        tuple(ids),
-        column([concept.name for concept in concepts]),
-        column(list(map("\n".join, synonyms))),
-        column([concept.description for concept in concepts]),
-        hierarchy.parents,
-        spellings=Spellings(tuple(spelt), labels, np.ones(len(spelt), bool)),
-        scheme=thesaurus.scheme,
-    )
-
-
-def _ids(thesaurus: Thesaurus, train: Corpus) -> list[str]:
+def _spelt_as_in(train: Corpus, space: LabelSpace, concepts: Sequence[Concept]) -> LabelSpace:
     """Spell each concept as most documents do, or else in the manner of most other concepts."""
     uses = Counter(chain.from_iterable(document.labels or () for document in train.documents))
-    typed: dict[int | None, str] = {}
+    typed: dict[int, str] = {}
     for label in sorted(uses, key=lambda label: (-uses[label], label)):
-        typed.setdefault(thesaurus.find(label), label)
-    concepts = thesaurus.concepts
-    sample = [(concepts[n], x) for n, x in typed.items() if n is not None and concepts[n].origin]
+        typed.setdefault(space.one(label), label)
+    sample = [(concepts[n], x) for n, x in typed.items() if n < len(concepts)][:_LABELS_JUDGED]
     manners: list[Manner] = [*MANNERS, lambda concept: (f"<{concept.id}>",)]
-    fits = {spell: sum(x in spell(c) for c, x in sample[:_LABELS_JUDGED]) for spell in manners}
+    fits = {spell: sum(x in spell(c) for c, x in sample) for spell in manners}
     usual = sorted(filter(fits.__getitem__, manners), key=lambda spell: -fits[spell])
 
-    def alike(number: int) -> str:
-        texts = (text for spell in usual for text in spell(concepts[number]))
-        return next((x for x in texts if thesaurus.find(x) == number), concepts[number].id)
+    def alike(n: int) -> str:
+        texts = (text for spell in usual if n < len(concepts) for text in spell(concepts[n]))
+        return next((x for x in texts if space.find(x).labels == (n,)), space.ids[n])
 
-    return [typed.get(number) or alike(number) for number in range(len(concepts))]
+    respelt = replace(space, ids=tuple(typed.get(n) or alike(n) for n in range(len(space))))
+    return respelt.also_spelt((id, Meaning((n,))) for n, id in enumerate(space.ids))

@@ -1,21 +1,22 @@
-"""Concepts with their links resolved and checked, and the spellings that lead to each."""
+"""Concepts to a space with a label for each, in their order, and with their links checked."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
-from mlf.data.codes import Scheme, Step, last_step, lineage
-from mlf.data.hierarchy import Hierarchy
-from mlf.data.label_space import boolean_rows, look_up_forms, loosely
+from scipy.sparse import vstack
+
+from mlf.data.codes import Scheme, Step, lineage
+from mlf.data.label_space import LabelSpace, Meaning, Spellings, boolean_rows, column
 from mlf.errors import DataError, suggestion
-from mlf.vocabulary.concept import Concept
+from mlf.vocabulary.concept import Concept, tidy
 from mlf.vocabulary.skos import local_name
 
 Manner: TypeAlias = Callable[[Concept], Sequence[str]]
 
 # The ways in which a file may spell a concept. Where two concepts share a spelling, the earlier
-# way wins, and then the concept that has it in a later way too. Else it leads to neither.
+# way wins, and then the concept that has it in a later way too. Else they are rivals.
 MANNERS: tuple[Manner, ...] = (
     lambda concept: (concept.id,),
     lambda concept: concept.notations,
@@ -23,115 +24,83 @@ MANNERS: tuple[Manner, ...] = (
     lambda concept: concept.translations,
     lambda concept: (local_name(concept.id),) if concept.id.startswith(("http", "urn:")) else (),
 )
-_AMBIGUOUS = -1
 
 
-class Thesaurus:
-    """N concepts, by number. Those of the vocabulary come first."""
-
-    def __init__(self, concepts: Sequence[Concept], scheme: Scheme) -> None:
-        _refuse_repeats(concepts)
-        self.concepts, self.scheme = list(concepts), scheme
-        self.spellings: dict[str, int] = {}
-        self._rivals: dict[str, set[int]] = {}
-        for manner in MANNERS:
-            self._learn(manner)
-        if scheme != "none":
-            self._learn(lambda concept: [step.standard for step in self._lineage(concept)[-1:]])
-        self._learn(lambda c: [loosely(text) for text in (c.name, *c.translations) if text])
-        self._learn(lambda c: [loosely(text) for text in (c.id, *c.notations)])
-
-    def find(self, label: str) -> int | None:
-        for text in look_up_forms(label, self.scheme):
-            if text in self.spellings:
-                return None if self.spellings[text] == _AMBIGUOUS else self.spellings[text]
-        return None
-
-    def keep(self, label: str) -> None:
-        """Make a concept of a label that the vocabulary lacks, unless its code has one already."""
-        steps = lineage(label, self.scheme)
-        if not steps or self.spellings.get(steps[-1].standard, _AMBIGUOUS) == _AMBIGUOUS:
-            self._add(label)
-
-    def give_names(self, names: Mapping[str, str]) -> None:
-        """Let each name lead to its code's concept, and name it if it has no name."""
-        for code, name in names.items():
-            if (number := self.find(code)) is not None:
-                self.spellings.setdefault(name, number)
-                if not self.concepts[number].name:
-                    self.concepts[number] = replace(self.concepts[number], name=name)
-
-    def hierarchy(self) -> Hierarchy:
-        """Link each concept to its parents, adding the classes that codes and paths imply."""
-        parents: list[list[int]] = []
-        for concept in self.concepts:  # which grows meanwhile
-            stated = [self._linked(concept, parent) for parent in concept.parents]
-            parents.append(stated or [self._class(s) for s in self._lineage(concept)[-2:-1]])
-        hierarchy = Hierarchy(boolean_rows(parents, len(parents)))
-        if cycle := [self.concepts[number] for number in hierarchy.cycle()]:
-            origin = next(concept.origin for concept in cycle if concept.origin)
-            shown = [concept.id for concept in cycle[:10]] + ["..."] * (len(cycle) > 10)
-            chain = " < ".join([*shown, cycle[0].id])
-            raise DataError(f"{origin}: {cycle[0].id!r} is its own ancestor: {chain}")
-        return hierarchy
-
-    def successors(self, number: int) -> list[int]:
-        """Return the concepts in use that a concept leads to: itself, unless it is deprecated."""
-        seen, waiting = {number}, [number]
-        for each in waiting:
-            concept = self.concepts[each]
-            if concept.is_deprecated:
-                new = {self.spellings[id] for id in concept.replacements} - seen
-                seen |= new
-                waiting += sorted(new)
-        return [each for each in waiting if not self.concepts[each].is_deprecated]
-
-    def _add(self, label: str) -> int:
-        steps = lineage(label, self.scheme)
-        name = last_step(label) if self.scheme == "path" and len(steps) > 1 else ""
-        self.spellings[label] = number = len(self.concepts)
-        self.concepts.append(Concept(label, name=name))
-        if steps:
-            self.spellings.setdefault(steps[-1].standard, number)
-        return number
-
-    def _learn(self, spell: Callable[[Concept], Iterable[str]]) -> None:
-        owners: dict[str, set[int]] = defaultdict(set)
-        for number, concept in enumerate(self.concepts):
+def unlinked(concepts: Sequence[Concept], scheme: Scheme) -> LabelSpace:
+    _refuse_repeats(concepts)
+    owners: dict[str, set[int]] = {}
+    for spell in (*MANNERS, lambda c: [step.standard for step in _lineage(c, scheme)[-1:]]):
+        claims = defaultdict(set)
+        for number, concept in enumerate(concepts):
             for text in spell(concept):
-                if text not in self.spellings or number in self._rivals.get(text, ()):
-                    owners[text].add(number)
-        for text, numbers in owners.items():
-            if len(numbers) > 1:  # A deprecated concept often leaves its name to its replacement.
-                numbers = {n for n in numbers if not self.concepts[n].is_deprecated} or numbers
-            self._rivals.pop(text, None)
-            if len(numbers) > 1:
-                self._rivals[text] = numbers
-            self.spellings[text] = _AMBIGUOUS if len(numbers) > 1 else min(numbers)
+                if text not in owners or number in owners[text]:
+                    claims[text].add(number)
+        for text, numbers in claims.items():
+            # A deprecated concept often leaves its name to its replacement.
+            owners[text] = {n for n in numbers if not concepts[n].is_deprecated} or numbers
+    synonyms = (tidy((c.name, *c.synonyms, *c.translations))[bool(c.name) :] for c in concepts)
+    return LabelSpace(
+        tuple(concept.id for concept in concepts),
+        column([concept.name for concept in concepts]),
+        column(list(map("\n".join, synonyms))),
+        column([concept.description for concept in concepts]),
+        spellings=Spellings.none(len(concepts)),
+        scheme=scheme,
+    ).also_spelt((text, Meaning((n,))) for text, numbers in owners.items() for n in sorted(numbers))
 
-    def _lineage(self, concept: Concept) -> list[Step]:
-        if self.scheme == "none":
-            return []
-        codes = (concept.id,) if self.scheme == "path" else (*concept.notations, concept.id)
-        return next(filter(None, (lineage(code, self.scheme) for code in codes)), [])
 
-    def _class(self, step: Step) -> int:
-        if self.spellings.get(step.standard, _AMBIGUOUS) == _AMBIGUOUS:
-            self.spellings[step.standard] = self._add(step.typed)
-        return self.spellings[step.standard]
+def with_names(space: LabelSpace, names: Mapping[str, str]) -> LabelSpace:
+    """Let each name lead to its code's concept, and name it if it has no name."""
+    own, spelt = list(space.names or ("",) * len(space)), dict[str, Meaning]()
+    taken = set(space.spellings.texts if space.spellings else ())
+    for code, name in names.items():
+        if found := space.find(code):
+            own[found.labels[0]] = own[found.labels[0]] or name
+            if name not in taken:
+                spelt.setdefault(name, found)
+    return replace(space, names=column(own)).also_spelt(spelt.items()) if names else space
 
-    def _linked(self, concept: Concept, parent: str) -> int:
-        if (number := self.find(parent)) is not None:
-            return number
-        if loosely(parent) in self._rivals:
-            raise DataError(f"{concept.origin}: several concepts are called {parent!r}; give an id")
-        hint = suggestion(parent, (each.id for each in self.concepts if each is not concept))
-        if any(mark in parent for mark in ",;"):
-            hint = "; put | between several parents"
+
+def linked(space: LabelSpace, concepts: Sequence[Concept], labels: Sequence[str]) -> LabelSpace:
+    """Add `labels`, the classes that codes and paths imply, and each concept's parents."""
+    implied = [
+        [] if concept.parents else [s.typed for s in _lineage(concept, space.scheme)[-2:-1]]
+        for concept in concepts
+    ]
+    space = space.including([*labels, *(parent for own in implied for parent in own)])
+    parents = [
+        [_parent(space, concept, parent) for parent in concept.parents or own]
+        for concept, own in zip(concepts, implied, strict=True)
+    ]
+    rows = boolean_rows(parents, len(space)), space.hierarchy.parents[len(concepts) :]
+    space = replace(space, parents=vstack(rows, "csr"))
+    if cycle := space.hierarchy.cycle():
+        shown = [space.ids[number] for number in cycle[:10]] + ["..."] * (len(cycle) > 10)
         raise DataError(
-            f"{concept.origin}: the parent {parent!r} of {concept.id!r} is not in the vocabulary"
-            + hint
+            f"{concepts[min(cycle)].origin}: {shown[0]!r} is its own ancestor: "
+            + " < ".join([*shown, shown[0]])
         )
+    return space
+
+
+def _lineage(concept: Concept, scheme: Scheme) -> list[Step]:
+    if scheme == "none":
+        return []
+    codes = (concept.id,) if scheme == "path" else (*concept.notations, concept.id)
+    return next(filter(None, (lineage(code, scheme) for code in codes)), [])
+
+
+def _parent(space: LabelSpace, concept: Concept, parent: str) -> int:
+    if found := space.find(parent):
+        return found.labels[0]
+    if found.rivals:
+        raise DataError(f"{concept.origin}: several concepts are called {parent!r}; give an id")
+    hint = suggestion(parent, (id for id in space.ids if id != concept.id))
+    if any(mark in parent for mark in ",;"):
+        hint = "; put | between several parents"
+    raise DataError(
+        f"{concept.origin}: the parent {parent!r} of {concept.id!r} is not in the vocabulary{hint}"
+    )
 
 
 def _refuse_repeats(concepts: Sequence[Concept]) -> None:

@@ -96,7 +96,7 @@ def test_a_workbook_and_a_compressed_table(tmp_path):
 def test_annifs_tsv(tmp_path):
     space = space_of(tmp_path / "v.tsv", f"<{EX}a>\tFood, raw\t1\n<{EX}b>\tFruit\n")
     assert (space.ids, space.names) == ((EX + "a", EX + "b"), ("Food, raw", "Fruit"))
-    assert space.meaning("1") == ((0,), True)
+    assert space.one("1") == 0
 
 
 def test_annifs_csv_is_named_in_the_language(tmp_path):
@@ -116,7 +116,7 @@ def test_skos(tmp_path, syntax):
         EX + "nuts": ("Nuts", ["Noix"], "", [EX + "fruit"]),
     }
     for spelling in (EX + "berries", f"<{EX}fruit>", "1.1", "Beeren", "OBST", "Fruit", "fruit"):
-        assert space.meaning(spelling) == ((1,), True)
+        assert space.one(spelling) == 1
 
 
 @pytest.mark.parametrize(

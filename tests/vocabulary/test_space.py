@@ -1,6 +1,7 @@
 import pytest
 
 from mlf.data import Corpus, Document
+from mlf.data.label_space import Meaning
 from mlf.errors import ConfigError, DataError
 from mlf.parts import from_arrays, to_arrays
 from mlf.vocabulary.options import LabelOptions
@@ -44,7 +45,27 @@ def build(tmp_path):
 def test_plain_labels_make_a_plain_space(build):
     space = build(["oil", "Oil"], ["gas"], table=None)
     assert (space.ids, space.names, space.parents) == (("Oil", "gas", "oil"), (), None)
-    assert space.respell(test := corpus(["GAS"])) is test
+    assert labels_of(space.respell(corpus(["GAS"], ["OIL"]))) == [("gas",), ("OIL",)]
+    assert space.respell(told_apart := corpus(["GAS"], ["gas"])) is told_apart
+
+
+def test_a_string_spells_a_label_or_none_or_has_rivals(build):
+    space = build(["x:fruit"])
+    for text in ("x:fruit", "<x:fruit>", "X:FRUIT", "11", "Fruit", " fruit "):
+        assert space.ids[space.one(text)] == "x:fruit"
+    assert space.find("Pear") == Meaning(is_known=False)
+    for text in ("Apple", "APPLE"):
+        assert not space.find(text)
+        assert [space.ids[n] for n in space.find(text).rivals] == ["x:apple", "x:mac"]
+    with pytest.raises(ConfigError, match="'Apple' could be 'x:apple' or 'x:mac'"):
+        space.one("Apple")
+    with pytest.raises(DataError, match="f:3: there is no label 'x:frut'; did you mean 'x:fruit'"):
+        space.one("x:frut", "f:3")
+
+
+def test_scores_are_keyed_by_label(build):
+    space = build(["gas", "oil"], table=None, names={"oil": "Crude"})
+    assert space.scored({"GAS": 0.2, "gas": 0.1, "crude": 0.5, "coal": 1}) == {0: 0.2, 1: 0.5}
 
 
 @pytest.mark.parametrize(
