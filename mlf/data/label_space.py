@@ -1,12 +1,13 @@
 """The labels that a model can give. A label needs no document."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import chain, count
-from typing import Literal, TypeAlias, get_args
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 from scipy.sparse import csr_matrix, vstack
@@ -16,10 +17,23 @@ from mlf.data.codes import Scheme, last_step, lineage
 from mlf.data.corpus import Corpus
 from mlf.data.document import Document
 from mlf.data.hierarchy import Hierarchy
+from mlf.data.language_tags import are_kin, nearest_first
 from mlf.errors import ConfigError, DataError, suggestion
 from mlf.parts import Part, require
 
 Closure: TypeAlias = Literal["none", "ancestors", "specific"]
+
+URI = re.compile(r"<[^<>\s]+>|(?:https?://|urn:)\S+")
+# The fields of a `LabelSpace` that hold a text for each label, or are empty.
+TEXTS = "names", "synonyms", "descriptions", "uris", "notations", "translations"
+
+
+class Subject(NamedTuple):
+    """A label as a catalogue cites it. It has a URI and a name, be they only its id."""
+
+    uri: str
+    name: str
+    notation: str
 
 
 @dataclass(frozen=True)
@@ -62,6 +76,8 @@ class Spellings(Part, kind="label-spellings"):
 class LabelSpace(Part, kind="label-space"):
     """K labels. The other tuples are empty, or have an entry for each id, with "" for none."""
 
+    version = 2
+
     # As the training files spell them.
     ids: tuple[str, ...]
     names: tuple[str, ...] = ()
@@ -78,10 +94,31 @@ class LabelSpace(Part, kind="label-space"):
     # How a label outside the space tells its ancestors, and the depth to which it is cut.
     scheme: Scheme = "none"
     depth: int | None = None
+    # Its id in the vocabulary, however the training files spell it: a URI, in SKOS and for Annif.
+    uris: tuple[str, ...] = ()
+    notations: tuple[str, ...] = ()
+    # Its name in each language, as lines of a language's tag, a tab and the name.
+    translations: tuple[str, ...] = ()
+
+    @classmethod
+    def migrate(cls, fields: dict[str, Any], version: int) -> dict[str, Any]:
+        if version < 2 and (spellings := fields.get("spellings")):
+            # The URIs were only spellings. Beside a former concept's, a label's own cannot be told.
+            uris: list[dict[str, str]] = [{} for _ in fields["ids"]]
+            for row, label in zip(*spellings.labels.nonzero(), strict=True):
+                if spellings.is_exact[row] and URI.fullmatch(text := spellings.texts[row]):
+                    uris[label].setdefault(loosely(text), text)
+            fields["uris"] = column(
+                [
+                    own.popitem()[1] if len(own) == 1 and not URI.fullmatch(id) else ""
+                    for id, own in zip(fields["ids"], uris, strict=True)
+                ]
+            )
+        return fields
 
     def __post_init__(self) -> None:
         size = len(self.ids)
-        texts = self.names, self.synonyms, self.descriptions
+        texts = (getattr(self, field) for field in TEXTS)
         require(all(len(each) in (0, size) for each in texts), "the names do not fit the labels")
         require(self.parents is None or self.parents.shape == (size, size), "misshapen parents")
         require(not self.spellings or self.spellings.labels.shape[1] == size, "misshapen spellings")
@@ -94,6 +131,28 @@ class LabelSpace(Part, kind="label-space"):
     @cached_property
     def hierarchy(self) -> Hierarchy:
         return Hierarchy.flat(len(self)) if self.parents is None else Hierarchy(self.parents)
+
+    @cached_property
+    def languages(self) -> tuple[str, ...]:
+        """The tags of the languages in which the vocabulary names its concepts, in lower case."""
+        return tuple(sorted(set(chain.from_iterable(map(_by_language, self.translations)))))
+
+    def subject(self, number: int, language: str | None = None) -> Subject:
+        """Name a label in `language` if it has a name in it, and else as in training."""
+        uri, name, notation, translations = (
+            texts[number] if texts else ""
+            for texts in (self.uris, self.names, self.notations, self.translations)
+        )
+        names = _by_language(translations) if language else {}
+        if language and (kin := [tag for tag in names if are_kin(tag, language)]):
+            name = names[nearest_first(kin, language)[0]]
+        return Subject(uri or unbracketed(self.ids[number]), name or self.ids[number], notation)
+
+    def named_in(self, language: str) -> "LabelSpace":
+        if not any(are_kin(tag, language) for tag in self.languages):
+            known = ", ".join(self.languages) or "no stated language"
+            raise ConfigError(f"no label has a name in {language!r}; the names are in {known}")
+        return replace(self, names=tuple(self.subject(n, language).name for n in range(len(self))))
 
     def find(self, text: str) -> Meaning:
         """Return what a file, a flag or a request means by `text`. Every look-up comes here.
@@ -189,12 +248,12 @@ class LabelSpace(Part, kind="label-space"):
         size, blanks, old = len(self) + len(added), ("",) * len(added), self.spellings
         is_path = self.scheme == "path"
         names = [last_step(id) if is_path and above else "" for id, above in added.items()]
+        texts: dict[str, Any] = {x: getattr(self, x) and getattr(self, x) + blanks for x in TEXTS}
+        texts["names"] = column([*(self.names or ("",) * len(self)), *names])
         return replace(
             self,
             ids=(*self.ids, *added),
-            names=column([*(self.names or ("",) * len(self)), *names]),
-            synonyms=self.synonyms and self.synonyms + blanks,
-            descriptions=self.descriptions and self.descriptions + blanks,
+            **texts,
             parents=_grown(self.hierarchy.parents, list(added.values()), size),
             spellings=old and replace(old, labels=_grown(old.labels, [], size)),
         )
@@ -294,6 +353,10 @@ def boolean_rows(rows: Sequence[Sequence[int]], width: int) -> Sparse:
 
 def column(texts: Sequence[str]) -> tuple[str, ...]:
     return tuple(texts) if any(texts) else ()
+
+
+def _by_language(translations: str) -> dict[str, str]:
+    return dict(line.partition("\t")[::2] for line in translations.split("\n") if line)
 
 
 def _grown(matrix: Sparse, rows: Sequence[Sequence[int]], width: int) -> Sparse:

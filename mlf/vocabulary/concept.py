@@ -1,7 +1,9 @@
 """One entry of a vocabulary, as every reader gives it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+
+from mlf.data.language_tags import nearest_first, tag_of
 
 
 @dataclass(slots=True)
@@ -9,9 +11,8 @@ class Concept:
     id: str
     # "file:line", for messages.
     origin: str = ""
-    name: str = ""
-    # Its names in other languages.
-    translations: tuple[str, ...] = ()
+    # Pairs of a language's tag, or "", and a name. The first is the one that is shown.
+    names: tuple[tuple[str, str], ...] = ()
     synonyms: tuple[str, ...] = ()
     description: str = ""
     notations: tuple[str, ...] = ()
@@ -20,15 +21,26 @@ class Concept:
     replacements: tuple[str, ...] = ()
     is_deprecated: bool = False
 
+    @property
+    def name(self) -> str:
+        return self.names[0][1] if self.names else ""
 
-def preferred_first(texts: Mapping[str, Sequence[str]], language: str) -> list[Sequence[str]]:
-    """Order texts by their language tags: `language`, no tag, English, and then the others."""
+    @property
+    def translations(self) -> list[str]:
+        return [name for _, name in self.names[1:]]
 
-    def rank(tag: str) -> tuple[bool, bool, bool, str]:
-        code = tag.lower().replace("_", "-").partition("-")[0]
-        return code != language, code != "", code != "en", tag
 
-    return [texts[tag] for tag in sorted(texts, key=rank) if texts[tag]]
+def preferred_first(texts: Iterable[tuple[str, str]], language: str) -> tuple[tuple[str, str], ...]:
+    """Tidy pairs of a tag and a text, and put those first that are nearest to `language`."""
+    by_tag: dict[str, list[str]] = {}
+    for tag, text in texts:
+        by_tag.setdefault(tag_of(tag), []).append(text)
+    tags = nearest_first(by_tag, language) if len(by_tag) > 1 else by_tag
+    return tuple((tag, text) for tag in tags for text in tidy(by_tag[tag]))
+
+
+def in_first_language(texts: Sequence[tuple[str, str]]) -> str:
+    return " ".join(text for tag, text in texts if tag == texts[0][0])
 
 
 def tidy(texts: Iterable[str]) -> tuple[str, ...]:

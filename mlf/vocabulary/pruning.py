@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_matrix, diags, vstack
 
 from mlf.arrays import Bools, Ints, Sparse
 from mlf.data.hierarchy import Hierarchy, transitive
-from mlf.data.label_space import LabelSpace, Spellings, boolean_rows, column
+from mlf.data.label_space import TEXTS, LabelSpace, Spellings, boolean_rows, column
 from mlf.vocabulary.concept import Concept
 
 
@@ -91,13 +92,12 @@ def _take(space: LabelSpace, numbers: Sequence[int] | Ints) -> LabelSpace:
         return texts and column([texts[number] for number in numbers])
 
     parents = space.hierarchy.parents[numbers][:, numbers].sorted_indices()
+    texts: dict[str, Any] = {field: taken(getattr(space, field)) for field in TEXTS}
     leads = space.spellings.labels[:, numbers].sorted_indices()
     return replace(
         space,
         ids=taken(space.ids),
-        names=taken(space.names),
-        synonyms=taken(space.synonyms),
-        descriptions=taken(space.descriptions),
+        **texts,
         parents=parents if parents.nnz else None,
         spellings=replace(space.spellings, labels=leads),
     )

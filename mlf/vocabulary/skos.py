@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from mlf.errors import DataError, MissingExtraError
 from mlf.readers.files.streams import File
-from mlf.vocabulary.concept import Concept, preferred_first, tidy
+from mlf.vocabulary.concept import Concept, in_first_language, preferred_first, tidy
 
 _SKOS = "http://www.w3.org/2004/02/skos/core#"
 _SKOS_XL = "http://www.w3.org/2008/05/skos-xl#"
@@ -57,20 +57,17 @@ class _Graph:
     def concept(self, uri: str) -> Concept:
         notations = tidy(sorted(map(str, self.values[uri][_SKOS + "notation"])))
 
-        def labels(*properties: str) -> tuple[str, ...]:
-            texts = chain.from_iterable(self._texts(uri, *properties))
-            return tidy(_without_notation(text, notations) for text in texts)
+        def labels(*properties: str) -> tuple[tuple[str, str], ...]:
+            texts = self._texts(uri, *properties)
+            return tuple((tag, _without_notation(text, notations)) for tag, text in texts)
 
-        names = labels("prefLabel")
-        descriptions = self._texts(uri, "definition", "scopeNote")
         replacements = self._links(uri, _TERMS + "isReplacedBy")
         flags = [str(flag).lower() for flag in self.values[uri][_DEPRECATED]]
         return Concept(
             uri,
-            name=names[0] if names else "",
-            translations=names[1:],
-            synonyms=labels("altLabel", "hiddenLabel"),
-            description=" ".join(tidy(descriptions[0])) if descriptions else "",
+            names=labels("prefLabel"),
+            synonyms=tidy(text for _, text in labels("altLabel", "hiddenLabel")),
+            description=in_first_language(self._texts(uri, "definition", "scopeNote")),
             notations=notations,
             parents=tuple(p for p in self._links(uri, _SKOS + "broader") if self._is_own(p, uri)),
             replacements=tuple(other for other in replacements if other in self.concepts),
@@ -98,14 +95,14 @@ class _Graph:
     def _links(self, uri: str, predicate: str) -> list[str]:
         return sorted(set(map(_uri, self.values[uri][predicate])))
 
-    def _texts(self, uri: str, *properties: str) -> list[Sequence[str]]:
-        texts = defaultdict(list)
+    def _texts(self, uri: str, *properties: str) -> tuple[tuple[str, str], ...]:
+        texts = []
         for name in properties:
             labels = self._links(uri, _SKOS_XL + name)
             forms = (self.values[label][_SKOS_XL + "literalForm"] for label in labels)
             for text in sorted(chain(self.values[uri][_SKOS + name], *forms), key=str):
                 if hasattr(text, "language"):  # A note may also be a link.
-                    texts[text.language or ""].append(str(text))
+                    texts.append((text.language or "", str(text)))
         return preferred_first(texts, self.language)
 
 

@@ -16,7 +16,7 @@ from mlf.readers.files import folders
 from mlf.readers.files.streams import File, unreadable
 from mlf.readers.tables.cells import csv_rows, tsv_rows
 from mlf.readers.tables.header import Row
-from mlf.vocabulary.concept import Concept, preferred_first, tidy
+from mlf.vocabulary.concept import Concept, in_first_language, preferred_first, tidy
 
 logger = logging.getLogger(__name__)
 
@@ -81,25 +81,18 @@ class _Columns:
         cells = row.cells + [""] * (self.width - len(row.cells))
         if not cells[self.id]:
             raise DataError(f"{origin}: has no id")
-        names = tidy(chain.from_iterable(self._by_language("name", cells)))
-        descriptions = self._by_language("description", cells)
         return Concept(
             _bare(cells[self.id]),
             origin,
-            name=names[0] if names else "",
-            translations=names[1:],
-            synonyms=_several(chain.from_iterable(self._by_language("synonyms", cells))),
-            description=" ".join(tidy(descriptions[0])) if descriptions else "",
+            names=self._texts("name", cells),
+            synonyms=_several(cells[n] for n, _ in self.columns["synonyms"]),
+            description=in_first_language(self._texts("description", cells)),
             notations=tuple(_bare(cells[n]) for n in self.notations if cells[n]),
             parents=_several(cells[n] for n, _ in self.columns["parent"]),
         )
 
-    def _by_language(self, role: str, cells: list[str]) -> list[Sequence[str]]:
-        texts: dict[str, list[str]] = {}
-        for column, tag in self.columns[role]:
-            if cells[column]:
-                texts.setdefault(tag, []).append(cells[column])
-        return preferred_first(texts, self.language) if len(texts) > 1 else [*texts.values()]
+    def _texts(self, role: str, cells: list[str]) -> tuple[tuple[str, str], ...]:
+        return preferred_first(((tag, cells[n]) for n, tag in self.columns[role]), self.language)
 
 
 def _role(heading: str) -> tuple[str, str]:

@@ -46,6 +46,11 @@ def unlinked(concepts: Sequence[Concept], scheme: Scheme) -> LabelSpace:
         column([concept.description for concept in concepts]),
         spellings=Spellings.none(len(concepts)),
         scheme=scheme,
+        uris=tuple(concept.id for concept in concepts),
+        notations=column(
+            [concept.notations[0] if concept.notations else "" for concept in concepts]
+        ),
+        translations=column(list(map(_translations, concepts))),
     ).also_spelt((text, Meaning((n,))) for text, numbers in owners.items() for n in sorted(numbers))
 
 
@@ -81,6 +86,11 @@ def linked(space: LabelSpace, concepts: Sequence[Concept], labels: Sequence[str]
             + " < ".join([*shown, shown[0]])
         )
     return space
+
+
+def _translations(concept: Concept) -> str:
+    first = dict(reversed(concept.names))
+    return "\n".join(f"{tag}\t{name}" for tag, name in sorted(first.items()) if tag)
 
 
 def _lineage(concept: Concept, scheme: Scheme) -> list[Step]:

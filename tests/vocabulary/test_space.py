@@ -1,7 +1,8 @@
+import numpy as np
 import pytest
 
 from mlf.data import Corpus, Document
-from mlf.data.label_space import Meaning
+from mlf.data.label_space import LabelSpace, Meaning, Spellings, boolean_rows
 from mlf.errors import ConfigError, DataError
 from mlf.parts import from_arrays, to_arrays
 from mlf.vocabulary.options import LabelOptions
@@ -83,6 +84,34 @@ def test_ids_are_spelt_as_the_training_files_do(build, typed, ids):
     test = corpus(["x:fruit"], ["11", "fruit"], ["<x:fruit>", "other"])
     assert labels_of(space.respell(test)) == [(typed,), (typed,), (typed, "other")]
     assert space.respell(same := corpus([typed, "other"])) is same
+
+
+@pytest.mark.parametrize("typed", ["http://e.org/Bus", "<http://e.org/Bus>", "7.1", "Bus", "buss"])
+def test_a_concept_keeps_its_uri_notation_and_names(build, typed):
+    table = """uri,notation,label_en,label_nb,label_pt_PT,label_pt_BR
+        http://e.org/Bus,7.1,Bus,Buss,Autocarro,Ônibus
+        http://e.org/Tram,,Tram,,,Bonde"""
+    space = build([typed, "other"], table=table).including(["new"])
+    bus, tram = space.one(typed), space.one("Tram")
+    assert space.languages == ("en", "nb", "pt-br", "pt-pt")
+    assert space.subject(bus) == ("http://e.org/Bus", "Bus", "7.1")
+    assert space.subject(space.one("other"), "nb") == ("other", "other", "")
+    for language, names in {
+        "pt_PT": ("Autocarro", "Bonde"),
+        "PT-br": ("Ônibus", "Bonde"),
+        "no": ("Buss", "Tram"),
+    }.items():
+        named = space.named_in(language)
+        assert (named.names[bus], named.names[tram]) == names
+    with pytest.raises(ConfigError, match="no label has a name in 'fi'; the names are in en, nb"):
+        space.named_in("fi")
+
+
+def test_an_earlier_space_finds_its_uris_among_its_spellings():
+    texts = "http://e.org/A", "http://e.org/b", "http://e.org/former-b", "1", "http://e.org/a"
+    spellings = Spellings(texts, boolean_rows([[0], [1], [1], [0], [0]], 2), np.ones(5, bool))
+    fields = LabelSpace.migrate({"ids": ("Apples", "Pears"), "spellings": spellings}, 1)
+    assert LabelSpace(**fields).uris == ("http://e.org/A", "")
 
 
 def test_the_commonest_of_two_spellings_is_the_id(build):
