@@ -1,11 +1,38 @@
 """How an option is declared: one dataclass field is a config key, a flag and a line of help."""
 
-from dataclasses import field
-from typing import Any, TypeVar
+from dataclasses import field, fields
+from typing import Any, NamedTuple, TypeVar
 
 Value = TypeVar("Value")
 
 
 def option(default: Value, help: str, **details: Any) -> Value:
-    """Declare a field. `metavar` names its value in `--help`; `path=True` marks a file name."""
+    """Declare a field. `metavar` names its value in `--help`; `path=True` makes it an `Input`."""
     return field(default=default, metadata={"help": help, **details})
+
+
+class Input(NamedTuple):
+    """Something that a command reads. It is never written over, and cache keys depend on it."""
+
+    # The option that names it.
+    role: str
+    source: str
+
+
+def inputs_of(*groups: Any) -> list[Input]:
+    """List what these dataclasses of options name."""
+    return [
+        found
+        for group in groups
+        for own in fields(group)
+        if own.metadata.get("path")
+        for found in named_inputs(own.name, getattr(group, own.name), own.metadata.get("metavar"))
+        if found.source not in own.metadata.get("not_paths", ())
+    ]
+
+
+def named_inputs(role: str, value: Any, metavar: str | None) -> list[Input]:
+    """List what one option's value names."""
+    given = map(str, filter(None, value if isinstance(value, tuple) else [value]))
+    is_named = metavar == "NAME=FILE"
+    return [Input(role, text.split("=", is_named)[-1].strip(" " * is_named)) for text in given]

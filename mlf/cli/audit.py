@@ -11,6 +11,7 @@ import click
 from mlf.cli import flags
 from mlf.cli.destination import Destination
 from mlf.cli.documents import out_flag
+from mlf.cli.inputs import refuse_to_replace
 from mlf.data.held_out import HeldOut
 from mlf.errors import ConfigError
 from mlf.evaluation.retest import training_texts
@@ -57,7 +58,7 @@ def audit(run: Path, count: int, listing: str, format: str | None, out: Path | N
     """
     destination = Destination(out, ())
     saved = read_run(run, partial(read_run_folder, with_held_out=True))
-    destination.refuse_if_among(saved.config.run.train + saved.config.run.test)
+    refuse_to_replace(out, saved.config.inputs)
     destination.refuse_to_replace_answers()
     if not saved.model.classifier.combiner.gives_probabilities:
         raise ConfigError(f"audit needs probabilities, which {saved.model.method} lacks")

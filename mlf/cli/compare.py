@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from mlf.cli import flags, outcome
+from mlf.cli.inputs import refuse_to_replace
 from mlf.cli.output import print_result, result_text
 from mlf.cli.scores import scoring_flags
 from mlf.config.config import RunOptions
@@ -39,6 +40,8 @@ from mlf.vocabulary.options import LabelOptions
 log = logging.getLogger(__name__)
 
 _ENDINGS = {"table": "txt", "markdown": "md", "latex": "tex", "csv": "csv", "json": "json"}
+_FILES = [f"{name}.{ending}" for name in ("table", "tests") for ending in _ENDINGS.values()]
+_FILES += ["curves.svg", "curves.pdf"]
 _SECONDS = "seconds"
 
 
@@ -118,8 +121,9 @@ _SECONDS = "seconds"
 @click.option("--jobs", "-j", type=click.IntRange(1), metavar="N", help="Cores to use.")
 @click.option(
     "--cache/--no-cache",
-    default=False,
-    help="Reuse work on disk, as train does; the seconds are then left out.  [default: no]",
+    default=None,
+    help="Reuse work on disk, as train does; the seconds are then left out.  "
+    "[default: only a study's finished rows]",
 )
 @click.option("--scheduler", metavar="ADDRESS", help="Send the work to this Dask scheduler.")
 @flags.format_flag
@@ -134,7 +138,7 @@ def compare(
     predictions: tuple[str, ...],
     count_no_label: bool,
     jobs: int | None,
-    cache: bool,
+    cache: bool | None,
     scheduler: str | None,
     format: str,
     **settings: Any,
@@ -164,12 +168,16 @@ def compare(
     columns, sizes = _columns(options.columns), parse_sizes(options.train_sizes)
     metrics = parse_metrics([*options.metrics, *(key for key in columns if key != _SECONDS)])
     scoring = Scoring(metrics, options.zero_division, options.count_no_label)
+    inputs = [found for experiment in experiments for found in experiment.inputs]
+    refuse_to_replace(None, inputs)
     if options.out:
+        for name in _FILES:
+            refuse_to_replace(Path(options.out, name), inputs)
         Path(options.out).mkdir(parents=True, exist_ok=True)
         if sizes[1:]:
             require_matplotlib()
 
-    finished = Cache() if is_a_study else None
+    finished = Cache() if is_a_study and cache is not False else None
     with flags.executor_from(jobs, not cache, scheduler) as executor:
         outcomes = run_comparison(
             *(experiments, executor, scoring),

@@ -2,14 +2,13 @@
 
 import io
 import logging
-import os
-import stat
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
+from mlf.cli.inputs import identity, refuse_to_replace
 from mlf.errors import ConfigError, MlfError
 from mlf.report.records import holds_only_records
 from mlf.runs import atomic_file
@@ -32,14 +31,10 @@ class Destination:
             raise ConfigError(
                 "standard output is closed, so nothing was labelled; name a file with --out"
             )
+        refuse_to_replace(out)
         self._out, self._kept = out, kept
-        self._file = _identity(out or sys.stdout)
-        self._log = _identity(sys.stderr)
-
-    def refuse_if_among(self, sources: Sequence[str]) -> None:
-        for source in sources:
-            if self._file and self._file == _identity(sys.stdin if source == "-" else Path(source)):
-                raise self._clash("standard input" if source == "-" else source)
+        self._file = identity(out or sys.stdout)
+        self._log = identity(sys.stderr)
 
     def refuse_to_replace_answers(self) -> None:
         """A list for people to fill in may hold their work by now."""
@@ -50,12 +45,15 @@ class Destination:
 
     def passes_over(self, path: Path) -> bool:
         """Whether a file in an input folder is output. Raises if it is input, and written to."""
-        file = _identity(path)
+        file = identity(path)
         if file is None:
             return False
         if file == self._file:
             if not holds_only_records(path, self._kept):
-                raise self._clash(f"{path}, which holds more than this command's earlier records")
+                raise ConfigError(
+                    f"the output would replace the documents of {path}, which holds more than "
+                    "this command's earlier records; name another file"
+                )
             return True
         if self._is_named_alike(path) and holds_only_records(path, self._kept):
             log.info("%s: passing over these earlier predictions", path)
@@ -87,18 +85,3 @@ class Destination:
             and path.suffix.lower() in _RECORD_ENDINGS
             and path.parent.resolve() == self._out.parent.resolve()
         )
-
-    def _clash(self, source: str) -> ConfigError:
-        harm = f"--out {self._out} would replace" if self._out else "standard output goes into"
-        return ConfigError(f"{harm} the documents of {source}; name another file")
-
-
-def _identity(file: Path | TextIO | None) -> tuple[int, int] | None:
-    """The same for every name of a regular file. A terminal or a socket can be both in and out."""
-    if file is None:
-        return None
-    try:
-        found = file.stat() if isinstance(file, Path) else os.fstat(file.fileno())
-    except (OSError, ValueError):
-        return None
-    return (found.st_dev, found.st_ino) if stat.S_ISREG(found.st_mode) else None

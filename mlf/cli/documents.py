@@ -7,9 +7,11 @@ from pathlib import Path
 import click
 
 from mlf.cli import flags
+from mlf.cli.inputs import refuse_to_replace
 from mlf.data import Document
 from mlf.errors import ConfigError
 from mlf.model.model import Model
+from mlf.options import Input
 from mlf.readers import ReadOptions
 
 # These choose a split or shape labels.
@@ -49,6 +51,8 @@ def sources_of(files: Sequence[str]) -> Sequence[str]:
     sources = files or ["-"]
     if "-" in sources and sys.stdin is None:
         raise ConfigError("standard input is closed; name the files to label")
+    if not files:
+        refuse_to_replace(click.get_current_context().params.get("out"), [Input("files", "-")])
     return sources
 
 

@@ -111,7 +111,6 @@ def predict(
     """
     sources, kept = sources_of(files), tuple(dict.fromkeys(keep_column))
     destination = Destination(out, kept)
-    destination.refuse_if_among(sources)
     model, promise = api.load(run), None
     check_options(model, target, top_k, threshold, precision, each_label)
     if precision:

@@ -6,9 +6,10 @@ from pathlib import Path
 import click
 
 from mlf.cli import flags, outcome
+from mlf.cli.inputs import refuse_to_replace
 from mlf.cli.output import print_line
 from mlf.config.files import dump_config
-from mlf.errors import ConfigError, RunError
+from mlf.errors import RunError
 from mlf.evaluation.run import read_run_folder
 from mlf.report.page import render_report
 from mlf.runs import atomic_file, read_run
@@ -29,6 +30,7 @@ def report(run: Path, out: Path | None) -> None:
     The page works offline. It quotes the start of the documents with the most confident mistakes.
     """
     saved = read_run(run, partial(read_run_folder, with_held_out=True))
+    refuse_to_replace(out, saved.config.inputs)
     if not saved.evaluation.ids:
         raise RunError(f"{run} was scored on no tagged document, so there is nothing to report")
     page = render_report(saved, run.resolve().name, dump_config(saved.config))
@@ -36,9 +38,6 @@ def report(run: Path, out: Path | None) -> None:
         out = run / "report.html"
         if out.is_symlink():  # A stranger's run must not choose which file is overwritten.
             raise RunError(f"{out} is a link; remove it, or name the page with --out")
-    for source in map(Path, (*saved.config.run.train, *saved.config.run.test)):
-        if out.is_file() and source.is_file() and out.samefile(source):
-            raise ConfigError(f"--out {out} would replace the run's documents; name another file")
     with atomic_file(out) as file:
         file.write(page)
     outcome.note_done(f"the page is written to {out}")

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from mlf.cli import flags
+from mlf.cli.inputs import refuse_to_replace
 from mlf.cli.output import print_result, result_text
 from mlf.config.config import RunOptions
 from mlf.errors import ConfigError
@@ -86,6 +87,8 @@ def _reproduce(
             raise ConfigError(f"--{corpus} is given, but --corpus leaves {corpus} out")
     known = {"reuters": "builtin:reuters", "wipo": wipo, "jpat": jpat}
     sources = {corpus: path for corpus, path in known.items() if corpus in (corpora or known)}
+    for suffix in _SUFFIXES.values() if out else ():
+        refuse_to_replace(f"{out}/table{number}.{suffix}")
     with flags.executor_from(jobs, no_cache, scheduler) as executor:
         records = reproduce(number, sources, executor, seed or 0)
 

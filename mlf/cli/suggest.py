@@ -86,7 +86,6 @@ def suggest(
         raise ConfigError("give RUN and the files; or --vocabulary, any --language, and the files")
     sources = sources_of(paths if vocabulary else paths[1:])
     destination = Destination(out, ())
-    destination.refuse_if_among(sources)
     format = format or (out.suffix[1:].lower() if out else "jsonl")
     if label_config and format != "label-studio":
         raise ConfigError("--label-config goes with --format label-studio")

@@ -9,6 +9,7 @@ import click
 from mlf import api
 from mlf.cli import flags, outcome
 from mlf.cli.bars import check_bars, fail_under_flag
+from mlf.cli.inputs import refuse_to_replace
 from mlf.cli.scores import print_evaluation
 from mlf.config.config import RunOptions
 from mlf.config.files import load_config, parse_assignments
@@ -59,6 +60,7 @@ def train(
     --vocabulary and no tagged document, the model matches names.
     """
     resolved = load_config(config, parse_assignments(assignments) | flags.given(settings))
+    refuse_to_replace(None, resolved.inputs)
     with RunWriter(out, wait=wait) as writer:
         run = api.train(
             config=resolved,

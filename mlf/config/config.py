@@ -15,7 +15,7 @@ from mlf.config.validation import Options, field_names, known_key, validated
 from mlf.data import Corpus
 from mlf.errors import ConfigError
 from mlf.features.options import FeatureOptions
-from mlf.options import option
+from mlf.options import Input, inputs_of, option
 from mlf.readers import ReadOptions, Splits, read_splits
 from mlf.readers.splits import read_test_side
 from mlf.vocabulary.options import LabelOptions
@@ -86,6 +86,10 @@ class Config:
         method = parse_method(run.method, given.get("options"))
         recipe = Recipe(method, run.target, parse_learners(given.get("learners")))
         return cls(run, recipe, group(LabelOptions), group(FeatureOptions), group(ReadOptions))
+
+    @property
+    def inputs(self) -> list[Input]:
+        return inputs_of(self.run, self.labels, self.features, self.read_options)
 
     def read_splits(self) -> Splits:
         run = self.run

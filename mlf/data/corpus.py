@@ -101,6 +101,13 @@ class Corpus:
     @cached_property
     def digest(self) -> str:
         """A hash of the ids, the content and the labels, in order."""
+        if not any(titles := [len(document.title) for document in self.documents]):
+            return self.untitled_digest
+        return hashlib.sha256(f"{self.untitled_digest}{titles}".encode()).hexdigest()
+
+    @cached_property
+    def untitled_digest(self) -> str:
+        """As older runs recorded it, whatever part of each text is its title."""
         digest = hashlib.sha256(self._fingerprints.tobytes())
         texts = [document.text or "" for document in self.documents]
         ids = [document.id for document in self.documents]

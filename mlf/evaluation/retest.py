@@ -79,7 +79,7 @@ def read_own_test(run: Run) -> Corpus:
         test = read_test_side(run.config.run.test, replace(run.model.read_options, **given))
     else:
         test = run.config.read_splits().test or Corpus([])
-    if test.digest != run.record["test"]["sha256"]:
+    if run.record["test"]["sha256"] not in (test.digest, test.untitled_digest):
         raise DataError(
             f"{', '.join(_sources(run))}: the test documents are not those that this run was "
             "tested on; to score a file as it is now, name it with --data"

@@ -4,11 +4,14 @@ import dataclasses
 import enum
 import hashlib
 import json
-from collections.abc import Iterator, Mapping, Set
-from pathlib import PurePath
+import os
+from collections.abc import Iterable, Iterator, Mapping, Set
+from pathlib import Path, PurePath
 from typing import Any
 
 import numpy as np
+
+from mlf.options import Input
 
 DIGEST_LENGTH = 32
 
@@ -23,6 +26,22 @@ def digest_of(*things: object) -> str:
     for piece in _pieces(things):
         hasher.update(piece)
     return hasher.hexdigest()[:DIGEST_LENGTH]
+
+
+def digest_of_inputs(inputs: Iterable[Input]) -> str:
+    """Hash each input's role and content. What cannot be read twice is never alike twice."""
+    return digest_of([(role, _content(source)) for role, source in dict.fromkeys(inputs)])
+
+
+def _content(source: str) -> object:
+    path = Path(source)
+    if path.is_file():
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").digest()
+    if path.is_dir():  # It may hold millions of files, or an encoder.
+        found = ((own, own.stat()) for own in path.rglob("*") if own.is_file())
+        return {own.relative_to(path): (x.st_size, x.st_mtime_ns) for own, x in found}
+    return os.urandom(16) if source == "-" or path.exists() else source
 
 
 def _pieces(thing: Any) -> Iterator[Any]:

@@ -18,8 +18,10 @@ from mlf.evaluation.evaluation import Evaluation
 from mlf.evaluation.outside import are_probabilities, evaluate_outside
 from mlf.evaluation.scoring import Frequencies, Scoring
 from mlf.execution import Cache, Executor, digest_of
+from mlf.execution.digest import digest_of_inputs
 from mlf.features.options import FeatureOptions
 from mlf.model.decisions import USUAL_WIDTH, Decisions
+from mlf.options import Input, named_inputs
 from mlf.parts import from_arrays, to_arrays
 from mlf.readers.scores import read_scores
 from mlf.training.cross_validation import CrossValidation
@@ -44,6 +46,10 @@ class Experiment(NamedTuple):
     config: Config
     # The file of another tool's output, which then takes the place of the config's method.
     predictions: str | None = None
+
+    @property
+    def inputs(self) -> list[Input]:
+        return [*self.config.inputs, *named_inputs("predictions", self.predictions, None)]
 
 
 @dataclass
@@ -207,11 +213,11 @@ class _Trial:
             yield answer
 
     def _digest(self, train: Corpus, test: Corpus) -> str:
-        sides = [side for side in (train, test, self.sides.dev, self.sides.unlabelled) if side]
-        scores = [[d.scores for d in side.documents if d.scores] for side in sides]
-        files = [o.experiment.config.features.file_contents() for o in self.outcomes]
-        data = [side.digest for side in sides], repr(scores), set(map(digest_of, files))
-        return digest_of(data, self.sides.labels, self.n_folds, self.seed, self._widths)
+        # Documents count beside their files: some have their labels in a file next to them.
+        sides = self.sides._asdict() | {"train": train, "test": test}
+        data = {role: side.digest for role, side in sides.items() if isinstance(side, Corpus)}
+        files = digest_of_inputs(x for row in self.outcomes for x in row.experiment.config.inputs)
+        return digest_of(data, files, self.sides.labels, self.n_folds, self.seed, self._widths)
 
     def _prepare(self, train: Corpus, options: FeatureOptions) -> CrossValidation:
         if not train.label_names:

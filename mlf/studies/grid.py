@@ -9,11 +9,11 @@ from typing import Any, NamedTuple, get_args
 from mlf.arrays import Target
 from mlf.config.files import load_config, parse_assignments
 from mlf.errors import ConfigError, suggestion
+from mlf.options import inputs_of
 from mlf.studies.comparison import Experiment
 
 USUAL_METHODS = ("lrm-l", "svm", "mc", "stack")
 
-_DATA_KEYS = ("train", "test", "dev", "unlabelled", "corrections", "scores")
 _AIMED = re.compile(rf"(.+)-({'|'.join(get_args(Target))})", re.IGNORECASE)
 _COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^\[{]*[\]}])(?=[^,=]*=)")
 
@@ -47,10 +47,10 @@ def make_experiments(
             config = load_config(file, laid_over(changes, method.settings))
             if not config.run.train:
                 raise ConfigError("name the training data, as in: mlf compare FILE --method svm")
-            settings = config.settings()
-            data = repr([settings[key] for key in _DATA_KEYS]), config.read_options, config.labels
+            read = tuple((role, Path(x).resolve()) for role, x in inputs_of(config.run))
+            data = read, config.read_options, config.labels
             if data not in corpora:
-                name = corpus_name(settings["train"][0])
+                name = corpus_name(config.settings()["train"][0])
                 corpora[data] = f"{name} ({file})" if name in corpora.values() else name
             rows.append((Experiment(corpora[data], method.name or config.run.method, config), file))
     uses = Counter(experiment[:2] for experiment, _ in rows)
