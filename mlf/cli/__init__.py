@@ -30,6 +30,8 @@ _SECTIONS = {
     "Run in service": {
         "serve": ("serve:serve", "Answer HTTP requests with a run's model."),
         "drift": ("drift:drift", "Say whether new documents look like the training ones."),
+        "history": ("history:history", "List the versions that a run keeps, with their scores."),
+        "rollback": ("history:rollback", "Put an earlier version of a run back in service."),
         "cache": ("cache:cache", "Show or clear the cache of finished work."),
     },
     "Reproduce the F-score paper": {

@@ -18,6 +18,7 @@ from mlf.evaluation.run import write_run
 from mlf.features.options import FeatureOptions
 from mlf.readers import ReadOptions
 from mlf.runs import RunWriter
+from mlf.runs.writer import USUAL_KEEP
 from mlf.vocabulary.options import LabelOptions
 
 log = logging.getLogger(__name__)
@@ -31,9 +32,16 @@ log = logging.getLogger(__name__)
     "--out",
     type=click.Path(path_type=Path),
     metavar="RUN",
-    help="The run's folder; an earlier run there is replaced.  [default: a new one in ./runs]",
+    help="The run's folder; the new model replaces an earlier one.  [default: a new one in ./runs]",
 )
 @click.option("--wait", is_flag=True, help="If another job is training into RUN, wait for it.")
+@click.option(
+    "--keep",
+    type=click.IntRange(1),
+    default=USUAL_KEEP,
+    metavar="N",
+    help=f"Versions that RUN keeps, the new one included.  [default: {USUAL_KEEP}]",
+)
 @fail_under_flag
 @flags.work_flags
 @flags.format_flag
@@ -46,6 +54,7 @@ def train(
     assignments: tuple[str, ...],
     out: Path | None,
     wait: bool,
+    keep: int,
     fail_under: dict[str, float],
     jobs: int | None,
     no_cache: bool,
@@ -74,7 +83,7 @@ def train(
         passed = all(run.metrics[key] >= bar for key, bar in fail_under.items())
         if passed:
             write_run(run, writer.staging)
-            writer.publish()
+            writer.publish(keep)
             outcome.note_done(f"the new model is saved in {writer.path}")
             log.info("Saved the run in %s", writer.path)
     print_evaluation(run.evaluation, format, run=str(writer.path) if passed else None)

@@ -1,14 +1,15 @@
 """The names inside a run folder.
 
-RUN/mlf-run.json        the pointer: names the current version, and says when it was published
+RUN/mlf-run.json        the pointer: names the current version, and the others that are kept
 RUN/version-1a2b3c4d/   a model and its records; never changed once published
 RUN/.staging-5e6f7a8b/  a version that is being written
-RUN/.mlf-lock           held by the job that is training
+RUN/.mlf-lock           held by the job that is changing the run
 """
 
 import json
 import os
 import re
+from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -29,15 +30,24 @@ DISPOSABLE = re.compile(
 
 class Pointer(NamedTuple):
     current: str
+    # When `current` last changed.
     published: str
+    # Those that are kept, newest first. Any other may be half deleted.
+    versions: tuple[str, ...]
+    # Those that a rollback has left behind, and to which no other returns unasked.
+    withdrawn: tuple[str, ...]
 
 
 def read_pointer(run: Path) -> Pointer:
     try:
         fields = json.loads((run / POINTER).read_bytes())
-        if not VERSION.fullmatch(fields["current"]):  # A stranger's run may not point outside.
+        current = fields["current"]
+        versions = tuple(fields.get("versions", [current]))  # Earlier releases kept one.
+        # A stranger's run may not point outside.
+        if current not in versions or not all(map(VERSION.fullmatch, versions)):
             raise ValueError
-        return Pointer(fields["current"], str(fields["published"]))
+        withdrawn = tuple(name for name in versions if name in fields.get("withdrawn", ()))
+        return Pointer(current, str(fields["published"]), versions, withdrawn)
     except (FileNotFoundError, NotADirectoryError):
         raise RunError(_why_no_run(run)) from None
     except OSError as error:
@@ -46,8 +56,11 @@ def read_pointer(run: Path) -> Pointer:
         raise RunError(f"{run / POINTER} is damaged, or was written by a newer mlf") from None
 
 
-def write_pointer(run: Path, version: str) -> None:
-    pointer = Pointer(version, datetime.now(UTC).isoformat(timespec="microseconds"))
+def write_pointer(
+    run: Path, current: str, versions: Sequence[str], withdrawn: Collection[str]
+) -> None:
+    now = datetime.now(UTC).isoformat(timespec="microseconds")
+    pointer = Pointer(current, now, tuple(versions), tuple(v for v in versions if v in withdrawn))
     with replacing_file(run / POINTER) as file:
         file.write(json.dumps(pointer._asdict()) + "\n")
 

@@ -13,7 +13,9 @@ Result = TypeVar("Result")
 _ATTEMPTS = 100
 
 
-def read_run(path: Path | str, reader: Callable[[Path], Result]) -> Result:
+def read_run(
+    path: Path | str, reader: Callable[[Path], Result], *, needs_current: bool = True
+) -> Result:
     """Return `reader(folder)` for the folder of the run's current version.
 
     A version is deleted only after the pointer has left it, so if the pointer is the same
@@ -25,7 +27,7 @@ def read_run(path: Path | str, reader: Callable[[Path], Result]) -> Result:
         pointer = read_pointer(run)
         folder = run / pointer.current
         try:
-            if not folder.is_dir():
+            if needs_current and not folder.is_dir():
                 raise RunError(f"the run {run} is damaged: its folder {folder.name} is missing")
             result = reader(folder)
         except Exception:

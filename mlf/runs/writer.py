@@ -24,6 +24,8 @@ from mlf.runs.layout import (
 
 log = logging.getLogger(__name__)
 
+USUAL_KEEP = 3
+
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _SECONDS_BETWEEN_TRIES = 0.1
 _NEW_NAME = "%Y-%m-%d_%H-%M-%S"
@@ -58,8 +60,8 @@ class RunWriter:
         if isinstance(error, OSError) and error.errno in _NO_ROOM:
             raise _cannot_write(self.path, error) from error
 
-    def publish(self) -> None:
-        """Make what is in `staging` the run's current version."""
+    def publish(self, keep: int = USUAL_KEEP) -> None:
+        """Make what is in `staging` the current version, and the first of `keep` that stay."""
         version = self.staging.name.replace(".staging", "version")
         try:
             for written in [*self.staging.rglob("*"), self.staging]:
@@ -68,7 +70,15 @@ class RunWriter:
             sync(self.path)
         except OSError as error:
             raise _cannot_write(self.path, error) from error
-        write_pointer(self.path, version)
+        try:
+            replaced, _, earlier, withdrawn = read_pointer(self.path)
+        except RunError:
+            write_pointer(self.path, version, [version], ())
+        else:
+            # After a rollback the replaced version is not the newest, yet it is the way back.
+            kept = sorted(earlier, key=lambda name: name != replaced)[: keep - 1]
+            versions = [version, *(name for name in earlier if name in kept)]
+            write_pointer(self.path, version, versions, withdrawn)
         _clear_leftovers(self.path)
 
     def _open(self, undo: ExitStack) -> None:
@@ -106,11 +116,11 @@ def _try_lock(run: Path, undo: ExitStack) -> bool:
 
 
 def _clear_leftovers(run: Path) -> None:
-    """Delete all that writers made, but for the current version. The lock must be held."""
+    """Delete all that writers made, but for the pointer's versions. The lock must be held."""
     with suppress(OSError):
         names = {child.name for child in run.iterdir() if DISPOSABLE.fullmatch(child.name)}
         try:
-            names -= {read_pointer(run).current} if (run / POINTER).exists() else set()
+            names -= set(read_pointer(run).versions if (run / POINTER).exists() else ())
         except RunError:  # With a damaged pointer, any version may be the one to keep.
             names = {name for name in names if not VERSION.fullmatch(name)}
         for name in names:

@@ -22,6 +22,7 @@ import mlf
 from mlf.cli import train as train_command
 from mlf.model.storage import load_model
 from mlf.runs import read_run
+from mlf.runs.layout import read_pointer
 from tests.processes import Forked, status_and_errors
 from tests.support import news, spawn, write_jsonl
 
@@ -79,8 +80,13 @@ class Site:
         return seen
 
     def is_tidy(self):
-        names = sorted(child.name[:8] for child in self.run.iterdir() if child.name != ".mlf-lock")
-        return names == ["mlf-run.", "version-"]
+        names = {child.name for child in self.run.iterdir()}
+        return names == {".mlf-lock", "mlf-run.json", *read_pointer(self.run).versions}
+
+    def kept(self):
+        """Return which model each kept version holds."""
+        versions = read_pointer(self.run).versions
+        return [self.summaries.index(summary(self.run / name)) for name in versions]
 
 
 @pytest.fixture(scope="module")
@@ -124,6 +130,7 @@ def at_each_step(run, act):
 def check(site, before, outcome, words):
     """The run holds a whole model: the new one after a success. A failure is one clear line."""
     now = site.model()
+    assert now in site.kept()
     if outcome is not None:
         status, errors = outcome
         if status == 0:
@@ -167,7 +174,28 @@ def test_a_fault_at_every_step_of_saving(site, fault, tmp_path):
     # One step, the swap of the pointer, divides the old model from the new.
     assert replaced == sorted(replaced)
     assert replaced.count(False) > 20
-    assert replaced.count(True) > 5
+    assert replaced.count(True) > 10  # These prune the oldest version, file by file.
+
+
+def test_a_kill_at_every_step_of_a_rollback(site):
+    def roll_back(step):
+        at_each_step(site.run, lambda n, _: n == step and signal.raise_signal(signal.SIGKILL))
+        return status_and_errors("rollback", site.run, "--quiet")
+
+    models = []
+    for step in itertools.count():
+        if not step or models[-1] == 0:
+            for n in (0, 1):
+                mlf.save(site.runs[n], site.run)
+        with Forked(roll_back, step) as job:
+            outcome = job.result()
+        models.append(site.model())
+        assert site.kept()[:2] == [1, 0]
+        if outcome is not None:
+            break
+    assert outcome == (0, "")
+    assert models == sorted(models, reverse=True)
+    assert min(models.count(0), models.count(1)) > 1
 
 
 def test_a_disk_that_fills_in_the_middle_of_a_file(site):

@@ -15,10 +15,10 @@ def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def publish(path, text, **options):
+def publish(path, text, keep=1, **options):
     with RunWriter(path, **options) as writer:
         (writer.staging / "model").write_text(text)
-        writer.publish()
+        writer.publish(keep)
     return writer.path
 
 

@@ -1,0 +1,27 @@
+"""A run's versions, and a new model beside the one in service, as tables."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from mlf.metrics import F1_KEYS
+from mlf.report.comparison import column_heading
+from mlf.report.tables import Cell, Percent, Table
+
+
+def history_table(versions: Sequence[Mapping[str, Any]]) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            each["version"],
+            "current" if each["current"] else "withdrawn" if each["withdrawn"] else "",
+            each["trained"],
+            ", ".join(Path(file).name for file in each["data"] or ()),
+            *(each["documents"], each["labels"], each["split"]),
+            *(None if each[key] is None else Percent(each[key]) for key in F1_KEYS),
+        ]
+        for each in versions
+    ]
+    header = ["Version", "State", "Trained", "Data", "Documents", "Labels", "Scored on"]
+    notes = ["Each was scored on its own documents; mlf compare --run scores versions alike."]
+    title = "Versions, newest first, with scores in percent"
+    return Table([*header, *map(column_heading, F1_KEYS)], rows, title=title, notes=notes)

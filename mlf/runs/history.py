@@ -1,0 +1,39 @@
+"""The versions that a run keeps, and going back to one of them."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from mlf.errors import ConfigError, RunError
+from mlf.runs.layout import Pointer, read_pointer, write_pointer
+from mlf.runs.writer import RunWriter
+
+
+def roll_back(
+    run: Path, version: str | None, check: Callable[[Path], object], *, wait: bool = False
+) -> Pointer:
+    """Make `version` current, or else the one before. `check` raises if its folder is unfit."""
+    read_pointer(run)  # A writer would make the folder that is missing.
+    with RunWriter(run, wait=wait):
+        pointer = read_pointer(run)
+        chosen = _previous(run, pointer) if version is None else _named(run, pointer, version)
+        check(run / chosen)
+        newer = pointer.versions[: pointer.versions.index(chosen)]
+        write_pointer(run, chosen, pointer.versions, {*pointer.withdrawn, *newer} - {chosen})
+        return read_pointer(run)
+
+
+def _previous(run: Path, pointer: Pointer) -> str:
+    older = pointer.versions[pointer.versions.index(pointer.current) + 1 :]
+    for version in older:
+        if version not in pointer.withdrawn:
+            return version
+    others = [version for version in pointer.versions if version != pointer.current]
+    hint = f"; to choose another, name it: {', '.join(others)}" if others else ""
+    raise RunError(f"{run} keeps no earlier version to go back to{hint}")
+
+
+def _named(run: Path, pointer: Pointer, given: str) -> str:
+    version = "version-" + Path(given).name.lower().removeprefix("version-")
+    if version not in pointer.versions:
+        raise ConfigError(f"{run} keeps no version {given!r}, only {', '.join(pointer.versions)}")
+    return version

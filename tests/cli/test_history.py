@@ -1,0 +1,107 @@
+"""Kept versions and `rollback`. The faults of saving are in tests/runs."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import mlf
+from mlf.metrics import NINE
+from mlf.runs import RunWriter
+from mlf.serve.current import Current
+from tests.saved_runs.make import HERE
+from tests.support import call, call_json, news, write_jsonl
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def train(*sizes, flags=()):
+    """A version is known by its number of documents."""
+    for size in sizes:
+        file = write_jsonl("train.jsonl", news(size))
+        printed = call_json("train", file, "--method", "svm", "-j", 1, "--out", "run", *flags)
+    return printed
+
+
+def kept():
+    return [version["documents"] for version in call_json("history", "run")]
+
+
+def in_service():
+    (current,) = (version for version in call_json("history", "run") if version["current"])
+    assert len(mlf.load("run").fingerprints) == current["documents"]
+    return current["documents"]
+
+
+def test_three_versions_are_kept_unless_told_otherwise():
+    printed = train(41, 42, 43, 44)
+    newest = call_json("history", "run")[0]
+    assert [newest[key] for key in NINE] == [printed[key] for key in NINE]
+    assert Path(newest["data"][0]).name == "train.jsonl"
+    assert (kept(), len(list(Path("run").glob("version-*")))) == ([44, 43, 42], 3)
+    assert newest["version"] in call("history", "run").stdout
+    train(45, flags=["--keep", 1])
+    assert (kept(), len(list(Path("run").glob("version-*")))) == ([45], 1)
+
+
+def test_rollback_steps_back_deletes_nothing_and_can_be_undone():
+    train(41, 42, 43)
+    for expected in (42, 41):
+        call("rollback", "run")
+        assert (in_service(), kept()) == (expected, [43, 42, 41])
+    assert "no earlier version" in call("rollback", "run", status=1).stderr
+    call("rollback", "run", call_json("history", "run")[0]["version"].removeprefix("version-"))
+    assert in_service() == 43
+
+
+def test_a_second_rollback_does_not_return_to_what_the_first_withdrew():
+    train(41, 42)
+    call("rollback", "run")
+    train(43)
+    call("rollback", "run")
+    assert in_service() == 41
+    train(44, flags=["--keep", 2])
+    assert kept() == [44, 41]
+
+
+def test_a_server_follows_a_rollback():
+    train(41, 42)
+    served = Current(Path("run"))
+    call("rollback", "run")
+    assert len(served.get().model.fingerprints) == 41
+
+
+def test_a_lost_version_can_be_left_and_a_damaged_one_is_not_entered():
+    train(41, 42, 43)
+    newest, middle, oldest = (Path("run", v["version"]) for v in call_json("history", "run"))
+    shutil.rmtree(newest)
+    (middle / "model.npz").write_bytes(b"")
+    listed = call("history", "run", "--format", "json")
+    assert [version["documents"] for version in json.loads(listed.stdout)] == [None, 42, 41]
+    assert newest.name in listed.stderr
+    assert "is damaged" in call("rollback", "run", status=1).stderr
+    call("rollback", "run", oldest)
+    assert in_service() == 41
+
+
+def test_wrong_calls_change_nothing():
+    assert "no such folder" in call("rollback", "run", status=1).stderr
+    assert not Path("run").exists()
+    train(41, 42)
+    assert "keeps no version" in call("rollback", "run", "../elsewhere", status=2).stderr
+    with RunWriter("run"):
+        assert "--wait" in call("rollback", "run", status=1).stderr
+    assert in_service() == 42
+
+
+@pytest.mark.parametrize("name", ["stack", "stack-2", "name-matching"])
+def test_a_run_of_an_earlier_release_is_kept_and_returned_to(name):
+    before = mlf.load(shutil.copytree(HERE / name, "run")).predict(["wheat"])
+    train(41)
+    assert len(kept()) == 2
+    call("rollback", "run")
+    assert mlf.load("run").predict(["wheat"]) == before
