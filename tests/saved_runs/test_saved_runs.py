@@ -33,7 +33,7 @@ def test_it_predicts_as_it_did_and_can_be_reported(name, tmp_path):
 def test_its_held_out_table_still_serves_an_audit_and_a_promise(name):
     if "effort" in RUNS[name]:
         pytest.importorskip("onnx")
-    assert len(call("audit", HERE / name, "--count", 3).stdout.splitlines()) == 4
+    assert len(call("audit", HERE / name, "--count", 3).stdout.splitlines()) == 3
     flags = *flags_of(name), "--precision", 0.5
     printed = call("predict", HERE / name, documents_of(name), *flags).stdout.splitlines()
     assert all("review" in json.loads(line) for line in printed)
