@@ -16,7 +16,7 @@ from mlf.readers import ReadOptions
 
 # These choose a split or shape labels.
 _TRAINING_OPTIONS = (
-    *("label_separator", "label_pattern", "label_names", "min_label_count"),
+    *("label_separator", "label_levels", "label_pattern", "label_names", "min_label_count"),
     *("test_size", "split_column", "split_by", "wipo_level", "jpat_test_year"),
 )
 

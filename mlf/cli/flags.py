@@ -112,7 +112,7 @@ def given(flags: Mapping[str, Any]) -> dict[str, Any]:
 
 def _flag(field: dataclasses.Field[Any], annotation: Any) -> Callable[[Any], Any]:
     name, help = "--" + field.name.replace("_", "-"), field.metadata["help"]
-    if annotation is bool:
+    if annotation in (bool, bool | None):
         return click.option(f"{name}/--no-{name[2:]}", default=None, help=help)
     if field.default not in (None, ()):
         shown = ", ".join(field.default) if isinstance(field.default, tuple) else field.default

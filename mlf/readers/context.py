@@ -8,8 +8,7 @@ from typing import Literal
 from mlf.data.corpus import Layout
 from mlf.data.document import Document
 from mlf.readers.columns import Columns, folded
-from mlf.readers.labels import LabelShaper
-from mlf.readers.notation import unbracketed
+from mlf.readers.labels import LabelShaper, Style
 from mlf.readers.options import ReadOptions, TrainedOptions
 
 logger = logging.getLogger(__name__)
@@ -61,20 +60,12 @@ class ReadContext:
         self.blanks += 1
         return None if self.options.blank_labels == "unknown" else ()
 
-    def label(self, document: Document, cell: str, *, by_spaces: bool = False) -> None:
+    def label(self, document: Document, cell: str, style: Style) -> None:
         """Label a document from one cell or line."""
         if not (cell := cell.strip()):
             document.labels = self.blank()
-            return
-        value: str | list[str] = cell
-        if by_spaces and len(words := cell.split()) > 1 and not set(words) <= {"0", "1"}:
-            value = list(map(unbracketed, words))
-        document.labels, document.unknown = self.labels.parse(value, document.origin)
-
-    def splits_at_spaces(self, cells: Iterable[str]) -> bool:
-        """Where commas separate the labels, spaces are part of their names."""
-        is_told = self.options.label_separator or self.options.label_pattern
-        return not is_told and not any(set(",;|[") & set(cell) for cell in cells)
+        else:
+            document.labels, document.unknown = self.labels.parse(cell, document.origin, style)
 
     def find_fields(self, columns: Columns, *, demand: bool) -> dict[str, int]:
         """Return the feature columns that are here, by the names that the user gave."""

@@ -2,27 +2,41 @@
 
 import logging
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import lru_cache
-from typing import Any, TypeAlias
+from functools import lru_cache, partial
+from typing import Any, NamedTuple, TypeAlias
 
 from mlf.data.document import Document
 from mlf.errors import ConfigError, DataError
-from mlf.readers.flags import Flags, TwoNoesError
+from mlf.readers.flags import SHEET_ERRORS, Flags, TwoNoesError
 from mlf.readers.label_names import read_label_names
-from mlf.readers.notation import USUAL_SEPARATORS, cell_value, could_be_flags, unbracketed
+from mlf.readers.notation import cell_value, could_be_flags, unbracketed
 from mlf.readers.options import ReadOptions, TrainedOptions
+from mlf.readers.separators import PATH_SEPARATOR, never_apart, separators_of, split
 
 logger = logging.getLogger(__name__)
 
 # A document's labels, or None if all are unknown; and those that alone are unknown.
 Parsed: TypeAlias = tuple[tuple[str, ...] | None, tuple[str, ...]]
+# The name and the first values of each column that lists labels.
+Samples: TypeAlias = Sequence[tuple[str, Sequence[Any]]]
 
 _SEPARATOR_NAMES = {"\\t": "\t", "tab": "\t", "\\n": "\n", "space": " "}
 _UNREADABLE = (TypeError, ValueError, RecursionError, SyntaxError, MemoryError)
-# Between the steps of a path in a taxonomy.
-PATH_SEPARATOR = " > "
+
+
+class Style(NamedTuple):
+    """How one column writes its labels, which a single cell cannot tell."""
+
+    # Whether [0, 1] is two flags, and not two numbers.
+    as_flags: bool = False
+    # The usual separators that are part of names here.
+    in_names: str = ""
+    by_spaces: bool = False
+
+
+_PLAIN = Style()
 
 
 class LabelShaper:
@@ -36,6 +50,8 @@ class LabelShaper:
         self._pattern = re.compile(options.label_pattern) if options.label_pattern else None
         self._dropped = frozenset(trained.dropped_labels)
         self._flags = Flags(options.unknown_flag)
+        # The usual separators that labels' names have held so far.
+        self.in_names = trained.trained_in_names
         self.names = (
             read_label_names(options.label_names, options)
             if options.label_names
@@ -44,8 +60,9 @@ class LabelShaper:
         # The names that the files themselves give beside their labels' ids.
         self.names_in_files: dict[str, str] = {}
         self._named = frozenset(self.names.values())
+        self._checks_names = strict and bool(options.label_names)
         self._unmatched: list[str] = []
-        self._unnamed: list[str] = []
+        self._codes: dict[str, None] = {}
         self._shape = lru_cache(maxsize=1 << 16, typed=True)(self._shape_one)
         self._parse_cell = lru_cache(maxsize=1 << 12)(self._parse_new_cell)
 
@@ -56,14 +73,14 @@ class LabelShaper:
             shaped.update(self._shape(label))
         return tuple(shaped)
 
-    def parse(self, value: Any, origin: str, as_flags: bool = False) -> Parsed:
-        """Read a table's cell or a JSON value. For `as_flags`, see `are_flag_lists`."""
+    def parse(self, value: Any, origin: str, style: Style = _PLAIN) -> Parsed:
+        """Read a table's cell or a JSON value."""
         try:
             if type(value) is list and value and type(value[0]) is str:
                 return self.shape(value), ()
             if isinstance(value, str):
-                return self._parse_cell(value, as_flags)
-            return self._parse_value(value, as_flags)
+                return self._parse_cell(value, style)
+            return self._parse_value(value, style.as_flags)
         except _UNREADABLE as error:
             if not self._strict:
                 return None, ()
@@ -74,8 +91,56 @@ class LabelShaper:
                 'write them as a, b or as ["a", "b"]'
             ) from None
 
-    def are_flag_lists(self, sample: Iterable[Any]) -> bool:
-        """Tell whether a column's other rows show that [0, 1] is two flags, not two numbers."""
+    def style_of(self, sample: Sequence[Any], origin: str, *, allow_spaces: bool = False) -> Style:
+        """Judge a column by its first values. Some formats `allow_spaces` between labels."""
+        style = Style(self._are_flag_lists(sample))
+        if self._separator or self._pattern:
+            return style
+        cells = [value.strip() for value in sample if isinstance(value, str)]
+        if allow_spaces and not any(set(",;|[") & set(cell) for cell in cells):
+            return style._replace(by_spaces=True)
+        cells = list(filter(None, map(_names_in, cells)))
+        found = separators_of(cells, self.in_names)
+        if found.example and self._strict:
+            self.in_names += "".join(c for c in found.in_names if c in found.example)
+            logger.log(
+                logging.WARNING if found.is_doubtful else logging.INFO,
+                "%s: %r is read as one label; --label-separator says where labels end",
+                *(origin, found.example[:80]),
+            )
+        elif self._strict and "," not in found.in_names and (example := never_apart(cells)):
+            logger.warning(
+                "%s: %r is read as several labels, though they never come apart; give "
+                "--label-separator ';' if it is one, and --label-separator ',' if not",
+                *(origin, example[:80]),
+            )
+        return style._replace(in_names=found.in_names)
+
+    def styles_of(self, columns: Samples, origin: str) -> list[Style]:
+        """A series such as tag1, tag2 is judged as one column, with a label in each cell."""
+        keys = [name.rstrip("0123456789") or name for name, _ in columns]
+        styles = {}
+        for key in dict.fromkeys(keys):
+            sample, *more = (some for k, (_, some) in zip(keys, columns, strict=True) if k == key)
+            if more:
+                rows = zip(sample, *more, strict=True)
+                sample = ["\n".join(x for x in row if isinstance(x, str) and x) for row in rows]
+            styles[key] = self.style_of(sample, origin)
+        return [styles[key] for key in keys]
+
+    def path(self, steps: Iterable[Any], origin: str) -> Parsed:
+        """Read a value for each level of a taxonomy, from the top, as one label."""
+        names = []
+        for step in steps:
+            if isinstance(step, list | dict):
+                raise DataError(f"{origin}: --label-levels needs one name in each column")
+            if step is not None and step == step and (name := str(step).strip()):
+                names.append(name.removesuffix(".0") if isinstance(step, float) else name)
+        if any(name == "?" or name.casefold() in SHEET_ERRORS for name in names):
+            return None, ()
+        return self.parse([PATH_SEPARATOR.join(names)], origin)
+
+    def _are_flag_lists(self, sample: Iterable[Any]) -> bool:
         seen = set()
         for value in sample:
             if isinstance(value, str):
@@ -107,21 +172,29 @@ class LabelShaper:
 
     def warn(self) -> None:
         """Report the labels that the options did not fit."""
+        unnamed = [code for code in self._codes if code not in self.names]
+        # Names for only some labels are meant so, unless they count from 0 and the labels from 1.
+        is_shifted = unnamed == [str(len(self.names))] and "0" in self.names.keys() - self._codes
+        if len(unnamed) < len(self._codes) and not is_shifted:
+            unnamed = []
         for labels, what in (
             (self._unmatched, "--label-pattern matches nothing in %r, which gives no label"),
-            (self._unnamed, "--label-names has no name for %r, which stays as it is"),
+            (unnamed, "--label-names has no name for %r, which stays as it is"),
         ):
             if labels and self._strict:
                 more = f" (and {len(labels) - 1:,} more)" if len(labels) > 1 else ""
                 logger.warning(what + more, labels[0])
 
-    def _parse_new_cell(self, cell: str, as_flags: bool) -> Parsed:
-        return self._parse_value(cell_value(cell.strip(), self._split), as_flags)
+    def _parse_new_cell(self, cell: str, style: Style) -> Parsed:
+        if style.by_spaces and len(words := cell.split()) > 1 and not set(words) <= {"0", "1"}:
+            return self.shape(map(unbracketed, words)), ()
+        divide = partial(self._split, in_names=style.in_names)
+        return self._parse_value(cell_value(cell.strip(), divide), style.as_flags)
 
-    def _split(self, cell: str) -> list[str]:
+    def _split(self, cell: str, in_names: str = "") -> list[str]:
         if self._separator:
             return cell.split(None if self._separator == " " else self._separator)
-        return [cell] if self._pattern else USUAL_SEPARATORS.split(cell)
+        return [cell] if self._pattern else split(cell, in_names)
 
     def _parse_value(self, value: Any, as_flags: bool) -> Parsed:
         if value is None or value != value:  # pandas writes NaN for none
@@ -173,10 +246,8 @@ class LabelShaper:
             if not labels and self._strict:
                 self._unmatched.append(label)
         if self.names:
-            if self._strict:
-                self._unnamed += [
-                    code for code in labels if code not in self.names and code not in self._named
-                ]
+            if self._checks_names:
+                self._codes |= {c: None for c in labels if c in self.names or c not in self._named}
             labels = [self.names.get(code, code) for code in labels]
         return dict.fromkeys(name for name in labels if name and name not in self._dropped)
 
@@ -196,6 +267,19 @@ def pooled(parts: Iterable[Parsed]) -> Parsed:
 def without(names: Iterable[str], others: Iterable[str]) -> tuple[str, ...]:
     left_out = set(others)
     return tuple(name for name in dict.fromkeys(names) if name not in left_out)
+
+
+def _names_in(cell: str) -> str:
+    """Return the part of a cell that separators divide, which a quoted list does not have."""
+    parts: list[str] = []
+
+    def note(part: str) -> list[str]:
+        parts.append(part)
+        return []
+
+    with suppress(*_UNREADABLE):
+        cell_value(cell, note)
+    return "".join(parts)
 
 
 def _is_label_object(value: dict[Any, Any]) -> bool:

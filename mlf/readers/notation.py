@@ -9,8 +9,6 @@ from typing import Any
 
 from mlf.readers.flags import SHEET_ERRORS
 
-USUAL_SEPARATORS = re.compile(r"[,;|\n，；、]")
-
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 # A list, tuple or set of quoted names, or NumPy's print of one, which has no commas.
 _QUOTED_LIST = re.compile(rf"[\[({{]\s*(?:(?:{_QUOTED})[\s,]*)*[\])}}]")

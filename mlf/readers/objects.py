@@ -1,9 +1,11 @@
 """JSON objects to documents, for plain JSON Lines and for the tools' exports alike."""
 
 import json
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from itertools import chain, islice
+from types import NoneType
 from typing import Any, TypeAlias
 
 from mlf.data.document import Document
@@ -13,7 +15,8 @@ from mlf.readers.context import ReadContext
 from mlf.readers.flags import Flags, TwoNoesError
 from mlf.readers.joining import joined_rows
 from mlf.readers.keys import KeyChooser, Keys
-from mlf.readers.labels import Parsed, pooled
+from mlf.readers.labels import Parsed, Style, pooled
+from mlf.readers.levels import warn_of_levels
 from mlf.readers.values import as_fields, as_text
 
 Record: TypeAlias = dict[Any, Any]
@@ -44,18 +47,28 @@ def read_objects(
     layout = chooser.layout(format)
     context.understood(layout)
     values = [record.get(key) for _, record in first for key in layout.labels]
-    as_flags = context.labels.are_flag_lists(values)
-    documents = _labelled(name, chain(first, records), chooser, as_flags, context)
+    samples = [(key, [record.get(key) for _, record in first]) for key in layout.labels]
+    warn_of_levels(name, layout, samples, context)
+    is_path = context.options.label_levels and len(samples) > 1
+    found = [] if is_path else context.labels.styles_of(samples, name)
+    styles = defaultdict(Style, zip(map(folded, layout.labels), found, strict=False))
+    as_flags = any(style.as_flags for style in found)
+    documents = _labelled(name, chain(first, records), chooser, styles, context)
     if len(layout.labels) == 1 and {str, int} & set(map(type, values)) and not as_flags:
         return documents if list in map(type, values) else joined_rows(documents, context)
     return documents
 
 
 def _labelled(
-    name: str, records: Records, chooser: KeyChooser, as_flags: bool, context: ReadContext
+    name: str,
+    records: Records,
+    chooser: KeyChooser,
+    styles: Mapping[str, Style],
+    context: ReadContext,
 ) -> Iterator[Document]:
     choose, parse = chooser.choose, context.labels.parse
     flags = Flags(context.options.unknown_flag)
+    style = next(iter(styles.values()), Style())
     for number, record in records:
         origin = f"{name}:{number}"
         keys = choose(tuple(record))
@@ -63,7 +76,8 @@ def _labelled(
         assert chooser.usual
         if len(chooser.usual.labels) > 1 or len(keys.labels) > 1:
             wanted = chooser.usual.labels or keys.labels
-            document.labels, document.unknown = _of_several(record, wanted, flags, origin, context)
+            found = _of_several(record, wanted, flags, styles, origin, context)
+            document.labels, document.unknown = found
         elif keys.labels:
             value = record[keys.labels[0]]
             if type(value) is str and not value.strip():
@@ -71,9 +85,9 @@ def _labelled(
             elif keys.is_spacy and type(value) is dict:
                 context.labels.answer(document, value)
             else:
-                document.labels, document.unknown = parse(value, origin, as_flags)
+                document.labels, document.unknown = parse(value, origin, style)
         if keys.unknown and isinstance(record[keys.unknown], list | str):
-            _add_unknown(document, parse(record[keys.unknown], origin)[0] or ())
+            _add_unknown(document, parse(record[keys.unknown], origin, style)[0] or ())
         if "answer" in record and record["answer"] in ("reject", "ignore") and context.needs_labels:
             context.warn_once(origin, "its answer is not accept, yet its labels count as true")
         yield document
@@ -110,11 +124,19 @@ def _add_unknown(document: Document, unknown: tuple[str, ...]) -> None:
 
 
 def _of_several(
-    record: Record, keys: Collection[str], flags: Flags, origin: str, context: ReadContext
+    record: Record,
+    keys: Collection[str],
+    flags: Flags,
+    styles: Mapping[str, Style],
+    origin: str,
+    context: ReadContext,
 ) -> Parsed:
     """Each key is a flag for the label of its name, or lists labels. One left out is unknown."""
     shaper = context.labels
     by_folded = {folded(key): value for key, value in record.items()}
+    if context.options.label_levels:
+        steps = [by_folded.get(folded(key)) for key in keys]
+        return shaper.path(steps, origin) if set(map(type, steps)) - {NoneType} else (None, ())
     parts: list[Parsed] = []
     answers = {}
     for key in keys:
@@ -125,7 +147,7 @@ def _of_several(
             if context.needs_labels:
                 raise ConfigError(f"{origin}: {error}") from None
         except (TypeError, ValueError):
-            parts.append(shaper.parse(value, origin))
+            parts.append(shaper.parse(value, origin, styles[folded(key)]))
     if parts and None in answers.values():  # It may have been a list, of any labels.
         return None, ()
     return pooled([*parts, shaper.parse(answers, origin)])

@@ -59,6 +59,9 @@ class ReadOptions:
     label_separator: str | None = option(
         None, "What separates labels in a cell, in place of , ; and |.", metavar="TEXT"
     )
+    label_levels: bool | None = option(
+        None, "Whether the label columns are the steps of one path, such as Money > Refunds."
+    )
     label_pattern: str | None = option(
         None, "Take each match of this regular expression as a label.", metavar="REGEX"
     )
@@ -169,6 +172,8 @@ class TrainedOptions(ReadOptions):
     trained_ignored: tuple[str, ...] = ()
     # Each feature column as the user gave it, and its name in the files.
     trained_fields: tuple[tuple[str, str], ...] = ()
+    # The usual separators that the labels' names held, as "Infant, Newborn" holds a comma.
+    trained_in_names: str = ""
     renamed_labels: tuple[tuple[str, str], ...] = ()
     dropped_labels: tuple[str, ...] = ()
 

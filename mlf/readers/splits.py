@@ -71,6 +71,7 @@ def read_splits(
         testing = own_side(whole, "test")
     elif test:
         test_context = ReadContext(options, "learn")
+        test_context.labels.in_names = context.labels.in_names
         if context.layouts[0].flags:  # As when the run's options read this file again.
             test_context.asked[""] = context.layouts[0].labels
         testing = own_side(read_labelled(test, test_context, late=False), "test")
@@ -157,6 +158,7 @@ def _for_reuse(context: ReadContext, dropped: frozenset[str]) -> TrainedOptions:
         trained_id=layout.id,
         trained_ignored=layout.ignored,
         trained_fields=tuple(context.field_columns.items()),
+        trained_in_names=context.labels.in_names,
         renamed_labels=tuple(context.labels.names.items()),
         dropped_labels=tuple(sorted(dropped.union(context.trained.dropped_labels))),
     )

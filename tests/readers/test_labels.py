@@ -105,7 +105,7 @@ def test_a_pattern_finds_and_cuts_codes(labels_of, caplog):
 )
 def test_label_names(labels_of, save, caplog, names):
     assert labels_of("0,2,9", label_names=save("names", names)) == ("joy", "Smith, J.", "9")
-    assert "no name for '9'" in caplog.text
+    assert not caplog.text
 
 
 @pytest.mark.parametrize("names", ["0,joy\n0,anger\n", '{"0": "joy", "0": "anger"}'])

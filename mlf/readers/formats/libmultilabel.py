@@ -15,7 +15,7 @@ _ROWS_TO_JUDGE_LABELS = 20
 def read(file: File, context: ReadContext) -> Iterator[Document]:
     rows = [line.split("\t") for line in file.preview().splitlines() if "\t" in line]
     width = 3 if rows and len(rows[0]) > 2 else 2
-    by_spaces = context.splits_at_spaces(row[width - 2] for row in rows)
+    style = context.labels.style_of([row[width - 2] for row in rows], file.name, allow_spaces=True)
     context.understood(Layout(format="libmultilabel", header=False, columns=width))
     for number, cells in tsv_rows(file, context):
         if not "".join(cells).strip():
@@ -25,7 +25,7 @@ def read(file: File, context: ReadContext) -> Iterator[Document]:
             raise DataError(f"{origin}: has {len(cells)} cell(s), but the first row has {width}")
         cells[width - 1 :] = ["\t".join(cells[width - 1 :])]
         document = Document(cells[0].strip() if width == 3 else "", None, cells[-1], origin=origin)
-        context.label(document, cells[-2], by_spaces=by_spaces)
+        context.label(document, cells[-2], style)
         yield document
 
 

@@ -9,7 +9,8 @@ from mlf.data.document import Document
 from mlf.readers.context import ReadContext
 from mlf.readers.files.folders import Folder
 from mlf.readers.joining import plain_spaces
-from mlf.readers.labels import PATH_SEPARATOR, pooled
+from mlf.readers.labels import pooled
+from mlf.readers.separators import PATH_SEPARATOR
 
 _SIDES = {"train", "training", "test", "testing", "dev", "val", "valid", "validate", "validation"}
 

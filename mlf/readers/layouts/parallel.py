@@ -14,6 +14,7 @@ from mlf.readers.files.streams import plain_name
 
 _TEXTS = re.compile(r"(?<![a-z0-9])(raw[_.-]?)?(?:texts?|x|src|docs|documents|sentences)(?![a-z])")
 _LABELS = re.compile(r"(?<![a-z0-9])(raw[_.-]?)?(?:labels?|y|tgt|tags)(?![a-z])")
+_LINES_TO_JUDGE = 20_000
 _NOT_PLAIN = (".csv", ".tsv", ".tab", ".json", ".jsonl", ".xlsx", ".parquet", ".npz", ".npy")
 
 
@@ -44,7 +45,7 @@ def read(folder: Folder, pairs: dict[str, str], context: ReadContext) -> Iterato
     for texts, labels in pairs.items():
         with folder.open(labels) as listing:
             cells = list(listing.lines()) if context.needs_labels else []
-        by_spaces = context.splits_at_spaces(cells)
+        style = context.labels.style_of(cells[:_LINES_TO_JUDGE], listing.name, allow_spaces=True)
         with folder.open(texts) as file:
             documents = (
                 Document("", text=line.removesuffix("\n"), origin=f"{file.name}:{number}")
@@ -66,7 +67,7 @@ def read(folder: Folder, pairs: dict[str, str], context: ReadContext) -> Iterato
             )
         for document, cell in zip(listed, cells, strict=True):
             if cell.strip() or (document.text or "").strip():
-                context.label(document, cell, by_spaces=by_spaces)
+                context.label(document, cell, style)
                 yield document
 
 

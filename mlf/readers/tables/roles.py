@@ -18,7 +18,7 @@ from mlf.readers.columns import (
 )
 from mlf.readers.context import ReadContext
 from mlf.readers.flags import MISSING, as_flag, is_minus_one
-from mlf.readers.notation import USUAL_SEPARATORS
+from mlf.readers.separators import split
 from mlf.readers.tables.header import NUMBER
 
 _LABEL_NAMES = set().union(*LABEL_NAMES)
@@ -221,7 +221,7 @@ def _are_categories(cells: Sequence[str]) -> bool:
 
 def _are_lists(cells: Sequence[str]) -> bool:
     """Tell whether most names come again, in other company: "Smith, J." would not."""
-    lists = [{part.strip(" []'\"") for part in USUAL_SEPARATORS.split(cell)} for cell in set(cells)]
+    lists = [{part.strip(" []'\"") for part in split(cell)} for cell in set(cells)]
     counts = Counter(chain.from_iterable(lists))
     recurring = [min(map(counts.__getitem__, names)) > 1 for names in lists if len(names) > 1]
     return sum(recurring) > len(recurring) / 2

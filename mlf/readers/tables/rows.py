@@ -16,6 +16,7 @@ from mlf.readers.columns import Columns, folded, starts_with_title
 from mlf.readers.context import ReadContext
 from mlf.readers.flags import MISSING, Flags, TwoNoesError, as_flag
 from mlf.readers.labels import Parsed, pooled, without
+from mlf.readers.levels import warn_of_levels
 from mlf.readers.tables.header import NUMBER
 from mlf.readers.tables.roles import Roles, says_no
 from mlf.readers.values import SPACY_KEY, Typed, as_fields, as_text, value_of
@@ -40,12 +41,16 @@ class RowReader:
 
         self._lists = [at for at in roles.labels if at not in roles.flags]
         listed = [row[at] for row in sample for at in self._lists]
-        self._as_flags = context.labels.are_flag_lists(listed)
+        self._is_path = bool(context.options.label_levels) and len(self._lists) > 1
+        self._samples = [(columns.names[at], [row[at] for row in sample]) for at in self._lists]
+        styles = [] if self._is_path else context.labels.styles_of(self._samples, columns.origin)
+        self._styles = dict(zip(self._lists, styles, strict=False))
+        as_flags = any(style.as_flags for style in styles)
         self._is_spacy = list(map(folded, columns.named(roles.labels))) == [SPACY_KEY]
         self._is_one_list = len(self._lists) == len(roles.labels) == 1
         # A list in brackets is all of a document's labels, but a bare name may be one of several.
         self.may_repeat_documents = self._is_one_list and not (
-            self._as_flags or roles.features or any(cell.startswith(("[", "{")) for cell in listed)
+            as_flags or roles.features or any(cell.startswith(("[", "{")) for cell in listed)
         )
 
         self._flag_columns = [at for at in roles.labels if at in roles.flags]
@@ -61,9 +66,9 @@ class RowReader:
         if roles.flags and not self._lists:
             context.asked[columns.origin] = self._flag_names
 
-    def layout(self, format: str) -> Layout:
+    def note_layout(self, format: str) -> None:
         roles, named = self._roles, self._columns.named
-        return Layout(
+        layout = Layout(
             format=format,
             header=self._has_header,
             columns=len(self._columns.names),
@@ -73,6 +78,8 @@ class RowReader:
             id=named(roles.id),
             ignored=named(roles.unused()),
         )
+        self._context.understood(layout)
+        warn_of_levels(self._columns.origin, layout, self._samples, self._context)
 
     def document(self, cells: list[str], origin: str) -> Document:
         roles = self._roles
@@ -107,11 +114,12 @@ class RowReader:
     def _labels(self, cells: list[str], origin: str) -> Parsed:
         roles, parse = self._roles, self._context.labels.parse
         if self._is_one_list:
+            style = self._styles[roles.labels[0]]
             if not (cell := cells[roles.labels[0]]).strip():
                 found: Parsed = (None if value_of(cell) is None else self._context.blank(), ())
             else:
-                found = parse(cell, origin, self._as_flags)
-            if roles.unknown and (unknown := parse(cells[roles.unknown[0]], origin)[0]):
+                found = parse(cell, origin, style)
+            if roles.unknown and (unknown := parse(cells[roles.unknown[0]], origin, style)[0]):
                 return pooled([found, ((), unknown)])
             return found
         if not any(map(str.strip, map(cells.__getitem__, roles.labels))):
@@ -130,7 +138,12 @@ class RowReader:
             ) from None
         if not self._lists:
             return flagged
-        return pooled([*(parse(cells[at], origin, self._as_flags) for at in self._lists), flagged])
+        if self._is_path:
+            path = self._context.labels.path((cells[at] for at in self._lists), origin)
+            return pooled([path, flagged])
+        return pooled(
+            [*(parse(cells[at], origin, self._styles[at]) for at in self._lists), flagged]
+        )
 
     def _read_flags(self, cells: tuple[str, ...]) -> Parsed:
         shape, names = self._context.labels.shape, self._flag_names

@@ -102,7 +102,7 @@ def read_rows(
         return read_export(name, ((row.line, record(row)) for row in chain(sample, rest)), context)
     ahead, telling = _look_ahead(sample, rest) if context.needs_labels else ([], [])
     reader = RowReader(columns, [row.cells for row in sample + telling], has_header, context)
-    context.understood(reader.layout(format))
+    reader.note_layout(format)
     read = reader.document
     documents = (read(cells, f"{name}:{line}") for line, cells in chain(sample, ahead, rest))
     return joined_rows(documents, context) if reader.may_repeat_documents else documents

@@ -1,0 +1,59 @@
+"""Columns that are the levels of one taxonomy, such as `category` and `subcategory`."""
+
+import re
+
+from mlf.data.corpus import Layout
+from mlf.readers.columns import folded
+from mlf.readers.context import ReadContext
+from mlf.readers.labels import Samples
+
+_KIND = r"(?:categor(?:y|ies)|(?:cat|type|topic|genre|tag|label|group|subject|code|classe?)s?)"
+_NUMBERED = rf"{_KIND}?(?:level|lvl|tier|l)\d{_KIND}?|{_KIND}\d"
+_LOWER = rf"(?:(?:sub)+|child|minor|secondary){_KIND}(?:\d|name)?"
+_UPPER = rf"(?:parent|main|top|super|major|primary){_KIND}"
+_LEVEL = re.compile(f"{_NUMBERED}|{_LOWER}|{_UPPER}")
+
+
+def warn_of_levels(origin: str, layout: Layout, samples: Samples, context: ReadContext) -> None:
+    """Report levels that are left out, or read as labels of their own."""
+    options = context.options
+    if layout.flags or not layout.labels or not context.needs_labels:
+        return
+    if options.label_levels is False or context.trained.trained_format:
+        return
+    below = {f"sub{folded(name)}" for name in layout.labels}
+
+    def is_level(name: str) -> bool:
+        return folded(name) in below or bool(_LEVEL.fullmatch(folded(name)))
+
+    chosen = options.label_column or options.ignore_column
+    left_out = [] if chosen else list(filter(is_level, layout.ignored))
+    if left_out:
+        what = f"the column {left_out[0]!r} is not read"
+    elif not options.label_levels and any(map(is_level, layout.labels)) and _are_nested(samples):
+        what = f"{layout.labels[0]!r} and {layout.labels[1]!r} each give labels of their own"
+    else:
+        return
+    names = sorted((*layout.labels, *left_out), key=_depth)
+    flags = " ".join(f"--label-column {name!r}" for name in names)
+    context.warn_once(
+        origin,
+        f"{what}; for paths such as 'Money > Other', give {flags} --label-levels, "
+        "and otherwise --no-label-levels",
+    )
+
+
+def _depth(name: str) -> int:
+    name = folded(name)
+    if re.fullmatch(_UPPER, name):
+        return -1
+    below = name.count("sub") or 1 if re.fullmatch(_LOWER, name) else 0
+    return below + int(name[-1] if name[-1:].isdecimal() else 0)
+
+
+def _are_nested(samples: Samples) -> bool:
+    """In a series such as tag1 and tag2, the same labels come in both columns."""
+    columns = [{str(value).strip() for value in values if value} for _, values in samples]
+    if len(columns) < 2 or not (second := columns[1] - {""}):
+        return False
+    return len(second & columns[0]) <= len(second) / 2
