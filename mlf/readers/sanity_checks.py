@@ -5,7 +5,6 @@ import unicodedata
 from collections.abc import Iterator
 
 from mlf.data.corpus import Corpus
-from mlf.data.label_space import LabelSpace
 from mlf.readers.flags import MISSING
 from mlf.readers.options import ReadOptions
 
@@ -18,6 +17,8 @@ _LEAST_TO_JUDGE = 20
 
 def warn_of_likely_misreads(train: Corpus, test: Corpus | None, options: ReadOptions) -> None:
     """Log the first warning of each kind."""
+    from mlf.data.label_space import LabelSpace  # It loads SciPy, which `predict` reads without.
+
     names = sorted(LabelSpace(train.label_names).including(test.label_names if test else ()).ids)
     kinds = [_twin_labels(names), _missing_values(names), _constant_labels(train)]
     if all(len(d.labels or ()) < 2 and d.rejected is None for d in train.documents):
