@@ -44,6 +44,8 @@ class ReadContext:
         self.untagged_files: Literal["refused", "stated", "any"] = "refused"
         # JPAT's F-terms by id, read once for all its files.
         self.f_terms: dict[str, list[str]] | None = None
+        # For a table of something else than documents, what tells a folded name of its header.
+        self.is_heading: Callable[[str], object] | None = None
         self._warned: set[str] = set()
 
     def understood(self, layout: Layout) -> None:

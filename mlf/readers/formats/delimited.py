@@ -17,7 +17,7 @@ from mlf.readers.tables.table import read_table
 
 _DELIMITERS = "\t;,|"
 # The unit separator, which no text holds, stands in where a table has one column.
-_ONE_COLUMN = "\x1f"
+ONE_COLUMN = "\x1f"
 _PREVIEW_ROWS = 200
 
 
@@ -77,11 +77,11 @@ def _delimiter(file: File, context: ReadContext) -> str:
         rows = _preview_rows(file, delimiter)
         at = named_row(rows, context)
         width, regularity = _shape(rows)
-        if delimiter == _ONE_COLUMN:
+        if delimiter == ONE_COLUMN:
             return at is not None, 0.5
         return at is not None and len(rows[at].cells) > 1, regularity if width > 1 else 0
 
-    return max((*_DELIMITERS, _ONE_COLUMN), key=merit)
+    return max((*_DELIMITERS, ONE_COLUMN), key=merit)
 
 
 def _preview_rows(file: File, delimiter: str) -> list[Row]:

@@ -74,6 +74,17 @@ class _Formulas:
                 )
 
 
+def first_rows(file: File, workbook: Any = None) -> dict[str, list[Row]]:
+    """Return how each visible sheet begins, by its title."""
+    return {
+        sheet.title: [
+            row for row in islice(_rows(file, sheet), _ROWS_TO_JUDGE_A_SHEET) if row.cells
+        ]
+        for sheet in (workbook or _open(file, data_only=True)).worksheets
+        if sheet.sheet_state == "visible"
+    }
+
+
 def _choose_sheet(file: File, workbook: Any, context: ReadContext) -> Any:
     """Take the sheet that was named, or the only one that holds a table."""
     sheets = {sheet.title: sheet for sheet in workbook.worksheets}
@@ -81,11 +92,7 @@ def _choose_sheet(file: File, workbook: Any, context: ReadContext) -> Any:
         if name not in sheets:
             raise ConfigError(f"{file.name}: has no sheet {name!r}{suggestion(name, sheets)}")
         return sheets[name]
-    starts = {
-        title: [row for row in islice(_rows(file, sheet), _ROWS_TO_JUDGE_A_SHEET) if row.cells]
-        for title, sheet in sheets.items()
-        if sheet.sheet_state == "visible"
-    }
+    starts = first_rows(file, workbook)
     filled = [title for title, rows in starts.items() if rows]
     tables = [title for title in filled if named_row(starts[title], context) is not None] or filled
     if not tables:

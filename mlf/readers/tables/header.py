@@ -50,11 +50,11 @@ def find_header(name: str, rows: Sequence[Row], context: ReadContext) -> int | N
 
 def named_row(rows: Sequence[Row], context: ReadContext) -> int | None:
     """Return the place of the row that has the most column names that we know or were given."""
-    expected = expected_names(context)
+    is_heading = context.is_heading or expected_names(context).__contains__
     best, most = None, 0
     for at, row in enumerate(rows[:_MOST_TITLE_ROWS]):
         known = {folded(cell): n for n, cell in enumerate(row.cells) if len(cell) < 200}
-        columns = [column for name, column in known.items() if name in expected]
+        columns = [column for name, column in known.items() if is_heading(name)]
         if len(columns) <= most:
             continue
         # Above a header stand titles and notes such as "Source, Reuters", but no documents.

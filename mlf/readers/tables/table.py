@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from statistics import mode
+from typing import NamedTuple
 
 from mlf.data.document import Document
 from mlf.errors import DataError
@@ -30,9 +31,23 @@ _TOTALS = re.compile(
 _UNIT = re.compile(r"-|\([^()]{1,20}\)|\[[^\[\]'\",]{1,20}\]")
 
 
+class Table(NamedTuple):
+    """Rows that have a cell for each column. `sample` holds the first ones."""
+
+    columns: Columns
+    sample: list[Row]
+    rest: Iterator[Row]
+    has_header: bool
+
+
 def read_table(
     file: File, format: str, rows: Iterator[Row], context: ReadContext
 ) -> Iterator[Document]:
+    columns, sample, rest, has_header = table_of(file, format, rows, context)
+    yield from read_rows(format, columns, sample, rest, context, has_header=has_header)
+
+
+def table_of(file: File, format: str, rows: Iterator[Row], context: ReadContext) -> Table:
     """`rows` may include empty ones. An xlsx row ends at its last value."""
     # In a table of one column, "" is how a program writes an empty text.
     rows = (row for row in rows if "".join(row.cells).strip() or row.cells == [""])
@@ -40,7 +55,7 @@ def read_table(
     sample = _first_rows(file, rows, context)
     filled = [row for row in sample if row.cells != [""]]
     if not filled:
-        return
+        return Table(Columns((), file.name), [], iter(()), False)
     at = find_header(file.name, filled, context)
     header = None if at is None else filled[at]
     if header:
@@ -72,7 +87,7 @@ def read_table(
     if not header and width > 2 and sample and not "".join(sample[0].cells[1:]).strip():
         origin = f"{file.name}:{sample[0].line}"
         context.warn_once(origin, "is read as a document; if it is a title, remove it")
-    yield from read_rows(format, columns, sample, shaped(rows), context, has_header=bool(header))
+    return Table(columns, sample, shaped(rows), bool(header))
 
 
 def read_rows(
