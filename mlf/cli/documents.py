@@ -71,6 +71,6 @@ def with_outside_scores(
         raise ConfigError(f"this model combines other scores, and needs them here too: {asked}")
     if idle := [name for name in given if name not in needed]:
         raise ConfigError(f"--scores: this model was not trained with scores called {idle[0]}")
-    outside = OutsideScores(scores, label_list, model.read_options)
+    outside = OutsideScores(scores, label_list, model.read_options, model.label_space)
     outside.require_some_of(model.label_space)
     return outside.attached(documents)

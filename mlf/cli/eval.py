@@ -19,6 +19,7 @@ from mlf.cli.documents import outside_flags, with_outside_scores
 from mlf.cli.predict import precision_flags
 from mlf.cli.scores import print_evaluation, scoring_flags
 from mlf.data import Corpus
+from mlf.data.label_space import LabelSpace
 from mlf.errors import ConfigError
 from mlf.evaluation.evaluation import Evaluation, evaluate_model
 from mlf.evaluation.outside import are_probabilities, evaluate_outside
@@ -31,6 +32,7 @@ from mlf.metrics.further import MOST_RANKS
 from mlf.model.decisions import USUAL_WIDTH
 from mlf.model.labelling import check_options
 from mlf.readers import ReadOptions, read_corpus
+from mlf.readers.options import TrainedOptions
 from mlf.readers.scores import read_scores
 from mlf.readers.splits import own_side, read_test_side
 from mlf.runs import newest_run, read_run
@@ -274,7 +276,9 @@ def _match_files(
     true = read_corpus([truth], options, labels_only=True)
     training = own_side(read_corpus(train, options, labels_only=True), "train") if train else None
     true = own_side(true, "test") if train == (truth,) else true
-    rows = read_scores(predictions, label_list, options)
+    known = LabelSpace(tuple({*true.label_names, *(training.label_names if training else ())}))
+    as_truth = TrainedOptions(**read_flags, trained_id=true.layouts[0].id)
+    rows = read_scores(predictions, label_list, as_truth, known)
     has_probabilities = are_probabilities(rows)
     for metric in scoring.further:
         if metric.reads_scores and rows[0].scores is None:

@@ -13,9 +13,12 @@ from mlf.evaluation.evaluation import Evaluation
 from mlf.evaluation.run import Run
 from mlf.model.closure import conformed
 from mlf.model.decisions import Decisions
+from mlf.readers import ReadOptions, Splits
 from mlf.readers.splits import read_test_side
 
 log = logging.getLogger(__name__)
+
+_TRAINED_ROLES = "trained_id", "trained_text", "trained_ignored"
 
 
 def _sources(run: Run) -> tuple[str, ...]:
@@ -42,7 +45,7 @@ def training_texts(run: Run, rows: Sequence[int]) -> list[str | None]:
         level = readers.level
         readers.setLevel(logging.ERROR)  # Training has given their warnings.
         try:
-            splits = run.config.read_splits()
+            splits = _own_splits(run)
         except MlfError as error:
             why = str(error)
         else:
@@ -56,6 +59,14 @@ def training_texts(run: Run, rows: Sequence[int]) -> list[str | None]:
         why = why or "the training files have changed"
         log.warning("%s, so %d row(s) have no text", why, own.count(None))
     return own
+
+
+def _own_splits(run: Run) -> Splits:
+    """Read the columns that training chose, though today's rules might choose others."""
+    saved = run.model.read_settings
+    roles = {key: tuple(saved.get(key, ())) for key in _TRAINED_ROLES}
+    options = ReadOptions.from_json(asdict(run.config.read_options) | roles)
+    return replace(run.config, read_options=options).read_splits()
 
 
 def _why_gone(sources: Sequence[str], side: str) -> str | None:
@@ -78,7 +89,7 @@ def read_own_test(run: Run) -> Corpus:
         del given["label_names"], given["min_label_count"]
         test = read_test_side(run.config.run.test, replace(run.model.read_options, **given))
     else:
-        test = run.config.read_splits().test or Corpus([])
+        test = _own_splits(run).test or Corpus([])
     if run.record["test"]["sha256"] not in (test.digest, test.untitled_digest):
         raise DataError(
             f"{', '.join(_sources(run))}: the test documents are not those that this run was "

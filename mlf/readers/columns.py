@@ -5,15 +5,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations
 
 from mlf.errors import ConfigError, suggestion
+from mlf.readers.flags import as_flag
 
 # All in the form that `folded` gives. Names in one set rank alike, and earlier sets first.
 TEXT_NAMES = (
     {"text", "texts"},
     {"body", "content", "contents", "fulltext", "commenttext", "abstract", "description"}
-    | {"summary", "message", "sentence", "comment", "review", "tweet", "question", "本文"},
+    | {"summary", "message", "sentence", "comment", "review", "tweet", "question", "本文"}
+    | {"abstractnote"},
     {"document", "article", "doc", "input"},
 )
-TITLE_NAMES = {"title", "headline", "subject", "タイトル"}
+TITLE_NAMES = {"title", "headline", "subject", "articletitle", "documenttitle", "タイトル"}
 LABEL_NAMES = (
     {"labels", "label"},
     {"tags", "tag", "topics", "topic", "categories", "category", "classes", "class", "cats"}
@@ -28,6 +30,13 @@ USUAL_NAMES = TITLE_NAMES.union(*TEXT_NAMES, *LABEL_NAMES, *ID_NAMES)
 KEPT = "the column to keep or split by"
 
 _ID_LIKE = re.compile(r"(?i:(.*[\s_.-])?(id|no|nr|index|key))|.*[a-z](Id|ID)|#|Unnamed: 0")
+# Such a column may well have no value twice, but it is no text's id.
+OF_A_PERSON = re.compile(
+    r"author|creator|inventor|user|customer|client|account|owner|assignee|re(port|quest|view)er",
+    re.IGNORECASE,
+)
+# As repositories name their columns: dc.description.abstract[en].
+_DUBLIN_CORE = re.compile(r"dc(?:terms)?[.:](?:\w+\.)?(\w+)(?:\[.*\])?")
 
 
 def folded(name: str) -> str:
@@ -35,12 +44,25 @@ def folded(name: str) -> str:
     return re.sub(r"[\s_\-\ufeff\u200b]+", "", name).casefold()
 
 
+def as_usual(name: str) -> str:
+    """Return the form in which a name is looked up among the usual ones."""
+    if element := _DUBLIN_CORE.fullmatch(name := folded(name)):
+        return "subjects" if element[1] == "subject" else element[1]
+    return name
+
+
 def looks_like_id(name: str) -> bool:
     return bool(_ID_LIKE.fullmatch(name.strip())) or any(folded(name) in ids for ids in ID_NAMES)
 
 
+def is_id_column(name: str, cells: Sequence[str]) -> bool:
+    """Whether a name is like "ticket_id", and the filled cells below it hardly repeat."""
+    are_flags = len(cells) > 1 and all(as_flag(cell) is not None for cell in cells)
+    return looks_like_id(name) and len(set(cells)) > 0.9 * len(cells) and not are_flags
+
+
 def starts_with_title(text_columns: Sequence[str]) -> bool:
-    return len(text_columns) > 1 and folded(text_columns[0].rpartition(".")[2]) in TITLE_NAMES
+    return len(text_columns) > 1 and as_usual(text_columns[0]).rpartition(".")[2] in TITLE_NAMES
 
 
 class Columns:
@@ -49,13 +71,13 @@ class Columns:
     def __init__(self, names: Sequence[str], origin: str) -> None:
         self.names = tuple(names)
         self.origin = origin
-        self._folded = [folded(name) for name in names]
+        self._as_usual = [as_usual(name) for name in names]
         # A name may come twice: Jira writes a column "Labels" for each label.
         self._by_name: dict[str, list[int]] = {}
         self._by_folded: dict[str, list[int]] = {}
         for at, name in enumerate(names):
             self._by_name.setdefault(name, []).append(at)
-            self._by_folded.setdefault(self._folded[at], []).append(at)
+            self._by_folded.setdefault(folded(name), []).append(at)
 
     def find(self, given: str) -> list[int]:
         """Return the columns that a name, a number, a range or a list of those stands for."""
@@ -103,7 +125,7 @@ class Columns:
         """Return the free columns that have a name of the best rank that any has."""
         free = sorted(set(range(len(self.names))).difference(taken))
         for names in ranks:
-            if columns := [column for column in free if self._folded[column] in names]:
+            if columns := [column for column in free if self._as_usual[column] in names]:
                 return columns
         return []
 

@@ -1,13 +1,13 @@
 """What every reader is given, and where it notes what it understood."""
 
 import logging
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Literal
 
 from mlf.data.corpus import Layout
 from mlf.data.document import Document
-from mlf.readers.columns import Columns, folded
+from mlf.readers.columns import ID_NAMES, OF_A_PERSON, Columns, folded, is_id_column, looks_like_id
 from mlf.readers.labels import LabelShaper, Style
 from mlf.readers.options import ReadOptions, TrainedOptions
 
@@ -68,6 +68,24 @@ class ReadContext:
             document.labels = self.blank()
         else:
             document.labels, document.unknown = self.labels.parse(cell, document.origin, style)
+
+    def find_id(
+        self, columns: Columns, taken: Collection[int], cells_of: Callable[[int], Sequence[str]]
+    ) -> list[int]:
+        """Find the ids where no option names them: in a table, in JSON, and in a file of scores.
+
+        They are where training had them, or under a usual name, or else in what looks like them.
+        """
+        trained = self.trained
+        recalled = [at for at in columns.recall(trained.trained_id) if at not in taken]
+        passed_over = () if trained.trained_id else trained.trained_ignored
+        guessed = (
+            at
+            for at, name in enumerate(columns.names)
+            if at not in taken and name not in passed_over and looks_like_id(name)
+            if not OF_A_PERSON.search(name) and is_id_column(name, cells_of(at))
+        )
+        return (recalled or columns.usual(ID_NAMES, taken) or list(guessed))[:1]
 
     def find_fields(self, columns: Columns, *, demand: bool) -> dict[str, int]:
         """Return the feature columns that are here, by the names that the user gave."""

@@ -6,7 +6,6 @@ from typing import Any, Literal, NamedTuple
 from mlf.errors import DataError
 from mlf.readers.columns import folded
 from mlf.readers.flags import MISSING, as_flag
-from mlf.readers.loader import unguarded
 from mlf.readers.options import ReadOptions
 from mlf.readers.records import one_file, read_records
 
@@ -67,4 +66,4 @@ def _correction(record: dict[str, Any], origin: str) -> Correction:
 
 
 def _text(value: Any) -> str:
-    return "" if value is None else unguarded(str(value))
+    return "" if value is None else str(value).strip()

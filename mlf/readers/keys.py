@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 from mlf.data.corpus import Layout
 from mlf.errors import ConfigError
 from mlf.readers.columns import (
-    ID_NAMES,
     KEPT,
     LABEL_NAMES,
     UNKNOWN_NAME,
@@ -49,6 +48,8 @@ class KeyChooser:
     ) -> None:
         self._name, self._context, self._tool_labels, self._own = name, context, labels, own
         self._names = tuple(dict.fromkeys(key for record in sample for key in record))
+        # One record cannot show whether a key's values repeat.
+        self._sample = sample if len(sample) > 1 else ()
         # The text keys of all records so far.
         self.text_keys: set[str] = set()
         self.usual: Keys | None = None
@@ -83,7 +84,7 @@ class KeyChooser:
         id = given((options.id_column,), "--id-column")
         text = given(options.text_column, "--text-column")
         if not options.id_column:
-            id = keys.recall(trained.trained_id) or keys.usual(ID_NAMES, taken + text)
+            id = context.find_id(keys, taken + text, lambda at: self._values_of(names[at]))
         if self._tool_labels is not None:
             labels = keys.recall(self._tool_labels, partly=True)
         elif options.label_column:
@@ -109,6 +110,10 @@ class KeyChooser:
             has_title=starts_with_title(text_names),
             is_spacy=[folded(names[at]) for at in labels] == [SPACY_KEY],
         )
+
+    def _values_of(self, key: str) -> list[str]:
+        values = (record.get(key) for record in self._sample)
+        return [str(value) for value in values if type(value) in (str, int)]
 
     def _usual_labels(self, keys: Columns, taken: list[int]) -> list[int]:
         if self.usual and self.usual.labels:  # No other key stands in where these are missing.

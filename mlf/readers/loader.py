@@ -1,7 +1,6 @@
 """Sources to documents: each file goes to its format's reader."""
 
 import gc
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib import import_module
@@ -41,8 +40,6 @@ _READERS = {
     "lines": "plain:read_lines",
     "text": "plain:read_text",
 }
-# What `predict` puts before a cell that a spreadsheet would run as a formula.
-_FORMULA_GUARD = re.compile(r"^'+(?=\s*[=+@＝＋－＠-]|[\t\r\n])")
 
 
 def read_documents(
@@ -102,8 +99,6 @@ def read_labelled(sources: Sequence[str], context: ReadContext, *, late: bool) -
         raise DataError(f"{', '.join(map(str, sources))}: holds no documents{hint}")
     unknowns.settle(documents, context)
     unknowns.mark_late_labels(documents, context.options.late_label if late else ())
-    if not context.needs_content:
-        _unguard_ids(documents)
     context.labels.warn()
     return Corpus(documents, layouts=context.layouts)
 
@@ -176,21 +171,6 @@ def _strip_markup(document: Document) -> None:
     document.text = strip_markup(document.text or "")
     title = strip_markup(document.title)
     document.title = title if document.text.startswith(title) else ""
-
-
-def unguarded(cell: str) -> str:
-    return _FORMULA_GUARD.sub("", cell).strip()
-
-
-def _unguard_ids(documents: Sequence[Document]) -> None:
-    """Spell ids alike in a truth and in predictions, unless two of them would become one.
-
-    A guard cannot be told from an id's own apostrophe, so both files lose either.
-    """
-    ids = [unguarded(d.id) if type(d.id) is str else d.id for d in documents]
-    if len(set(ids)) == len({document.id for document in documents}):
-        for document, id in zip(documents, ids, strict=True):
-            document.id = id
 
 
 def _kept_text(document: Document, keep: Sequence[str], file_name: str) -> dict[str, str | None]:

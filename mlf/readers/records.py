@@ -14,6 +14,8 @@ from mlf.readers.sources import Found, find_files
 # Each record, with its "file:line".
 Records = Iterator[tuple[str, dict[str, Any]]]
 
+RECORD_FORMATS = ("jsonl", "csv", "tsv", "xlsx")
+
 _MOST_TITLE_ROWS = 20
 
 
@@ -47,6 +49,7 @@ def read_records(
     header = start[at][1]
     if repeated := [cell for cell in header if cell and header.count(cell) > 1]:
         raise DataError(f"{name}: has the column {repeated[0]!r} twice")
+    names = [header[0] or "#", *header[1:]]  # pandas leaves its index without a name.
     for line, cells in chain(start[at + 1 :], rows):
         if any(cells[len(header) :]):
             raise DataError(
@@ -55,4 +58,4 @@ def read_records(
             )
         if cells != header:  # Files that were joined repeat their header.
             padded = chain(cells, [""] * len(header))
-            yield f"{name}:{line}", dict(zip(header, padded, strict=False))
+            yield f"{name}:{line}", dict(zip(names, padded, strict=False))

@@ -5,9 +5,6 @@ import unicodedata
 
 # Control codes, line separators, the marks that reverse a line's direction, and lone surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-# A spreadsheet in an East Asian locale reads the full-width forms too.
-_FORMULA_STARTS = tuple("=+-@＝＋－＠")
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 # An underscore between letters or digits has no meaning in Markdown.
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])")
 _LATEX = str.maketrans(
@@ -46,12 +43,6 @@ def escape_terminal(text: str) -> str:
 def escape_json(encoded: str) -> str:
     r"""Spell as `\uXXXX` the control codes that one line of JSON may still hold."""
     return _UNPRINTABLE.sub(lambda code: f"\\u{ord(code[0]):04x}", encoded)
-
-
-def escape_csv(text: str) -> str:
-    """Put an apostrophe before what a spreadsheet would run. Quoting is the csv module's job."""
-    is_formula = text.lstrip().startswith(_FORMULA_STARTS) and not _NUMBER.fullmatch(text)
-    return "'" + text if is_formula or text.startswith(("\t", "\r")) else text
 
 
 def escape_markdown(text: str) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from mlf.model.model import Prediction
-from mlf.report.escape import escape_csv
+from mlf.readers.guard import guarded
 from mlf.report.rows import DELIMITERS
 
 _OWN_COLUMNS = Prediction._fields
@@ -42,7 +42,7 @@ def holds_only_records(path: Path, kept: Sequence[str]) -> bool:
         ):
             columns = _columns(kept, has_names, has_review)
             keyed, listed = ("scores", *[_NAMES] * has_names), ("labels", *[_REVIEW] * has_review)
-            allowed = {*columns, *map(escape_csv, columns)}
+            allowed = {*columns, *map(guarded, columns)}
             with (
                 suppress(OSError, ValueError, KeyError, TypeError, RecursionError, csv.Error),
                 path.open(encoding="utf-8-sig", newline="") as file,

@@ -6,7 +6,8 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from mlf.report.escape import escape_csv, escape_json, escape_terminal
+from mlf.readers.guard import guarded
+from mlf.report.escape import escape_json, escape_terminal
 
 DELIMITERS = {"csv": ",", "tsv": "\t"}
 _as_json = json.JSONEncoder(ensure_ascii=False).encode
@@ -38,7 +39,7 @@ class Rows:
     def _cell(self, value: Any) -> str:
         if not isinstance(value, str):
             return "" if value is None else escape_json(_as_json(value))
-        return escape_csv(escape_terminal(value) if self._on_terminal else value)
+        return guarded(escape_terminal(value) if self._on_terminal else value)
 
 
 def json_line(record: Mapping[str, Any] | Sequence[Any]) -> str:

@@ -8,9 +8,9 @@ from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral, Real
 from typing import TypeAlias
 
+from mlf.readers.guard import guarded
 from mlf.report.escape import (
     display_width,
-    escape_csv,
     escape_latex,
     escape_markdown,
     escape_terminal,
@@ -140,7 +140,7 @@ def _latex(table: Table) -> str:
 
 def _csv(table: Table, on_terminal: bool) -> str:
     def write(cell: Cell) -> str:
-        return escape_csv(escape_terminal(_text(cell)) if on_terminal else _text(cell))
+        return guarded(escape_terminal(_text(cell)) if on_terminal else _text(cell))
 
     lines = []
     for row in (table.header, *table.rows):

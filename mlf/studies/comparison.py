@@ -137,7 +137,9 @@ def _possible(
 def _outside(experiment: Experiment, sides: Sides, scoring: Scoring, seeds: int) -> Outcome:
     assert experiment.predictions
     config, trained = experiment.config, Frequencies.of(sides.train)
-    rows = read_scores(experiment.predictions, config.run.score_labels, config.read_options)
+    rows = read_scores(
+        experiment.predictions, config.run.score_labels, sides.read_options, sides.labels
+    )
     evaluation = evaluate_outside(sides.test or sides.train, rows, sides.labels, trained.labels)
     figures = scoring.figures(evaluation, trained, probabilities=are_probabilities(rows))
     return Outcome(experiment, None, None, [evaluation] * seeds, [figures])

@@ -1,33 +1,30 @@
 """Applying the confirmed rows of an audit to the training documents."""
 
 import logging
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
 
 from mlf.data import Corpus, Document
 from mlf.data.label_space import LabelSpace
 from mlf.features.tokens import normalized
 from mlf.readers.corrections import Correction
-from mlf.readers.loader import unguarded
 
 log = logging.getLogger(__name__)
 
-# An excerpt holds at least this many of a text's letters, unless it holds them all.
-_LETTERS_COMPARED = 60
+# A spreadsheet cuts a cell off at this length.
+_LONGEST_CELL = 32_767
 
 
 def corrected(corpus: Corpus, corrections: Sequence[Correction], labels: LabelSpace) -> Corpus:
-    documents, rows_of = list(corpus.documents), defaultdict(list)
-    for row, document in enumerate(documents):
-        rows_of[unguarded(str(document.id))].append(row)
-    unmatched = []
+    documents, finder, unmatched = list(corpus.documents), _Finder(corpus), []
     for correction in corrections:
         label = labels.ids[labels.one(correction.label, correction.origin)]
-        # An id may be only a position, which passes to another document when the file changes.
-        quoted, rows = _start(correction.text), rows_of.get(correction.id, [])
-        rows = [row for row in rows if _start(documents[row].text or "").startswith(quoted)]
-        for row in rows:
+        for row in (rows := finder.rows_of(correction)):
             documents[row] = _with_answer(documents[row], label, correction)
         unmatched += [] if rows else [correction]
     if unmatched:
@@ -39,9 +36,45 @@ def corrected(corpus: Corpus, corrections: Sequence[Correction], labels: LabelSp
     return labels.respell(Corpus(documents, layouts=corpus.layouts))
 
 
-def _start(text: str) -> str:
-    letters = filter(str.isalnum, normalized(text[: 20 * _LETTERS_COMPARED]))
-    return "".join(letters)[:_LETTERS_COMPARED]
+class _Finder:
+    """The whole text says which document is meant, and the id only chooses among its copies.
+
+    An id may be a position, which passes to another document when a row is deleted.
+    """
+
+    def __init__(self, corpus: Corpus) -> None:
+        self._documents, self._fingerprints = corpus.documents, corpus.fingerprints()
+        self._by_id: dict[str, list[int]] = defaultdict(list)
+        for row, document in enumerate(corpus.documents):
+            self._by_id[str(document.id).lstrip("0")].append(row)  # A spreadsheet drops zeros.
+
+    def rows_of(self, correction: Correction) -> list[int]:
+        documents, text = self._documents, correction.text
+        named = self._by_id.get(correction.id.lstrip("0"), [])
+        named = [row for row in named if str(documents[row].id) == correction.id] or named
+        if not text:
+            return named if len({documents[row].id for row in named}) == 1 else []
+        (fingerprint,) = Corpus([Document("", text=text)]).fingerprints()
+        if same := np.flatnonzero(self._fingerprints == fingerprint).tolist():
+            return [row for row in same if row in named] or same
+        # The text may have been retyped in another width or case, or cut short.
+        is_cut, quoted = text.endswith(("…", "...")) or len(text) >= _LONGEST_CELL, _letters(text)
+
+        def fits(row: int) -> bool:
+            return self._letters[row].startswith(quoted) if is_cut else self._letters[row] == quoted
+
+        if rows := [row for row in named if not documents[row].numbered and fits(row)]:
+            return rows
+        rows = list(filter(fits, range(len(documents))))
+        return rows if len({self._letters[row] for row in rows}) == 1 else []
+
+    @cached_property
+    def _letters(self) -> list[str]:
+        return [_letters(document.text or "") for document in self._documents]
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]+", "", normalized(text))
 
 
 def _with_answer(document: Document, label: str, correction: Correction) -> Document:

@@ -50,7 +50,9 @@ def gather(splits: Splits, config: Config) -> Sides:
     is_own_side = run.dev == run.train and any(d.side == "dev" for d in given.documents)
     dev = read_corpus(run.dev, options) if run.dev and not is_own_side else None
     if run.scores:
-        outside = OutsideScores(run.scores, run.score_labels, config.read_options)
+        outside = OutsideScores(
+            run.scores, run.score_labels, options, LabelSpace(given.label_names)
+        )
         is_divided = bool(test and run.train and not run.test)
         sides = [side for side in (given, dev, test) if side]
         scored = iter(outside.on_sides(sides, in_file_order=not is_divided))

@@ -3,6 +3,12 @@ from pathlib import Path
 
 import pytest
 
+from mlf.data import Corpus, Document
+from mlf.data.label_space import LabelSpace
+from mlf.evaluation.run import read_run_folder
+from mlf.readers.corrections import Correction
+from mlf.runs import read_run
+from mlf.tagging.corrections import corrected
 from tests.saved_runs.make import HERE
 from tests.support import TOPICS, call, news, write_jsonl
 
@@ -23,7 +29,7 @@ def listed(*flags):
 
 
 def counts():
-    return json.loads(next(Path("run").glob("*/record.json")).read_text())["train"]["label_counts"]
+    return read_run(Path("run"), read_run_folder).record["train"]["label_counts"]
 
 
 def test_the_slips_are_at_the_top_with_their_texts():
@@ -101,3 +107,21 @@ def test_answers_under_another_heading_are_not_all_taken_for_yes():
     assert "Applied 1 " in call(*train).stderr
     Path("audit.csv").write_text(f"id,label,problem,ok\n{rows}")
     assert "'ok'" in call(*train, status=1).stderr
+
+
+FORM = "Dear customer, thank you for writing to us. Please describe your trouble below. " * 2
+
+
+@pytest.mark.parametrize("width", [0, 3], ids=["positions", "ids that lost their zeros"])
+def test_corrections_follow_the_whole_text(width):
+    def document(n):
+        return Document(f"{n:03}" if width else n, (), FORM + texts[n - 1], numbered=not width)
+
+    texts = "wheat", "barley", "oats", "rye and much more"
+    corpus = Corpus(map(document, range(1, 5)))
+    quoted = FORM + "gone", FORM + "wheat", FORM + "barley", FORM + "…", FORM + "rye and…"
+    rows = [Correction(str(n), "a", "missing", text, "") for n, text in enumerate(quoted, 1)]
+    found = corrected(corpus, rows[: 3 if width else 5], LabelSpace(("a",))).documents
+    assert [bool(d.labels) for d in found] == [True, True, False, not width]
+    by_id = corrected(corpus, [Correction("3", "a", "missing", "", "")], LabelSpace(("a",)))
+    assert [bool(d.labels) for d in by_id.documents] == [False, False, True, False]

@@ -1,5 +1,6 @@
 """Another tool's scores: in `eval`, in `compare`, and as a base model."""
 
+import csv
 import json
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 from sklearn import metrics
 
 from tests.support import TOPICS, call, call_json, news, write_jsonl
+from tests.trained import news_run
 
 LABELS = list(TOPICS)
 TRAIN, TEST = news(200), news(80, seed=1)
@@ -207,3 +209,89 @@ def test_capitals_and_a_column_of_remarks_change_no_figure():
     result = call(*command)
     assert result.stdout == clean
     assert "Remarks" in result.stderr
+
+
+def write_records(name, rows):
+    with Path(name).open("w", newline="") as file:
+        if name.endswith(".jsonl"):
+            file.writelines(json.dumps(row) + "\n" for row in rows)
+        else:
+            writer = csv.DictWriter(file, rows[0])
+            writer.writeheader()
+            writer.writerows(rows)
+    return name
+
+
+def perfect(truth_file, key, scores_file, scores_key, ids, labels=LABELS):
+    """Write a truth, and perfect scores that are sorted by id. Return the command."""
+    renamed = dict(zip(LABELS, labels, strict=True))
+    truth = [
+        {key: id, "text": text, "labels": ";".join(map(renamed.get, own))}
+        for id, (text, own) in zip(ids, TEST, strict=True)
+    ]
+    scores = [
+        {scores_key: id} | dict(zip(labels, row, strict=True))
+        for id, row in sorted(zip(ids, scores_of(TEST, 0).tolist(), strict=True))
+    ]
+    files = write_records(truth_file, truth), write_records(scores_file, scores)
+    return "eval", "--truth", files[0], "--predictions", files[1]
+
+
+SHUFFLED = np.random.default_rng(0).permutation(len(TEST)).tolist()
+
+
+@pytest.mark.parametrize("truth", ["truth.csv", "truth.jsonl"])
+@pytest.mark.parametrize("scores", ["scores.csv", "scores.jsonl"])
+@pytest.mark.parametrize(
+    ("key", "scores_key", "flags"),
+    [("ticket_id", "Ticket ID", []), ("ticket_id", "id", []), ("ref", "ref", ["--id-column=ref"])],
+)
+def test_scores_have_their_ids_where_documents_would(truth, scores, key, scores_key, flags):
+    assert call_json(*perfect(truth, key, scores, scores_key, SHUFFLED), *flags)["micro_f1"] == 1
+
+
+def test_training_and_predict_match_scores_by_such_an_id_too():
+    perfect("truth.jsonl", "ticket_id", "scores.csv", "ticket_id", SHUFFLED)
+    scores = "--scores", "b=scores.csv"
+    assert call_json("train", "truth.jsonl", *scores, "--out", "run", "-j1")["micro_f1"] == 1
+    call("predict", "run", "truth.jsonl", *scores, "--out", "out.csv")
+    assert call_json("eval", "--truth", "truth.jsonl", "--predictions", "out.csv")["micro_f1"] == 1
+
+
+@pytest.mark.parametrize("index", ["", "Unnamed: 0", "index"])
+def test_an_index_that_could_be_the_ids_is_not_guessed_at(index):
+    command = perfect("truth.csv", "id", "scores.csv", index, SHUFFLED)
+    assert "may hold the documents' ids, or only number" in call(*command, status=1).stderr
+    assert call_json(*perfect("truth.csv", "id", "scores.csv", index, range(80)))["micro_f1"] == 1
+    assert call_json(*command[:2], "test.jsonl", *command[3:])["micro_f1"] == 1
+
+
+def test_documents_that_predict_numbered_are_found_in_a_truth_with_ids():
+    perfect("truth.jsonl", "ticket_id", "scores.csv", "id", [f"t{n}" for n in SHUFFLED])
+    call("predict", news_run(), "truth.jsonl", "--out", "out.jsonl")
+    found = call_json("eval", "--truth", "truth.jsonl", "--predictions", "out.jsonl")
+    assert found["micro_f1"] == call_json("eval", news_run())["micro_f1"]
+
+
+@pytest.mark.parametrize("scores", ["scores.csv", "scores.jsonl"])
+@pytest.mark.parametrize(
+    "labels",
+    [["subject", "title", "text", "e-mail", "email"], ["labels", "scores", "id", "key", "tags"]],
+)
+def test_a_column_that_is_a_label_of_the_truth_is_that_label(scores, labels):
+    found = call_json(*perfect("truth.csv", "uid", scores, "uid", SHUFFLED, labels))
+    assert (found["micro_f1"], found["macro_f1"]) == (1, 1)
+
+
+def test_libmultilabel_lists_its_choices_or_its_best():
+    def figures(lines, *flags):
+        Path("found.txt").write_text("\n".join(lines) + "\n")
+        return call_json("eval", "--truth", "truth.jsonl", "--predictions", "found.txt", *flags)
+
+    write_jsonl("truth.jsonl", [("a", []), ("b", ["x", "y"]), ("c", ["y"])])
+    positive = "", "x:0.8123 y:0.04", "y:0.3"
+    assert figures(positive)["micro_f1"] == 1
+    assert figures(positive, "--threshold", 0.5)["micro_f1"] == 0.5
+    best = "x:-0.2 y:-inf", "x:0.8 y:0.04", "y:0.3 x:-inf"
+    assert figures(best)["micro_f1"] == 1
+    assert figures([*best[:2], "x:-5.0 y:-inf"], "--metric", "p@1")["precision@1"] == 1 / 3

@@ -6,7 +6,7 @@ import pytest
 
 from mlf.errors import ConfigError, DataError
 from mlf.readers import ReadOptions, read_corpus, read_splits
-from mlf.report.escape import escape_csv
+from mlf.readers.guard import guarded
 from tests.readers.writers import RECORDS, cell_rows, delimited, flag_rows, jsonl, records, xlsx
 
 CELLS, FLAGS = cell_rows(RECORDS), flag_rows(RECORDS)
@@ -168,7 +168,7 @@ def test_prediction_needs_no_labels_and_keeps_an_empty_text(stream, content):
 
 @pytest.mark.parametrize("delimiter", ",\t")
 def test_predictions_are_read_without_text_and_without_the_formula_guard(save, delimiter):
-    rows = [["id", "labels", "scores"], [escape_csv("=a"), '["x, y"]', "{}"], ["'b", "[]", "{}"]]
+    rows = [["id", "labels", "scores"], [guarded("=a"), '["x, y"]', "{}"], ["'b", "[]", "{}"]]
     path = save("predictions", delimited(rows, delimiter=delimiter))
     documents = read_corpus([path], ReadOptions(), labels_only=True).documents
     assert [(d.id, d.labels) for d in documents] == [("=a", ("x, y",)), ("'b", ())]
@@ -242,7 +242,7 @@ def test_authors_beside_flags_are_no_rival(read):
 
 def test_an_id_with_an_apostrophe_of_its_own_matches_its_prediction(save):
     truth = save("truth", jsonl([("'=x14", "", ["a"])]))
-    predicted = save("e.csv", delimited([["id", "labels"], [escape_csv("'=x14"), '["a"]']]))
+    predicted = save("e.csv", delimited([["id", "labels"], [guarded("'=x14"), '["a"]']]))
     one, other = (read_corpus([p], ReadOptions(), labels_only=True) for p in (truth, predicted))
     assert one.documents[0].id == other.documents[0].id
 

@@ -5,17 +5,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mlf.readers.guard import guarded
 from mlf.report import escape
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "\t1", "\r1", "＝1+1"])
 def test_a_formula_becomes_text(text):
-    assert escape.escape_csv(text) == "'" + text
+    assert guarded(text) == "'" + text
 
 
 @pytest.mark.parametrize("text", ["", "007", "-0.25", "+1e-3", "a=b", "日本語"])
 def test_other_cells_stay_as_typed(text):
-    assert escape.escape_csv(text) == text
+    assert guarded(text) == text
 
 
 def test_control_codes_are_spelt_out():

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mlf.report.escape import escape_csv
+from mlf.readers.guard import guarded
 from mlf.report.tables import Number, Percent, Table, mark_best, render
 
 TABLE = Table(
@@ -84,5 +84,5 @@ def test_figures_that_print_alike_are_all_best():
 def test_any_text_keeps_to_its_cell(first, second):
     table = Table(["a", "b", "n"], [[first, second, 1]])
     _, row = csv.reader(io.StringIO(render(table, "csv"), newline=""))
-    assert row == [escape_csv(first), escape_csv(second), "1"]
+    assert row == [guarded(first), guarded(second), "1"]
     assert [len(render(table, format).splitlines()) for format in ("table", "markdown")] == [3, 3]

@@ -16,6 +16,7 @@ from mlf.data.document import Document
 from mlf.errors import ConfigError, DataError, MlfError, suggestion
 from mlf.readers.context import ReadContext
 from mlf.readers.files.streams import File, unreadable
+from mlf.readers.guard import unguarded
 from mlf.readers.tables.header import Row, named_row
 from mlf.readers.tables.table import are_totals, read_table
 from mlf.readers.values import Typed
@@ -118,7 +119,7 @@ def _rows(file: File, sheet: Any, formulas: _Formulas | None = None) -> Iterator
                 formulas.check(number, row)
             while cells and not cells[-1]:
                 cells.pop()
-            yield Row(number, cells)
+            yield Row(number, unguarded(cells))
     except MlfError:
         raise
     except Exception as error:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from mlf.errors import DataError
 from mlf.readers.context import ReadContext
 from mlf.readers.files.streams import MB, File, too_large
+from mlf.readers.guard import unguarded
 from mlf.readers.tables.header import Row
 
 EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\s*$', re.IGNORECASE | re.MULTILINE)
@@ -36,7 +37,7 @@ def csv_rows(file: File, delimiter: str, context: ReadContext) -> Iterator[Row]:
     try:
         for cells in reader:
             if start > 1 or not EXCEL_HINT.match(delimiter.join(cells)):
-                yield Row(start, cells)
+                yield Row(start, unguarded(cells))
             start, size = reader.line_num + 1, 0
     except csv.Error:
         raise DataError(
@@ -81,7 +82,7 @@ def tsv_rows(file: File, context: ReadContext) -> Iterator[Row]:
         if "".join(cells).strip():
             width = len(cells)
         if number > 1 or not EXCEL_HINT.match(line):
-            yield Row(number, cells)
+            yield Row(number, unguarded(cells))
 
 
 def _unquoted_cells(record: str) -> list[str]:

@@ -8,13 +8,12 @@ from statistics import fmean
 
 from mlf.errors import ConfigError
 from mlf.readers.columns import (
-    ID_NAMES,
     KEPT,
     LABEL_NAMES,
     UNKNOWN_NAME,
     Columns,
     folded,
-    looks_like_id,
+    is_id_column,
 )
 from mlf.readers.context import ReadContext
 from mlf.readers.flags import MISSING, as_flag, is_minus_one
@@ -55,13 +54,19 @@ class Roles:
         self._ignored += [] if context.streaming else self.kept.values()
         self._is_recalled = False
 
-        self.id = self.id or self._recall(trained.trained_id) or self._find_id()
+        if not self.id and self._recalls:
+            self.id = context.find_id(columns, self._taken(), self._cells.__getitem__)
+        # Such as an author's id: no id of a text, but neither text, label nor feature.
+        others = [at for at in self._free() if is_id_column(columns.names[at], self._cells[at])]
+        self._ignored += [] if self.id else others[:1]
         self.text = self.text or self._recall(trained.trained_text)
         self.labels = self.labels or self._find_labels()
         if len(self.labels) == 1 and not self._is_flag_column(self.labels[0]):
             self.unknown = [at for at in self._usual([{UNKNOWN_NAME}]) if at not in self._flag_like]
         if context.needs_content and not self.text:
             self._find_content()
+            self._warn_of_unread_title()
+        self.id = self.id or (others[:1] if self.features else [])
         if self.text and has_header:
             context.check_text_columns(columns.origin, columns.named(self.text))
         # Any column that is left over may be the labels, under an unusual name.
@@ -79,22 +84,16 @@ class Roles:
     def _free(self) -> list[int]:
         return [at for at in self.unused() if at not in self._ignored]
 
+    def _taken(self) -> set[int]:
+        return set(range(len(self._cells))).difference(self._free())
+
     def _usual(self, ranks: Sequence[set[str]]) -> list[int]:
-        return self._columns.usual(ranks, set(range(len(self._cells))).difference(self._free()))
+        return self._columns.usual(ranks, self._taken())
 
     def _recall(self, trained: Sequence[str], *, partly: bool = False) -> list[int]:
         found = self._columns.recall(trained, partly=partly) if self._recalls else []
         free = set(self._free())
         return [at for at in found if at in free]
-
-    def _find_id(self) -> list[int]:
-        # "customer_id" may repeat, and is then no id of a document.
-        unique = [
-            at
-            for at in self._free()
-            if looks_like_id(self._columns.names[at]) and self._is_unique(at)
-        ]
-        return (self._usual(ID_NAMES) or unique)[:1]
 
     def _find_labels(self) -> list[int]:
         context, names = self._context, self._columns.names
@@ -149,11 +148,10 @@ class Roles:
         numeric = [at for at in filled if at in self._flag_like or _are_numbers(self._cells[at])]
         worded = [at for at in filled if at not in numeric]
         prose = [at for at in worded if _is_prose(self._cells[at])]
-        taken = set(range(len(self._cells))).difference(free)
-        named = self._columns.usual_text(taken | self._flag_like) or self._usual([{"text"}])
+        named = self._columns.usual_text(self._taken() | self._flag_like) or self._usual([{"text"}])
         longest = max(map(self._length, named), default=0)
         rivals = [at for at in prose if at not in named and self._length(at) > longest]
-        if named and (not rivals or self._usual([{"text"}])):
+        if named and (not rivals or self._usual([{"text", "abstractnote"}])):
             self.text = named
         elif not named and len(prose) == 1:
             self.text = prose
@@ -172,6 +170,17 @@ class Roles:
         else:
             raise self._unclear("the text", "--text-column", sorted({*named, *prose}))
 
+    def _warn_of_unread_title(self) -> None:
+        columns = self._columns
+        titles = [at for at in self._free() if "title" in folded(columns.names[at])]
+        titles = [at for at in titles if self._cells[at] and _is_prose(self._cells[at])]
+        if titles and len(self.text) == 1 and not self._context.trained.trained_format:
+            self._context.warn_once(
+                columns.origin,
+                f"{columns.listed(titles)} is not read; give --text-column for it and for "
+                f"{columns.listed(self.text)}, or --ignore-column",
+            )
+
     def _is_flag_column(self, at: int) -> bool:
         if self._is_recalled and (self._context.trained.trained_flags or len(self.labels) == 1):
             return self._context.trained.trained_flags
@@ -180,10 +189,6 @@ class Roles:
             return at in self._flag_like and not is_listing
         are_flags = [other in self._flag_like for other in self.labels if self._cells[other]]
         return at in self._flag_like or (not self._cells[at] and all(are_flags))
-
-    def _is_unique(self, at: int) -> bool:
-        cells = self._cells[at]
-        return len(set(cells)) > 0.9 * len(cells) and (at not in self._flag_like or len(cells) == 1)
 
     def _length(self, at: int) -> float:
         return fmean(map(len, self._cells[at] or [""]))
