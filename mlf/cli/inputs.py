@@ -31,7 +31,8 @@ def guarded(command: click.Command) -> click.Command:
 
 def refuse_to_replace(out: Path | str | None, further: Iterable[Input] = ()) -> None:
     """`further` are what a config or a run names. Standard output is checked too."""
-    context, inputs, streamed = click.get_current_context(), list(further), []
+    context, inputs = click.get_current_context(), list(further)
+    streamed: list[Input] = []
     for own in context.command.params:
         is_path = isinstance(own.type, click.Path) or "FILE" in (own.metavar or "")
         if own.name and own.name != "out" and (is_path or own.name in ("config", "configs")):
