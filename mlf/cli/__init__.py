@@ -20,6 +20,7 @@ _SECTIONS = {
     },
     "Improve the tags": {
         "suggest": ("suggest:suggest", "List the documents whose tags would teach the most."),
+        "ask": ("ask:ask", "Have an LLM tag those documents."),
         "audit": ("audit:audit", "List the training tags that are likely missing or wrong."),
     },
     "Measure": {

@@ -1,0 +1,189 @@
+"""`mlf ask`."""
+
+import json
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TextIO
+
+import click
+
+from mlf import api
+from mlf.cli import flags, outcome
+from mlf.cli.documents import outside_flags, reading_flags, sources_of, with_outside_scores
+from mlf.cli.output import print_line
+from mlf.data import Document
+from mlf.errors import ConfigError, MlfError
+from mlf.readers import read_documents
+from mlf.tagging import suggest as choosing
+from mlf.teacher.answers import answered_in, open_answers
+from mlf.teacher.asking import Tally, ask_all, unanswered
+from mlf.teacher.chat import Chat
+from mlf.teacher.questions import Question, questions
+
+log = logging.getLogger(__name__)
+
+_BYTES_PER_TOKEN = 4
+
+
+def _parameters(_: object, __: object, assignments: Sequence[str]) -> dict[str, Any]:
+    parameters: dict[str, Any] = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not equals or not key or key in ("model", "messages", "stream"):
+            raise click.BadParameter(f"give one such as temperature=0, not {assignment!r}")
+        parameters[key] = value
+        with suppress(ValueError):
+            parameters[key] = json.loads(value)
+    return parameters
+
+
+def _number(flag: str, default: int, help: str, least: int = 1, most: int | None = None) -> Any:
+    return click.option(
+        flag,
+        type=click.IntRange(least, most),
+        default=default,
+        metavar="N",
+        help=f"{help}  [default: {default}]",
+    )
+
+
+@click.command()
+@click.argument("run", type=click.Path(path_type=Path, readable=False))
+@click.argument("files", nargs=-1, metavar="[FILE... | -]", type=click.Path(readable=False))
+@click.option("--llm", metavar="MODEL", help="The model's name, as the server knows it.")
+@click.option(
+    "--base-url",
+    metavar="URL",
+    help="The server, such as http://127.0.0.1:8080/v1. The texts are sent there.",
+)
+@_number("--count", 100, "How many answers --out is to hold.", most=choosing.MOST_SUGGESTED)
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path, dir_okay=False, readable=False),
+    metavar="FILE",
+    help="JSON Lines. Each answer is added as it comes; a document in it is not asked again.",
+)
+@click.option("--instructions", default="", metavar="TEXT", help="Your own rules, for the prompt.")
+@click.option(
+    "--instructions-file",
+    type=click.File(encoding="utf-8-sig"),
+    metavar="FILE",
+    help="The same, from a file.",
+)
+@click.option("--dry-run", is_flag=True, help="Show a prompt and estimate tokens; send nothing.")
+@_number("--candidates", 100, "Of more labels than this, offer so many: RUN's likeliest.")
+@_number("--max-characters", 12_000, "Send no more of a text than this.")
+@click.option(
+    "--parameter",
+    "parameters",
+    multiple=True,
+    metavar="KEY=VALUE",
+    callback=_parameters,
+    help="Add to each request, as temperature=0. response_format=null drops the JSON schema.",
+)
+@_number("--concurrency", 4, "Requests at a time.", most=100)
+@_number("--retries", 5, "How often a request is repeated, after a 429 or a failure.", least=0)
+@_number("--timeout", 600, "Seconds to wait for an answer.")
+@click.option("--proxy", metavar="URL", help="Go through this proxy. The environment's is ignored.")
+@outside_flags
+@flags.quiet_flag
+@reading_flags
+def ask(
+    run: Path,
+    files: tuple[str, ...],
+    llm: str | None,
+    base_url: str | None,
+    count: int,
+    out: Path | None,
+    instructions: str,
+    instructions_file: TextIO | None,
+    dry_run: bool,
+    candidates: int,
+    max_characters: int,
+    parameters: dict[str, Any],
+    concurrency: int,
+    retries: int,
+    timeout: int,
+    proxy: str | None,
+    scores: tuple[str, ...],
+    score_labels: str | None,
+    **read_flags: Any,
+) -> None:
+    """Have an LLM tag the documents that would teach RUN's model the most.
+
+    Any server that speaks OpenAI's chat protocol will do. Its key, if it needs one, comes from
+    OPENAI_API_KEY. Repeat the command to go on after a stop.
+    """
+    sources = sources_of(files)
+    rules = "\n".join([instructions, _read(instructions_file) if instructions_file else ""])
+
+    def prepare(answered: Sequence[Document]) -> list[Question]:
+        if len(answered) >= count:
+            log.info("%s has %d answers already; raise --count for more", out, len(answered))
+            return []
+        model = api.load(run)
+        options = replace(model.read_options, **flags.given(read_flags))
+        stream = read_documents(sources, options, skip=lambda path: _is_same(path, out))
+        heap = with_outside_scores(stream, model, scores, score_labels)
+        chosen = unanswered(choosing.suggest(model, heap, count), answered, count)
+        shape = {"candidates": candidates, "max_characters": max_characters}
+        found = list(questions(model, chosen, instructions=rules, **shape))
+        if len(answered) + len(found) < count:
+            log.warning("only %d documents are new and unlike each other", len(found))
+        if n_cut := sum(question.is_cut for question in found):
+            log.info("%d texts are cut at --max-characters %d", n_cut, max_characters)
+        return found
+
+    if dry_run:
+        _show(prepare(answered_in(out) if out else []))
+        return
+    if not (llm and base_url and out):
+        given = {"--llm": llm, "--base-url": base_url, "--out": out}
+        lacking = " and ".join(flag for flag, value in given.items() if not value)
+        raise ConfigError(f"give {lacking}, for which there is no default; or --dry-run")
+    chat = Chat(llm, base_url, parameters=parameters, retries=retries, timeout=timeout, proxy=proxy)
+    with open_answers(out) as answers:
+        if not (asked := prepare(answers.earlier)):
+            return
+        outcome.note_done(f"any answers so far are in {out}, and the same command goes on")
+        progress = flags.progress()
+        assert progress
+        with progress.stage(f"Asking {llm}", len(asked)) as advance:
+            tally = ask_all(asked, chat, answers, concurrency, advance)
+    _sum_up(tally, len(asked), out)
+
+
+def _read(file: TextIO) -> str:
+    try:
+        return file.read()
+    except UnicodeDecodeError:
+        raise ConfigError(f"{file.name}: is not UTF-8 text") from None
+
+
+def _is_same(path: Path, out: Path | None) -> bool:
+    return out is not None and out.exists() and path.samefile(out)
+
+
+def _show(asked: Sequence[Question]) -> None:
+    for message in asked[0].messages() if asked else ():
+        for line in (f"--- {message['role']} ---", *message["content"].split("\n"), ""):
+            print_line(line)
+    size = sum(len(m["content"].encode()) for question in asked for m in question.messages())
+    print_line(
+        f"{len(asked):,} requests, with about {size // _BYTES_PER_TOKEN:,} tokens of prompts in "
+        f"all, at {_BYTES_PER_TOKEN} bytes a token. Nothing was sent."
+    )
+
+
+def _sum_up(tally: Tally, n_asked: int, out: Path) -> None:
+    used = f", for {tally.prompt_tokens:,} tokens in and {tally.answer_tokens:,} out"
+    if tally.saved:
+        log.info("Added %d answers to %s%s", tally.saved, out, used if tally.prompt_tokens else "")
+    if tally.failure:
+        lacking = n_asked - tally.saved
+        raise MlfError(f"{tally.failure}; {lacking} of {n_asked} documents got no answer")
+    if tally.unknown:
+        log.warning("%d answers could not be read, so their labels are unknown", tally.unknown)
