@@ -1,14 +1,26 @@
 """How an option is declared: one dataclass field is a config key, a flag and a line of help."""
 
-from dataclasses import field, fields
+from dataclasses import Field, field, fields
 from typing import Any, NamedTuple, TypeVar
 
 Value = TypeVar("Value")
 
 
 def option(default: Value, help: str, **details: Any) -> Value:
-    """Declare a field. `metavar` names its value in `--help`; `path=True` makes it an `Input`."""
+    """Declare a field. `metavar` names its value in `--help`; `path=True` makes it an `Input`.
+
+    `heading` starts a group in `--help-all` and the reference, which the next fields belong to.
+    """
     return field(default=default, metadata={"help": help, **details})
+
+
+def by_heading(options: Any) -> dict[str, list[Field[Any]]]:
+    groups: dict[str, list[Field[Any]]] = {}
+    heading = ""
+    for own in fields(options):
+        heading = own.metadata.get("heading", heading)
+        groups.setdefault(heading, []).append(own)
+    return groups
 
 
 class Input(NamedTuple):

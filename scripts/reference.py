@@ -14,14 +14,15 @@ from typing import Any, Literal
 
 import click
 
-from mlf.cli import COMMANDS, mlf
+from mlf.cli import mlf
+from mlf.cli.table import COMMANDS
 from mlf.config.config import GROUPS, KEYS
 from mlf.config.recipe import METHODS
+from mlf.options import by_heading
 from mlf.report.escape import escape_markdown
 
 DOCS = Path(__file__).parents[1] / "docs"
 MARK = "<!-- scripts/reference.py writes the rest of this page. -->\n"
-_GROUP_TITLES = ("The run", "Labels", "Features", "Reading, shaping and splitting")
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
@@ -36,7 +37,9 @@ def commands() -> Iterator[str]:
         yield f"## mlf {name}\n"
         yield f"```text\nmlf {name} {' '.join(command.collect_usage_pieces(context))}\n```\n"
         yield from (" ".join(part.split()) + "\n" for part in re.split(r"\n\s*\n", command.help))
-        flags = [param for param in command.params if isinstance(param, click.Option)]
+        examples = "".join(f"mlf {name} {example}\n" for example in command.entry.examples)
+        yield f"```text\n{examples}```\n"
+        flags = command.flags
         records = [flag.get_help_record(context) for flag in flags if flag.name not in KEYS]
         rows = [[f"`{flag}`".replace("|", r"\|"), escape_markdown(help)] for flag, help in records]
         yield table(["Flag", "Meaning"], rows)
@@ -46,10 +49,10 @@ def commands() -> Iterator[str]:
             yield (listed if every else f"[Config keys](config.md): {', '.join(keys)}.") + "\n"
 
 
-def options(kind: Any) -> str:
+def options(kind: Any, fields: Sequence[dataclasses.Field[Any]]) -> str:
     annotations = typing.get_type_hints(kind)
     rows = []
-    for field in dataclasses.fields(kind):
+    for field in fields:
         choices = [f"`{choice}`" for choice in _choices(annotations[field.name])]
         meaning = escape_markdown(field.metadata["help"])
         if choices and field.name != "view":
@@ -59,13 +62,14 @@ def options(kind: Any) -> str:
 
 
 def config() -> Iterator[str]:
-    for title, group in zip(_GROUP_TITLES, GROUPS, strict=True):
-        yield f"## {title}\n"
-        yield options(group)
+    for group in GROUPS:
+        for heading, fields in by_heading(group).items():
+            yield f"## {heading}\n"
+            yield options(group, fields)
     yield "## Each method's options\n"
     for name, method in METHODS.items():
         yield f"### {name}\n"
-        yield options(method)
+        yield options(method, dataclasses.fields(method))
 
 
 def _choices(annotation: Any) -> list[Any]:

@@ -9,39 +9,8 @@ import click
 
 from mlf import __version__
 from mlf.cli import outcome
-
-# By heading in `mlf --help`: each command's "module:function" in this package, and its line.
-_SECTIONS = {
-    "Train and use a model": {
-        "stats": ("stats:stats", "Describe a corpus, and show how it is read."),
-        "train": ("train:train", "Train a model, save it as a run, and print its scores."),
-        "predict": ("predict:predict", "Label documents with a run's model, as they arrive."),
-        "explain": ("explain:explain", "Show the terms behind a label, or behind a text's labels."),
-    },
-    "Improve the tags": {
-        "suggest": ("suggest:suggest", "List the documents whose tags would teach the most."),
-        "ask": ("ask:ask", "Have an LLM tag those documents."),
-        "audit": ("audit:audit", "List the training tags that are likely missing or wrong."),
-    },
-    "Measure": {
-        "eval": ("eval:evaluate", "Score a run on labelled documents, or another tool's output."),
-        "report": ("report:report", "Write an HTML page on a run's scores, labels and mistakes."),
-        "compare": ("compare:compare", "Train several methods alike, and test how they differ."),
-    },
-    "Run in service": {
-        "serve": ("serve:serve", "Answer HTTP requests with a run's model."),
-        "drift": ("drift:drift", "Say whether new documents look like the training ones."),
-        "history": ("history:history", "List the versions that a run keeps, with their scores."),
-        "rollback": ("history:rollback", "Put an earlier version of a run back in service."),
-        "cache": ("cache:cache", "Show or clear the cache of finished work."),
-    },
-    "Reproduce the F-score paper": {
-        "reproduce-table1": ("reproduce:table1", "Its corpus statistics."),
-        "reproduce-table2": ("reproduce:table2", "Its comparison of all methods."),
-        "reproduce-table3": ("reproduce:table3", "Its test of one base model against two."),
-    },
-}
-COMMANDS = {name: entry for section in _SECTIONS.values() for name, entry in section.items()}
+from mlf.cli.help import Command
+from mlf.cli.table import COMMANDS, SECTIONS
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
@@ -55,8 +24,9 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        module, function = COMMANDS[cmd_name][0].split(":")
-        return getattr(import_module(f"mlf.cli.{module}"), function)
+        module, function = COMMANDS[cmd_name].source.split(":")
+        plain = getattr(import_module(f"mlf.cli.{module}"), function)
+        return Command(plain, COMMANDS[cmd_name])
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -68,9 +38,9 @@ class _Commands(click.Group):
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for heading, section in _SECTIONS.items():
+        for heading, section in SECTIONS.items():
             with formatter.section(heading):
-                formatter.write_dl([(name, summary) for name, (_, summary) in section.items()])
+                formatter.write_dl([(name, entry.summary) for name, entry in section.items()])
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         with outcome.explained(ctx):  # --help and --version print from here.

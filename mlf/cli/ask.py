@@ -2,11 +2,11 @@
 
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import click
 
@@ -40,7 +40,9 @@ def _parameters(_: object, __: object, assignments: Sequence[str]) -> dict[str, 
     return parameters
 
 
-def _number(flag: str, default: int, help: str, least: int = 1, most: int | None = None) -> Any:
+def _number(
+    flag: str, default: int, help: str, least: int = 1, most: int | None = None
+) -> Callable[[flags.Command], flags.Command]:
     return click.option(
         flag,
         type=click.IntRange(least, most),
@@ -69,7 +71,7 @@ def _number(flag: str, default: int, help: str, least: int = 1, most: int | None
 @click.option("--instructions", default="", metavar="TEXT", help="Your own rules, for the prompt.")
 @click.option(
     "--instructions-file",
-    type=click.File(encoding="utf-8-sig"),
+    type=click.Path(path_type=Path, readable=False),
     metavar="FILE",
     help="The same, from a file.",
 )
@@ -99,7 +101,7 @@ def ask(
     count: int,
     out: Path | None,
     instructions: str,
-    instructions_file: TextIO | None,
+    instructions_file: Path | None,
     dry_run: bool,
     candidates: int,
     max_characters: int,
@@ -156,11 +158,11 @@ def ask(
     _sum_up(tally, len(asked), out)
 
 
-def _read(file: TextIO) -> str:
+def _read(path: Path) -> str:
     try:
-        return file.read()
+        return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
-        raise ConfigError(f"{file.name}: is not UTF-8 text") from None
+        raise ConfigError(f"{path}: is not UTF-8 text") from None
 
 
 def _is_same(path: Path, out: Path | None) -> bool:

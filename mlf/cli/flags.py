@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 import click
 
 from mlf.cli import terminal
+from mlf.cli.help import USUAL_HEADING, Flag
+from mlf.options import by_heading
 
 if TYPE_CHECKING:
     from mlf.execution import Executor, Progress
@@ -33,6 +35,11 @@ class Share(click.types.FloatParamType):
 
 def together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return lambda command: functools.reduce(lambda f, d: d(f), reversed(decorators), command)
+
+
+def under(heading: str) -> Callable[..., Callable[[Any], Any]]:
+    """Return a `click.option` whose flags `--help-all` lists under this heading."""
+    return functools.partial(click.option, cls=Flag, heading=heading)
 
 
 def _configure(context: click.Context, parameter: click.Parameter, quiet: bool) -> None:
@@ -66,16 +73,17 @@ config_flags = together(
         help="Set a config key, or a method's option as options.NAME.",
     ),
 )
+_work_flag = under("Cores and cache")
 work_flags = together(
-    click.option(
+    _work_flag(
         "--jobs",
         "-j",
         type=click.IntRange(1),
         metavar="N",
         help="Cores to use.  [default: all that this process may]",
     ),
-    click.option("--no-cache", is_flag=True, help="Neither read nor write cached work."),
-    click.option("--scheduler", metavar="ADDRESS", help="Send the work to this Dask scheduler."),
+    _work_flag("--no-cache", is_flag=True, help="Neither read nor write cached work."),
+    _work_flag("--scheduler", metavar="ADDRESS", help="Send the work to this Dask scheduler."),
 )
 
 
@@ -97,12 +105,13 @@ def option_flags(
 ) -> Callable[[Command], Command]:
     """Add a flag for each field of a dataclass. Pass the command's keywords to `given`."""
     annotations = typing.get_type_hints(options, include_extras=True)
-    fields = [
-        field
-        for field in dataclasses.fields(options)
+    flags = [
+        _flag(field, annotations[field.name], heading)
+        for heading, fields in by_heading(options).items()
+        for field in fields
         if field.name not in without and (not only or field.name in only)
     ]
-    return together(*(_flag(field, annotations[field.name]) for field in fields))
+    return together(*flags)
 
 
 def given(flags: Mapping[str, Any]) -> dict[str, Any]:
@@ -110,14 +119,15 @@ def given(flags: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in flags.items() if value is not None and value != ()}
 
 
-def _flag(field: dataclasses.Field[Any], annotation: Any) -> Callable[[Any], Any]:
+def _flag(field: dataclasses.Field[Any], annotation: Any, heading: str) -> Callable[[Any], Any]:
+    flag = under(heading or USUAL_HEADING)
     name, help = "--" + field.name.replace("_", "-"), field.metadata["help"]
     if annotation in (bool, bool | None):
-        return click.option(f"{name}/--no-{name[2:]}", default=None, help=help)
+        return flag(f"{name}/--no-{name[2:]}", default=None, help=help)
     if field.default not in (None, ()):
         shown = ", ".join(field.default) if isinstance(field.default, tuple) else field.default
         help += f"  [default: {shown}]"
-    return click.option(
+    return flag(
         name,
         type=_click_type(annotation, field.metadata.get("path", False)),
         multiple=typing.get_origin(annotation) is tuple,

@@ -23,7 +23,9 @@ from mlf.vocabulary.options import LabelOptions
 
 @dataclass(frozen=True, kw_only=True)
 class RunOptions:
-    train: tuple[str, ...] = option((), "The training files or folders.", path=True)
+    train: tuple[str, ...] = option(
+        (), "The training files or folders.", path=True, heading="The data"
+    )
     test: tuple[str, ...] = option((), "A test file or folder.", metavar="FILE", path=True)
     dev: tuple[str, ...] = option(
         (),
@@ -47,7 +49,9 @@ class RunOptions:
         metavar="FILE",
         path=True,
     )
-    method: str = option("stack", f"One of {', '.join(METHODS)}.", metavar="NAME")
+    method: str = option(
+        "stack", f"One of {', '.join(METHODS)}.", metavar="NAME", heading="The method"
+    )
     target: Target = option("balanced", "The F1 to maximise; balanced is the mean of the three.")
     folds: Annotated[int, Ge(2), Le(50)] = option(
         5, "Folds for out-of-fold scores and for tuning.", metavar="N"

@@ -15,7 +15,10 @@ class FeatureOptions:
     """An option that names a `view` reaches that view alone, and the others reach all."""
 
     language: str = option(
-        "en", "en, ja (by MeCab), another language's code, or none.", metavar="CODE"
+        "en",
+        "en, ja (by MeCab), another language's code, or none.",
+        metavar="CODE",
+        heading="Words",
     )
     stop_words: str = option(
         "auto",
@@ -42,7 +45,10 @@ class FeatureOptions:
         "sum", "terms view: scale each row to sum 1, or to length 1.", view="terms"
     )
     effort: Literal["fast", "high", "max"] = option(
-        "fast", "high adds a pretrained encoder to the stack; max also tunes it.", view="encoder"
+        "fast",
+        "high adds a pretrained encoder to the stack; max also tunes it.",
+        view="encoder",
+        heading="The encoder",
     )
     encoder: str | None = option(
         None,

@@ -36,7 +36,9 @@ PatentField: TypeAlias = Literal["title", "abstract", "claims", "description"]
 class ReadOptions:
     """A column is given by its name, by its number from 1, or as a range such as "3-8"."""
 
-    input_format: Format = option("auto", "The files' format; auto tells it by content and name.")
+    input_format: Format = option(
+        "auto", "The files' format; auto tells it by content and name.", heading="Reading files"
+    )
     encoding: str | None = option(
         None, "The files' encoding, such as cp1252, where it is not UTF-8.", metavar="NAME"
     )
@@ -57,7 +59,10 @@ class ReadOptions:
     )
 
     label_separator: str | None = option(
-        None, "What separates labels in a cell, in place of , ; and |.", metavar="TEXT"
+        None,
+        "What separates labels in a cell, in place of , ; and |.",
+        metavar="TEXT",
+        heading="Shaping labels and text",
     )
     label_levels: bool | None = option(
         None, "Whether the label columns are the steps of one path, such as Money > Refunds."
@@ -86,7 +91,10 @@ class ReadOptions:
     strip_markup: bool = option(False, "Remove HTML and XML tags from text, and decode entities.")
 
     test_size: Annotated[float, Gt(0), Lt(1)] | None = option(
-        None, "Hold out this share of the documents for testing.", metavar="SHARE"
+        None,
+        "Hold out this share of the documents for testing.",
+        metavar="SHARE",
+        heading="Splitting",
     )
     split_column: str | None = option(
         None, "The column that says train or test on each row.", metavar="COLUMN"
@@ -96,7 +104,9 @@ class ReadOptions:
     )
 
     wipo_section: Literal["A", "B", "C", "D", "E", "F", "G", "H"] | None = option(
-        None, "WIPO-alpha: keep the patents whose main code is in this section."
+        None,
+        "WIPO-alpha: keep the patents whose main code is in this section.",
+        heading="Patent collections",
     )
     wipo_level: Literal["section", "class", "subclass", "main-group"] = option(
         "main-group", "WIPO-alpha: the IPC level of the labels."
@@ -118,7 +128,7 @@ class ReadOptions:
     )
 
     max_document_mb: Annotated[float, Gt(0)] = option(
-        32.0, "Refuse a larger document or line.", metavar="MB"
+        32.0, "Refuse a larger document or line.", metavar="MB", heading="Limits"
     )
     max_unpacked_mb: Annotated[float, Gt(0)] = option(
         8000.0, "Refuse an archive or compressed file that unpacks to more.", metavar="MB"

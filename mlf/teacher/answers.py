@@ -80,7 +80,7 @@ def _check_name(path: Path) -> None:
 
 def _whole_records(content: bytes, path: Path) -> tuple[list[Document], int]:
     """Return the documents, and where they end: a kill may have left half a line after them."""
-    documents, lines = [], content.split(b"\n")
+    documents, lines = list[Document](), content.split(b"\n")
     for number, line in enumerate(lines, 1):
         try:
             record = json.loads(line)

@@ -15,6 +15,7 @@ class LabelOptions:
         "The labels' names, synonyms and parents: a table, Annif's TSV or CSV, or SKOS.",
         metavar="FILE",
         path=True,
+        heading="The vocabulary",
     )
     hierarchy: Literal["auto", "none", "ipc", "fi", "f-term", "decimal"] = option(
         "auto", "Where parents come from: auto is the vocabulary and paths like A > B; or codes."

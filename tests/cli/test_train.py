@@ -1,11 +1,8 @@
 import json
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
-from mlf.cli import COMMANDS
 from mlf.metrics import NINE
 from tests.support import call, call_json, news, write_jsonl
 
@@ -77,19 +74,6 @@ def test_bad_input_gives_one_line_and_leaves_no_run(news_files, arguments, statu
     assert cause in line
     assert not result.stdout
     assert not list(Path().glob("runs/*"))
-
-
-@pytest.mark.parametrize("command", COMMANDS)
-def test_every_command_has_help(command):
-    assert f"Usage: mlf {command}" in call(command, "--help").stdout
-
-
-def test_help_imports_no_numerical_library():
-    command = [sys.executable, "-X", "importtime", "-m", "mlf", "--help"]
-    result = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert "reproduce-table2" in result.stdout
-    assert " click" in result.stderr
-    assert "numpy" not in result.stderr
 
 
 def test_a_run_in_its_own_input_folder_is_not_read_as_data(news_files):

@@ -12,7 +12,7 @@ import mlf
 from mlf.readers import ReadOptions, read_documents
 from tests.support import TOPICS, call, call_json, news, spawn, write_jsonl
 from tests.teacher.servers import chat_server, knowing, says, topics_of
-from tests.trained import news_run, numbers_file, numbers_run
+from tests.trained import news_run, numbers_run
 
 pytest.importorskip("openai")
 
@@ -306,6 +306,7 @@ def test_answers_in_the_heaps_folder_or_without_a_last_newline_are_added_to(serv
 
 
 def test_numbers_and_a_missing_extra_get_a_message(server, monkeypatch):
-    assert "running text" in ask(server, run=numbers_run(), heap=numbers_file(), status=1).stderr
+    Path("new.csv").write_text(",".join(f"m{n}" for n in range(8)) + "\n1,2,3,4,5,6,7,8\n")
+    assert "running text" in ask(server, run=numbers_run(), heap="new.csv", status=1).stderr
     monkeypatch.setitem(sys.modules, "openai", None)
     assert "the llm extra" in ask(server, status=1).stderr
