@@ -1,7 +1,6 @@
 """`mlf suggest`."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -23,15 +22,14 @@ from mlf.data import Document
 from mlf.errors import ConfigError
 from mlf.evaluation.run import read_run_folder
 from mlf.model.model import Model, Prediction
-from mlf.readers import ReadOptions, read_documents
+from mlf.readers import read_documents
+from mlf.report.batch import batch_rows
 from mlf.report.label_studio import Control
 from mlf.report.rows import DELIMITERS, Rows, json_line
 from mlf.runs import read_run
 from mlf.tagging import suggest as choosing
 
 log = logging.getLogger(__name__)
-
-_UNANSWERED = "?"
 
 
 @click.command()
@@ -105,7 +103,10 @@ def suggest(
         if format == "label-studio":
             file.write(json_line([_task(*pair, control, model) for pair in pairs]))
         else:
-            file.write(_form(format, pairs, model, config.read_options, file.isatty()))
+            as_table = format in DELIMITERS
+            columns, rows = batch_rows(pairs, model.names, config.read_options, as_table=as_table)
+            writer = Rows(format, columns, on_terminal=file.isatty())
+            file.write(writer.header() + writer.lines(rows))
 
 
 def _saved(path: Path) -> tuple[Model, Config]:
@@ -121,42 +122,3 @@ def _model(vocabulary: str, language: str | None) -> tuple[Model, Config]:
 def _task(document: Document, guess: Prediction, control: Control, model: Model) -> dict[str, Any]:
     data = {"source_id": document.id, **(document.fields or {}), control.key: document.text}
     return {"data": data, "predictions": [control.prediction(guess, model.names, "mlf")]}
-
-
-def _form(
-    format: str,
-    pairs: Sequence[tuple[Document, Prediction]],
-    model: Model,
-    options: ReadOptions,
-    on_terminal: bool,
-) -> str:
-    """Its columns have the names that training was told, so that the same flags read it."""
-    texts, fields = list(options.text_column) or ["text"], options.feature_column
-    labels = options.label_column[0] if len(options.label_column) == 1 else "labels"
-    is_table, separator = format in DELIMITERS, options.label_separator or "; "
-
-    def guessed(guess: Prediction) -> dict[str, Any]:
-        names = [model.names[label] for label in guess.labels] if model.names else None
-        own = {"guess": guess.labels} | ({} if names is None else {"guess_names": names})
-        if is_table:
-            return {labels: _UNANSWERED} | {key: separator.join(x) for key, x in own.items()}
-        return {labels: None, **own, "scores": guess.scores}
-
-    rows = [
-        [
-            *(document.id, *_parted(document, len(texts))),
-            *((document.fields or {}).get(name) for name in fields),
-            *guessed(guess).values(),
-        ]
-        for document, guess in pairs
-    ]
-    columns = [options.id_column or "id", *texts, *fields, *guessed(Prediction(0, [], {}))]
-    writer = Rows(format, columns, on_terminal=on_terminal)
-    return writer.header() + writer.lines(rows)
-
-
-def _parted(document: Document, n_columns: int) -> list[str]:
-    text, title = document.text or "", document.title
-    if n_columns == 1:
-        return [text]
-    return [title, *[""] * (n_columns - 2), text.removeprefix(title).removeprefix("\n")]

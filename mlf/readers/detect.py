@@ -1,9 +1,12 @@
 """Which format a file is in: by its content where that is plain, and otherwise by its name."""
 
+import codecs
 import re
+from contextlib import suppress
 
 from mlf.errors import DataError
 from mlf.readers.context import ReadContext
+from mlf.readers.exports import batch
 from mlf.readers.files.streams import File
 
 PARQUET_MAGIC = b"PAR1\x15"
@@ -42,6 +45,11 @@ def detect_format(file: File, context: ReadContext, *, in_folder: bool) -> str:
         if file.head.startswith(magic):
             raise DataError(f"{file.name}: is {what}")
     options = context.options
+    if batch.is_start(file.head):  # mlf wrote it, so the other files' flags do not describe it.
+        with suppress(UnicodeError):
+            codecs.getincrementaldecoder("utf-8")().decode(file.head)
+            file.encoding = None
+        return "jsonl" if file.head.startswith(b"{") else "csv"
     if options.input_format != "auto":
         return options.input_format
     if file.head.startswith(PARQUET_MAGIC):

@@ -112,8 +112,8 @@ def own_side(corpus: Corpus, side: Side) -> Corpus:
 
 
 def _divide(corpus: Corpus, hold_out: Callable[[Corpus], Bools]) -> tuple[Corpus, Corpus]:
-    """A document of which nothing is known could test nothing, so it is never held out."""
-    is_known = np.array([document.labels is not None for document in corpus.documents])
+    """A document of which nothing is known is never held out, nor a batch without the column."""
+    is_known = np.array([d.labels is not None and d.kept != {} for d in corpus.documents])
     if not is_known.any():
         raise DataError(f"{corpus.documents[0].origin}: no training document has known labels")
     in_test = np.zeros(len(corpus), dtype=bool)

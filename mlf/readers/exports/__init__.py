@@ -9,7 +9,7 @@ from typing import TypeAlias
 from mlf.data.document import Document
 from mlf.readers.columns import folded
 from mlf.readers.context import ReadContext
-from mlf.readers.exports import annif, ask, doccano, label_studio, prodigy
+from mlf.readers.exports import annif, ask, batch, doccano, label_studio, prodigy
 from mlf.readers.objects import Record, Records
 
 Reader: TypeAlias = Callable[[str, Records, ReadContext], Iterator[Document]]
@@ -28,7 +28,7 @@ def as_tools_spell(name: str) -> str:
 
 def reader_for(sample: Sequence[Record], context: ReadContext) -> Reader | None:
     """Return the reader of the tool that wrote these first records, if any did."""
-    for tool in ask, label_studio, prodigy, doccano, annif:
+    for tool in batch, ask, label_studio, prodigy, doccano, annif:
         if any(tool.fits(record, context) for record in sample[:_RECORDS_TO_JUDGE]):
             return tool.read
     return None

@@ -13,6 +13,7 @@ from mlf.errors import DataError
 from mlf.readers import exports
 from mlf.readers.columns import Columns
 from mlf.readers.context import ReadContext
+from mlf.readers.exports import batch
 from mlf.readers.files.streams import File
 from mlf.readers.joining import joined_rows
 from mlf.readers.tables.header import NUMBER, Row, find_header
@@ -56,7 +57,7 @@ def table_of(file: File, format: str, rows: Iterator[Row], context: ReadContext)
     filled = [row for row in sample if row.cells != [""]]
     if not filled:
         return Table(Columns((), file.name), [], iter(()), False)
-    at = find_header(file.name, filled, context)
+    at = 0 if batch.is_start(file.head) else find_header(file.name, filled, context)
     header = None if at is None else filled[at]
     if header:
         if at:
@@ -113,6 +114,7 @@ def read_rows(
     # Keys have no numbers, so columns that are given by number are read as a plain table's.
     given = (*context.options.text_column, *context.options.label_column)
     is_numbered = any(column[:1].isdigit() for column in given)
+    is_numbered &= not batch.is_header(columns.names)
     if not is_numbered and (read_export := exports.reader_for([record(sample[0])], context)):
         return read_export(name, ((row.line, record(row)) for row in chain(sample, rest)), context)
     ahead, telling = _look_ahead(sample, rest) if context.needs_labels else ([], [])
