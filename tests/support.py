@@ -12,6 +12,9 @@ from click.testing import CliRunner
 from scipy.sparse import csr_matrix
 
 from mlf.cli import mlf as commands
+from mlf.columns.base import Training
+from mlf.data.truth import Truth
+from mlf.features.options import FeatureOptions
 
 TOPICS = {
     "grain": ("wheat", "barley", "harvest", "bushel", "silo", "miller"),
@@ -45,6 +48,13 @@ def linear_problem(n_documents=120, n_features=30, n_labels=4, seed=0):
     scores = features @ rng.normal(size=(n_features, n_labels))
     scores += 0.3 * rng.normal(size=scores.shape)
     return csr_matrix(features.astype(np.float32)), scores > np.quantile(scores, 0.75, axis=0)
+
+
+def without_truth(batch, labels, **options):
+    """Return what a column is fitted on, for one that reads no truth."""
+    size = len(batch.documents)
+    truth = Truth.complete(csr_matrix((size, len(labels)), dtype=bool))
+    return Training(batch, labels, truth, np.zeros(size, int), FeatureOptions(**options), 0, None)
 
 
 def write_jsonl(path, pairs):

@@ -60,7 +60,7 @@ def with_outside_scores(
     documents: Iterable[Document], model: Model, scores: Sequence[str], label_list: str | None
 ) -> Iterable[Document]:
     """Ask at once for those that the model needs."""
-    needed = model.space.outside_names
+    needed = model.outside_names
     if not needed and not scores:
         return documents
     from mlf.readers.scores import OutsideScores, parse_named_files

@@ -201,7 +201,7 @@ def _documents(
     if not run.evaluation.ids:
         return None
     reason = why_unreadable(run) if split == "test" else "the run has no test split"
-    if not reason and model.space.outside_names and not has_scores:
+    if not reason and model.outside_names and not has_scores:
         reason = "no --scores are given for the run's test documents"
     if not reason:
         return read_own_test(run)

@@ -92,7 +92,7 @@ def explain(
         return
     elif model.space.content == "numeric features":
         raise ConfigError("this model reads numeric features, not text; give --data FILE --id ID")
-    elif model.space.outside_names or scores:
+    elif model.outside_names or scores:
         raise ConfigError("outside scores belong to a file's documents; give --data FILE --id ID")
     else:
         (document,) = model.as_documents([text])

@@ -8,13 +8,15 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import numpy as np
 
 from mlf.arrays import Target
+from mlf.columns.base import Column
 from mlf.data.held_out import HeldOut
+from mlf.data.score_table import Roles
 from mlf.data.truth import Truth
 from mlf.model.combiners import Combiner, WeightedSum
 from mlf.model.decisions import USUAL_WIDTH, Decisions
 from mlf.model.rules import Rule, Threshold
 
-Retrieval = Literal["auto", "every-label", "index"]
+RetrieverName = Literal["auto", "every-label", "index"]
 
 _MOST_CELLS = 10_000_000
 # The score that keeps an unknown pair from being predicted, and so out of every F1.
@@ -40,13 +42,11 @@ class Combination(ABC):
         """Return entries as in a config's `learners`, given the views that the documents have."""
         return [{"method": "lrm-l"}]
 
-    def reads_names(self) -> bool:
-        return False
+    def reads(self, column: type[Column]) -> bool:
+        """Whether it combines such a column with its learners' scores."""
+        return column.is_score
 
-    def reads_outside_scores(self) -> bool:
-        return True
-
-    def retrieval(self) -> Retrieval:
+    def retrieval(self) -> str:
         return "every-label"
 
     def base_target(self, target: Target) -> Target:
@@ -57,7 +57,7 @@ class Combination(ABC):
         """Return how many of each document's best labels the held-out table keeps."""
         return max(2 * USUAL_WIDTH, _MOST_CELLS // truth.shape[0])
 
-    def without_table(self, target: Target) -> Combined | None:
+    def without_table(self, target: Target, roles: Roles) -> Combined | None:
         """Return the result if it takes no fitting, which spares the learners their folds."""
         return None
 
@@ -69,11 +69,14 @@ class Combination(ABC):
 class Alone(Combination):
     """One learner, whose scores predict from 0 up."""
 
-    def without_table(self, target: Target) -> Combined:
-        return Combined(WeightedSum(0, (1,)), {target: Threshold(0.0)}, None, {})
+    def reads(self, column: type[Column]) -> bool:
+        return False
+
+    def without_table(self, target: Target, roles: Roles) -> Combined:
+        return Combined(WeightedSum(0, (1,), roles.scores), {target: Threshold(0.0)}, None, {})
 
     def fit(self, held_out: HeldOut, target: Target, seed: int, *, cross_fit: bool) -> Combined:
-        combined = self.without_table(target)
+        combined = self.without_table(target, held_out.table.roles)
         labels, scores = combined.combiner.combine(held_out.table)
         decisions = Decisions(labels, scores, np.zeros(scores.shape))
         return combined._replace(decisions=decisions)

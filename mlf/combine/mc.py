@@ -103,7 +103,7 @@ class Mc(Combination):
             "cross_validated_f1": f1s[best],
         }
         return Combined(
-            WeightedSum(weights[0], tuple(weights[1:])),
+            WeightedSum(weights[0], tuple(weights[1:]), table.roles.scores),
             {target: Threshold(0.0)},
             Threshold(0.0).decide(*best_first(table.labels, held_out_scores(best))),
             diagnostics,

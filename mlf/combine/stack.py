@@ -8,7 +8,8 @@ import numpy as np
 from annotated_types import Ge, Le
 
 from mlf.arrays import Floats, Ints, Target
-from mlf.combine.base import Combination, Combined, Retrieval
+from mlf.columns.base import Column
+from mlf.combine.base import Combination, Combined, RetrieverName
 from mlf.combine.blend import fit_blend
 from mlf.combine.network import fit_network
 from mlf.data.held_out import HeldOut
@@ -33,8 +34,6 @@ _USUAL_LEARNERS: Sequence[Mapping[str, Any]] = (
     {"method": "kernel-ridge", "view": "scaled"},
     {"method": "selective-svm", "view": "fields", "prior": "uniform", "C": 0.3},
 )
-# Columns that are 1 where the text names the label. The network also sees how telling that was.
-_MATCH_COLUMNS = ("name", "match")
 # A vocabulary's concept with no document may be new, and not avoided. So its idle matches are not
 # held against it, and only this share of its pairs counts as no. That calibrates its probabilities.
 _TRUST_IN_UNUSED = 0.4
@@ -56,21 +55,18 @@ class Stack(Combination):
     candidates: Annotated[int, Ge(1)] | None = option(
         None, "Labels shortlisted for each document; by default it follows from the labels' number."
     )
-    retriever: Retrieval = option(
+    retriever: RetrieverName = option(
         "auto", "Score every label, or those that an index finds; auto goes by the work."
     )
 
-    def retrieval(self) -> Retrieval:
+    def retrieval(self) -> str:
         return self.retriever
 
     def default_learners(self, views: Collection[str]) -> Sequence[Mapping[str, Any]]:
         return [learner for learner in _USUAL_LEARNERS if learner["view"] in views]
 
-    def reads_names(self) -> bool:
-        return self.names
-
-    def reads_outside_scores(self) -> bool:
-        return self.outside
+    def reads(self, column: type[Column]) -> bool:
+        return self.outside if column.is_score else self.names or not column.reads_names
 
     def width(self, truth: Truth) -> int:
         per_document = np.diff(truth.yes.indptr)
@@ -78,12 +74,12 @@ class Stack(Combination):
         return self.candidates or int(usual)
 
     def fit(self, held_out: HeldOut, target: Target, seed: int, *, cross_fit: bool) -> Combined:
-        labels, truth = held_out.table.labels, held_out.truth
-        partial, complete = held_out.table.partial_and_complete()
+        table, labels, truth = held_out.table, held_out.table.labels, held_out.truth
+        complete = table.only([name for name in table.columns if name not in table.covered])
         # A fold's inputs rest on the other folds alone, as a new document's rest on all.
         facts = _label_facts(held_out)
         names, inputs = _network_inputs(replace(held_out, table=complete), facts)
-        pairs = _Pairs(partial, inputs, truth)
+        pairs = _Pairs(table.only(table.covered), inputs, truth)
 
         unblended, logits = _fit_combiner(pairs, facts[-1], names, self.hidden, seed)
         combiner = _with_blends(unblended, pairs, logits)
@@ -156,7 +152,7 @@ def _with_blends(combiner: Stacked, pairs: _Pairs, logits: Floats) -> Stacked:
     (table, _, truth), counts = pairs, combiner.facts.counts
     for name, values in table.columns.items():
         labels, so_far = table.labels, combiner.final_logits(table, logits)
-        used = truth.are_known(labels) & ~np.isnan(values) & (counts[labels] > 0)
+        used = truth.are_known(labels) & table.covered[name][:, None] & (counts[labels] > 0)
         are_true = truth.are_true(labels)[used]
         blend = fit_blend(name, labels[used], so_far[used], values[used], are_true, counts)
         combiner = replace(combiner, blends=(*combiner.blends, blend))
@@ -186,10 +182,10 @@ def _label_facts(held_out: HeldOut) -> list[LabelFacts]:
 
     sizes = (len(folds) - np.bincount(folds, minlength=n_fits)).tolist()
     counts, are_true = totals(*truth.yes.nonzero()), truth.are_true(table.labels)
-    are_described = "match" in table.columns
+    are_described = table.roles.finds_unseen
     is_judged = (counts > 0) | (not are_described)
     precisions, recalls = {}, {}
-    for name in [name for name in _MATCH_COLUMNS if name in table.columns]:
+    for name in table.roles.verdicts:
         matched = (table.columns[name] > 0.99) & truth.are_known(table.labels)
         hits, tries = (
             totals(x.nonzero()[0], table.labels[x]) for x in (matched & are_true, matched)

@@ -56,8 +56,8 @@ class Thresholded(Combination):
     )
 
     def fit(self, held_out: HeldOut, target: Target, seed: int, *, cross_fit: bool) -> Combined:
-        n_bases = len(held_out.table.base_scores)
-        combiner = WeightedSum(0.0, (1 / n_bases,) * n_bases)
+        names = held_out.table.roles.scores
+        combiner = WeightedSum(0.0, (1 / len(names),) * len(names), names)
         labels, scores = combiner.combine(held_out.table)
         counted = np.where(held_out.truth.are_known(labels), scores, LEFT_OUT)
         data, folds = _Scores(labels, counted, held_out.truth.yes), held_out.folds

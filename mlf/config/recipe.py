@@ -5,14 +5,13 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from mlf.arrays import Target
+from mlf.columns.base import Column
 from mlf.combine.base import Alone, Combination
 from mlf.combine.methods import COMBINATIONS
 from mlf.config.validation import validated
 from mlf.errors import ConfigError, suggestion
-from mlf.features.outside import OUTSIDE
 from mlf.features.views import VIEWS
 from mlf.learners.base import Learner
-from mlf.learners.outside import Outside
 from mlf.learners.table import LEARNERS
 
 METHODS: Mapping[str, type[Combination] | type[Learner]] = {**COMBINATIONS, **LEARNERS}
@@ -43,19 +42,15 @@ class Recipe:
             return (self.method,)
         usual = parse_learners(self.method.default_learners(views))
         # One that fits all labels jointly would undo what the index saves.
-        own = self.learners or tuple(x for x in usual if x.block_size or not is_indexed)
-        outside = [Outside(view=name) for name in views if name.startswith(OUTSIDE)]
-        return (*own, *outside) if self.method.reads_outside_scores() else own
+        return self.learners or tuple(x for x in usual if x.block_size or not is_indexed)
 
     def views(self, available: Collection[str]) -> tuple[str, ...]:
-        """Return the views that it reads, the learners' first."""
-        names = [learner.view for learner in self.base_learners(available)]
-        if self.combination.reads_names():
-            names += [name for name in available if VIEWS[name].reads_labels]
-        elif self.method.name == "stack" and "tuned" in available:
-            names.append("tuned")
-        kept = (name for name in names if VIEWS[name].made_from in (None, *names))
-        return tuple(dict.fromkeys(kept))
+        return tuple(dict.fromkeys(learner.view for learner in self.base_learners(available)))
+
+    def columns(self, offered: Mapping[str, type[Column]], views: Collection[str]) -> list[str]:
+        """Name the columns that it reads beside its learners' scores."""
+        read, method = ("", *self.views(views)), self.combination
+        return [name for name, kind in offered.items() if kind.view in read and method.reads(kind)]
 
     def settings(self) -> dict[str, Any]:
         """Return the recipe's keys of a config."""
@@ -79,9 +74,8 @@ def parse_method(name: object, options: object, table: Mapping[str, Any] = METHO
     method = validated(table[wanted], options if isinstance(options, Mapping) else {}, wanted)
     if not isinstance(method, Learner):
         return method
-    views = [name for name, kind in VIEWS.items() if not kind.reads_labels]
-    if (view := method.view.strip().casefold()) not in views:
-        raise ConfigError(f"view of {wanted} must be one of {', '.join(views)}, not {view!r}")
+    if (view := method.view.strip().casefold()) not in VIEWS:
+        raise ConfigError(f"view of {wanted} must be one of {', '.join(VIEWS)}, not {view!r}")
     return replace(method, view=view)
 
 

@@ -125,16 +125,15 @@ class Corpus:
         rows = [row for row, document in enumerate(self.documents) if document.is_tagged]
         return self if len(rows) == len(self) else self.subset(rows)
 
-    def copy(self) -> "Corpus":
-        """Return a corpus that can be abridged while this one stays whole."""
-        return copy.copy(self)
-
-    def abridge(self, characters: int) -> None:
-        """Keep only the start of each text. The hashes stay those of the whole texts."""
-        if self.digest and any(len(d.text or "") > characters for d in self.documents):
-            self.documents = [
-                replace(d, text=d.text and d.text[:characters], title="") for d in self.documents
-            ]
+    def abridged(self, characters: int) -> "Corpus":
+        """Return it with only the start of each text. The hashes stay those of the whole texts."""
+        if not (self.digest and any(len(d.text or "") > characters for d in self.documents)):
+            return self
+        short = copy.copy(self)
+        short.documents = [
+            replace(d, text=d.text and d.text[:characters], title="") for d in self.documents
+        ]
+        return short
 
     def subset(self, rows: Iterable[int] | Ints) -> "Corpus":
         """Return the documents at `rows`, in that order."""

@@ -66,5 +66,5 @@ class HeldOut(Part, kind="held-out"):
         np.put_along_axis(places, labels.argsort(axis=1), self.table.labels.argsort(axis=1), 1)
         best = self.table.at(places[:, :width])
         columns = {name: c.clip(-6e4, 6e4).astype(np.float16) for name, c in best.columns.items()}
-        kept = ScoreTable(best.labels, {**columns, "score": scores[:, :width].astype(np.float32)})
-        return replace(self, table=kept)
+        columns["score"] = scores[:, :width].astype(np.float32)
+        return replace(self, table=replace(best, columns=columns))

@@ -191,9 +191,6 @@ class LabelSpace(Part, kind="label-space"):
                 found[labels[0]] = max(score, found.get(labels[0], score))
         return found
 
-    def meaning(self, label: str) -> tuple[tuple[int, ...], bool] | None:
-        return (found.labels, found.is_exact) if (found := self.find(label)) else None
-
     def respell(self, corpus: Corpus) -> Corpus:
         """Give the documents the ids of this space. A label that it lacks is kept."""
         written = written_labels(corpus)

@@ -1,33 +1,70 @@
 """All that is known of each (document, candidate) pair, in named columns."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
-from mlf.arrays import Floats, Ints
+from mlf.arrays import Bools, Floats, Ints
+from mlf.native.scoring import best_columns
 from mlf.parts import Part
 
 
-def base_column(number: int) -> str:
-    """Name the column of a base model's scores, counted from 0."""
-    return f"base_{number}"
+@dataclass(frozen=True, eq=False)
+class Roles(Part, kind="column-roles"):
+    """What the columns said of themselves in training; see `Column`. A model keeps to that."""
+
+    scores: tuple[str, ...] = ()
+    weights: Mapping[str, float] = field(default_factory=dict)
+    verdicts: tuple[str, ...] = ()
+    finds_unseen: bool = False
+
+    @classmethod
+    def as_first_saved(cls, names: Collection[str]) -> "Roles":
+        """Runs that hold no roles were trained with these."""
+        weights = {"name": 0.3, "match_strength": 0.6, "description": 0.1, "name_likeness": 0.7}
+        weights |= {"description_likeness": 0.3, "seed_likeness": 0.3, "is_extra": -1000}
+        scores = tuple(name for name in names if name.startswith("base_"))
+        verdicts = tuple(name for name in ("name", "match") if name in names)
+        return cls(scores, weights, verdicts, "match" in names)
 
 
 @dataclass(frozen=True, eq=False)
 class ScoreTable(Part, kind="score-table"):
     """`labels` is (M, C). A column is (M, C), or (M, 1) if it describes the document alone."""
 
+    version = 2
+
     labels: Ints
     columns: Mapping[str, Floats]
+    roles: Roles = field(default_factory=Roles)
+    # (M,) for each column that only some documents have.
+    covered: Mapping[str, Bools] = field(default_factory=dict)
+
+    @classmethod
+    def migrate(cls, fields: dict[str, Any], version: int) -> dict[str, Any]:
+        if version < 2:
+            has = {name: ~np.isnan(column[:, 0]) for name, column in fields["columns"].items()}
+            fields["covered"] = {name: rows for name, rows in has.items() if not rows.all()}
+            fields["roles"] = Roles.as_first_saved(fields["columns"])
+        return fields
 
     @property
     def base_scores(self) -> list[Floats]:
-        return [column for name, column in self.columns.items() if name.startswith("base_")]
+        return [self.columns[name] for name in self.roles.scores]
 
     def mean_score(self) -> Floats:
         first, *others = self.base_scores
         return sum(others, start=first) / (1 + len(others))
+
+    def shortlist(self, width: int) -> "ScoreTable":
+        """Keep each document's best candidates, best first."""
+        merit = self.mean_score()
+        for name, weight in self.roles.weights.items():
+            if name in self.columns:
+                merit += weight * self.columns[name]
+        return self.at(best_columns(merit, min(width, merit.shape[1])))
 
     def stacked(self, names: Sequence[str]) -> Floats:
         """Return these I columns as (M, C, I)."""
@@ -36,14 +73,13 @@ class ScoreTable(Part, kind="score-table"):
             values[:, :, n] = self.columns[name]
         return values
 
-    def partial_and_complete(self) -> tuple["ScoreTable", "ScoreTable"]:
-        """Part the columns that are NaN for some documents from the others."""
-        partial = {name: c for name, c in self.columns.items() if np.isnan(c[:, 0]).any()}
-        complete = {name: c for name, c in self.columns.items() if name not in partial}
-        return ScoreTable(self.labels, partial), ScoreTable(self.labels, complete)
+    def only(self, names: Collection[str]) -> "ScoreTable":
+        return replace(self, columns={name: self.columns[name] for name in names})
 
     def take(self, rows: Ints | slice) -> "ScoreTable":
-        return ScoreTable(self.labels[rows], {n: c[rows] for n, c in self.columns.items()})
+        columns = {name: column[rows] for name, column in self.columns.items()}
+        covered = {name: mask[rows] for name, mask in self.covered.items()}
+        return ScoreTable(self.labels[rows], columns, self.roles, covered)
 
     def at(self, places: Ints) -> "ScoreTable":
         """Keep each document's candidates at `places` (M, C′), in that order."""
@@ -51,13 +87,12 @@ class ScoreTable(Part, kind="score-table"):
         def kept(column: Floats) -> Floats:
             return column if column.shape[1] == 1 else np.take_along_axis(column, places, 1)
 
-        labels = np.take_along_axis(self.labels, places, 1)
-        return ScoreTable(labels, {name: kept(column) for name, column in self.columns.items()})
+        columns = {name: kept(column) for name, column in self.columns.items()}
+        return replace(self, labels=np.take_along_axis(self.labels, places, 1), columns=columns)
 
     def first(self, width: int) -> "ScoreTable":
-        return ScoreTable(
-            self.labels[:, :width], {n: c[:, :width] for n, c in self.columns.items()}
-        )
+        columns = {name: column[:, :width] for name, column in self.columns.items()}
+        return replace(self, labels=self.labels[:, :width], columns=columns)
 
     @staticmethod
     def assembled(pieces: Sequence["ScoreTable"], rows: Sequence[Ints | slice]) -> "ScoreTable":
@@ -70,4 +105,4 @@ class ScoreTable(Part, kind="score-table"):
             return joined
 
         columns = {name: whole([p.columns[name] for p in pieces]) for name in pieces[0].columns}
-        return ScoreTable(whole([piece.labels for piece in pieces]), columns)
+        return ScoreTable(whole([piece.labels for piece in pieces]), columns, pieces[0].roles)

@@ -13,6 +13,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from mlf.arrays import Floats, Ints, Matrix, Sparse, Target
+from mlf.columns.features import Features
 from mlf.config.config import RunOptions
 from mlf.config.recipe import Recipe, parse_method
 from mlf.config.validation import validated
@@ -23,7 +24,7 @@ from mlf.errors import DataError
 from mlf.estimators.foreign import ForeignCrossValidation
 from mlf.execution import Executor, Shared
 from mlf.features.languages import Tokenizer
-from mlf.features.space import Features, FeatureSpace
+from mlf.features.space import FeatureSpace
 from mlf.learners.base import Learner
 from mlf.training.train import fit_classifier
 from mlf.training.training_set import TrainingSet
@@ -73,7 +74,7 @@ class MlfClassifier(ClassifierMixin, BaseEstimator, ABC):
         data = TrainingSet(labels, Truth.complete(truth), folds, space, matrices)
         with Executor(jobs=effective_n_jobs(self.n_jobs)) as executor:
             fitted = fit_classifier(recipe, ForeignCrossValidation(data, executor, seed))
-        self._classifier = fitted.classifier
+        self._classifier, self._label_space = fitted.classifier, labels
         self._keep(fitted.diagnostics)
         return self
 
@@ -111,7 +112,7 @@ class MlfClassifier(ClassifierMixin, BaseEstimator, ABC):
     def _views(self, X: Any) -> Features:
         check_is_fitted(self)
         X = validate_data(self, X, accept_sparse="csr", dtype=self._dtype, reset=False)
-        return Features({}, {self._view: self._transform(_canonical(X))})
+        return Features({self._view: self._transform(_canonical(X))}, self._label_space)
 
     def _scores(self, X: Any) -> Floats:
         """Return every label's score, (M, K)."""

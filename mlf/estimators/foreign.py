@@ -9,8 +9,8 @@ from scipy.special import logit
 from sklearn.base import clone
 from sklearn.utils.parallel import Parallel, delayed
 
-from mlf.arrays import Floats, Ints, Matrix, Target
-from mlf.learners.base import AnyLearner, Learner
+from mlf.arrays import Floats, Ints, Matrix
+from mlf.learners.base import Learner
 from mlf.learners.data import Sample
 from mlf.model.scorers import CERTAIN, Scorer
 from mlf.training.cross_validation import CrossValidation
@@ -57,9 +57,6 @@ def _score(model: Any, features: Matrix) -> Floats:
 
 class ForeignCrossValidation(CrossValidation):
     """Fits foreign learners outside the units of work, whose results must be plain arrays."""
-
-    def tuned(self, learner: AnyLearner, target: Target) -> AnyLearner:
-        return learner if isinstance(learner, Foreign) else super().tuned(learner, target)
 
     def _fit(self, learner: Learner, groups: list[tuple[int, ...]]) -> list[Scorer]:
         if not isinstance(learner, Foreign):

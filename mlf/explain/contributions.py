@@ -8,10 +8,10 @@ import numpy as np
 from scipy.sparse import csr_matrix, diags, vstack
 
 from mlf.arrays import Sparse, Target
+from mlf.columns.matches import NameMatches
 from mlf.data.document import Document
 from mlf.explain.evidence import Evidence, evidence_of, pair_of, slopes_of, values_of
 from mlf.features.batch import Batch, WordBatch
-from mlf.features.matches import NameMatches
 from mlf.model.closure import conformed
 from mlf.model.model import Model
 from mlf.model.rules import Threshold
@@ -54,11 +54,11 @@ def explain_document(
     explainer, classifier = _Explainer(model, document), model.classifier
     rule = classifier.rule(target) if threshold is None else Threshold(threshold)
     is_blank = threshold is None and classifier.combiner.gives_probabilities
-    is_blank = is_blank and bool(model.space.are_blank([document], explainer.features)[0])
+    is_blank = is_blank and bool(np.all(explainer.features.are_blank))
 
     def ranked(least_width: int) -> dict[int, tuple[float, float]]:
         table = classifier.table(explainer.features, least_width)
-        found = rule.decide(*classifier.combiner.combine(table, least_width))
+        found = rule.decide(*classifier.combiner.combine(table))
         found = conformed(found, model.label_space)
         needed = found.thresholds[0].clip(min=np.nextafter(1, 2) if is_blank else -np.inf)
         figures = zip(found.scores[0].tolist(), needed.tolist(), strict=True)
@@ -80,7 +80,7 @@ def explain_document(
 
 class _Explainer:
     def __init__(self, model: Model, document: Document) -> None:
-        self.features = model.space.transform([document])
+        self.features = model.read([document])
         self._table = model.classifier.table(self.features)
         self._model = model
         self._evidence = evidence_of(model)
@@ -105,10 +105,11 @@ class _Explainer:
         added = slopes * (values_of(pair, self._evidence) - baselines)
         hidden = added[[each.is_opaque for each in self._evidence]]
         encoded = added[[each.is_from_encoder for each in self._evidence]]
-        of_match = added[[isinstance(each.view, NameMatches) for each in self._evidence]].sum()
-        if of_match and isinstance(matches := self._model.space.views["matches"], NameMatches):
-            words = " ".join(matches.matched_words(self._batch, 0, label))
-            terms[f"{words} (its name)"] = float(of_match)
+        sources = [each.source for each in self._evidence]
+        for matches in {source for source in sources if isinstance(source, NameMatches)}:
+            if of_match := added[[source is matches for source in sources]].sum():
+                words = " ".join(matches.matched_words(self._batch, 0, label))
+                terms[f"{words} (its name)"] = float(of_match)
 
         decision: Decision = "not predicted"
         if score >= threshold:

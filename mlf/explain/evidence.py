@@ -19,16 +19,18 @@ import numpy as np
 from scipy.sparse import csc_matrix, csr_matrix
 
 from mlf.arrays import Floats, Sparse
-from mlf.data.score_table import ScoreTable, base_column
+from mlf.columns.base import Column
+from mlf.columns.likeness import Likeness
+from mlf.columns.matches import NameMatches
+from mlf.columns.names import LabelNames
+from mlf.columns.outside import OutsideScores
+from mlf.columns.tuned.column import TunedEncoder
+from mlf.data.score_table import ScoreTable
 from mlf.errors import MlfError
 from mlf.features.batch import Batch, View
-from mlf.features.encoder.columns import TUNED_COLUMN, Likeness, TunedEncoder
 from mlf.features.encoder.view import Encoder
-from mlf.features.matches import MATCH_COLUMNS, NameMatches
-from mlf.features.names import LabelNames
-from mlf.features.outside import OutsideScores
-from mlf.features.topics import Seeds, Topics
-from mlf.model.bases import Base
+from mlf.features.topics import Topics
+from mlf.model.bases import Base, Length
 from mlf.model.combiners import Combiner, WeightedSum
 from mlf.model.label_sets import LabelSets
 from mlf.model.model import Model
@@ -44,12 +46,16 @@ class Evidence:
     name: str
     # The score table's column that holds its value.
     column: str
-    view: View
+    # What reads the documents for it.
+    source: View | Column
     baselines: Floats
     weights: Sparse | None
 
     def features(self, batch: Batch) -> Sparse:
-        return csr_matrix(self.view.transform(batch))
+        source = self.source
+        return csr_matrix(
+            source.transform(batch) if isinstance(source, View) else source.read(batch)
+        )
 
     def line(self, label: int, row: Sparse | None = None) -> tuple[float, Sparse | None]:
         """Return a label's baseline and weights (D, 1): in general, or for one row of features."""
@@ -59,15 +65,16 @@ class Evidence:
     @property
     def is_opaque(self) -> bool:
         """Whether it cannot be put in terms. A match can, though it is not linear."""
-        return self.weights is None and not isinstance(self.view, NameMatches)
+        return self.weights is None and not isinstance(self.source, NameMatches)
 
     @property
     def is_from_encoder(self) -> bool:
-        return isinstance(self.view, Encoder | Likeness | TunedEncoder)
+        return isinstance(self.source, Encoder | Likeness | TunedEncoder)
 
     @cached_property
     def column_names(self) -> Sequence[str]:
-        return self.view.column_names()
+        assert isinstance(self.source, View | LabelNames)
+        return self.source.column_names() if isinstance(self.source, View) else self.source.pieces
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,22 +125,21 @@ class SetEvidence(Evidence):
 
 
 def evidence_of(model: Model) -> list[Evidence]:
-    """Return the bases' evidence in their order, and then that of the views that read labels."""
-    evidence = [
-        _of_base(base, base_column(n), model) for n, base in enumerate(model.classifier.bases)
-    ]
-    zeros = np.zeros(len(model.labels))
-    for name, view in model.space.views.items():
-        if isinstance(view, LabelNames):
-            evidence.append(Evidence(name, view.column, view, zeros, csc_matrix(view.shares)))
-        elif isinstance(view, NameMatches):
-            evidence += [Evidence(name, column, view, zeros, None) for column in MATCH_COLUMNS]
-        elif isinstance(view, Likeness | Seeds):
-            evidence += [Evidence(x.replace("_", " "), x, view, zeros, None) for x in view.vectors]
-        elif isinstance(view, TunedEncoder):
+    """Return that of every column but the length, in their order."""
+    zeros, evidence = np.zeros(len(model.labels)), []
+    for column in model.classifier.columns:
+        name, baselines, weights = "", zeros, None
+        if isinstance(column, Base):
+            evidence.append(_of_base(column, model))
+        elif isinstance(column, LabelNames):
+            weights = csc_matrix(column.shares)
+        elif isinstance(column, OutsideScores):
+            name, baselines = f"the scores of {column.tool}", zeros + column.floor
+        elif isinstance(column, TunedEncoder):
             counts, total = _label_counts(model)
-            log_odds = np.log((counts + 0.5) / (total - counts + 0.5))
-            evidence.append(Evidence("the tuned encoder", TUNED_COLUMN, view, log_odds, None))
+            name, baselines = "the tuned encoder", np.log((counts + 0.5) / (total - counts + 0.5))
+        for x in () if isinstance(column, Base | Length) else column.outputs:
+            evidence.append(Evidence(name or x.replace("_", " "), x, column, baselines, weights))
     return evidence
 
 
@@ -148,9 +154,9 @@ def why_approximate(model: Model, *, for_document: bool) -> str | None:
 
 
 def pair_of(combiner: Combiner, table: ScoreTable, label: int) -> dict[str, float]:
-    """Return every column that the combiner reads, for one label in a table of one document."""
+    """Return every column that the combiner reads, for a label on one document's shortlist."""
     if isinstance(combiner, Stacked):
-        table = combiner.described(table, table.labels.shape[1])
+        table = combiner.facts.with_context(table, combiner.width)
     own = table.at(np.nonzero(table.labels == label)[1][None])
     return {name: float(column[0, 0]) for name, column in own.columns.items()}
 
@@ -214,16 +220,14 @@ def _mean_gradient(network: Network, start: Floats, end: Floats) -> Floats:
     return network.hidden @ (active * network.output) + network.direct
 
 
-def _of_base(base: Base, column: str, model: Model) -> Evidence:
+def _of_base(base: Base, model: Model) -> Evidence:
     view, linear = model.space.views[base.view], base.scorer.linear_form()
-    name = f"{base.learner} on {base.view}"
+    name, column = f"{base.learner} on {base.view}", base.name
     if isinstance(base.scorer, LabelSets) and not isinstance(view, Encoder):
         return SetEvidence.of(name, column, view, base.scorer)
     has_biases = linear or (base.scorer if isinstance(base.scorer, KernelExpansion) else None)
     baselines = has_biases.biases if has_biases else np.zeros(len(model.labels))
     # An embedding's dimensions mean nothing to a person, however linear the learner is.
-    is_opaque = isinstance(view, Encoder | Topics | OutsideScores)
+    is_opaque = isinstance(view, Encoder | Topics)
     weights = None if linear is None or is_opaque else csc_matrix(linear.weights)
-    if isinstance(view, OutsideScores):
-        name, baselines = f"the scores of {view.name}", baselines + view.floor
     return Evidence(name, column, view, baselines, weights)

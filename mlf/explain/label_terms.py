@@ -8,12 +8,13 @@ import numpy as np
 from scipy.sparse import csr_matrix, hstack
 
 from mlf.arrays import Floats, Ints, Sparse
+from mlf.columns.names import LabelNames
 from mlf.data.score_table import ScoreTable
 from mlf.explain.evidence import Evidence, evidence_of, pair_of, slopes_of
 from mlf.features.batch import WordBatch
-from mlf.features.names import LabelNames
 from mlf.features.subwords import Subwords
 from mlf.features.tokens import Tokens, numbered
+from mlf.model.bases import Length
 from mlf.model.model import Model
 from mlf.model.stacked import Stacked
 
@@ -40,23 +41,23 @@ class TermFinder:
         self._model = model
         self._evidence = evidence_of(model)
         linear = [each for each in self._evidence if each.weights is not None]
-        listed = (each.column_names for each in linear if not isinstance(each.view, LabelNames))
+        listed = (each.column_names for each in linear if not isinstance(each.source, LabelNames))
         names = dict.fromkeys(name for column_names in listed for name in column_names)
         is_text = model.space.content != "numeric features"
         self._terms = [name for name in names if not (is_text and _is_prefix(name))]
         if not model.classifier.bases:
             self._terms = [name for name in linear[-1].column_names if ":" not in name]
         # (T, F), with the linear evidence's columns side by side.
-        by_view = {id(each.view): each for each in linear}
+        by_view = {id(each.source): each for each in linear}
         made = {view: _switched_on(each, self._terms) for view, each in by_view.items()}
-        blocks = [made[id(each.view)] for each in linear]
+        blocks = [made[id(each.source)] for each in linear]
         self._features = hstack(blocks, format="csr") if blocks else csr_matrix((0, 0))
         self._by_feature = self._features.T.tocsr()
 
     def of(self, label: int, count: int) -> LabelTerms:
         slopes, first = self._slopes(label), 0
-        sizes = np.abs(slopes[: len(self._model.classifier.bases)])
-        opaque = [each.is_opaque for each in self._evidence[: len(sizes)]]
+        is_score = [each.column in self._model.classifier.roles.scores for each in self._evidence]
+        sizes, opaque = np.abs(slopes) * is_score, [each.is_opaque for each in self._evidence]
         features, weights = [np.zeros(0, int)], [np.zeros(0)]
         for each, slope in zip(self._evidence, slopes, strict=True):
             if each.weights is not None:
@@ -73,7 +74,7 @@ class TermFinder:
         supporting, opposing = (
             dict(islice(self._strongest(terms, totals, used, sign), count)) for sign in (1, -1)
         )
-        hidden = float(sizes[opaque].sum() / (sizes.sum() or 1)) if opaque else 0
+        hidden = float(sizes[opaque].sum() / (sizes.sum() or 1))
         return LabelTerms(self._model.labels[label], supporting, opposing, hidden)
 
     def _strongest(
@@ -106,7 +107,9 @@ class TermFinder:
             column[0, label] = _PLAIN_NAME_SHARE if name == "name" else _PLAIN_SCORE
         length = _PLAIN_LENGTH * (self._model.space.content != "numeric features")
         labels = np.arange(len(self._model.labels))[None]
-        return ScoreTable(labels, columns | {"log_length": np.log1p([[length]])})
+        columns[Length.name] = np.log1p([[length]])
+        table = ScoreTable(labels, columns, self._model.classifier.roles)
+        return table.shortlist(len(self._model.labels))
 
 
 class _Weights(NamedTuple):
@@ -120,7 +123,7 @@ def _is_prefix(name: str) -> bool:
 
 def _switched_on(evidence: Evidence, terms: Sequence[str]) -> Sparse:
     """Return (T, D): 1 where a term has a feature. Only a word has prefixes, not a pair of them."""
-    if not isinstance(evidence.view, LabelNames | Subwords):
+    if not isinstance(evidence.source, LabelNames | Subwords):
         # Two columns may have one name, as an emoji is both a word and a mark.
         columns = Tokens.of([name] for name in evidence.column_names)
         return columns.counts_in(numbered(terms)).T.tocsr()

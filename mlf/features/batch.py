@@ -9,8 +9,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from mlf.arrays import Arrays, Floats, Matrix, Sparse
-from mlf.data.candidates import Candidates
+from mlf.arrays import Arrays, Bools, Matrix, Sparse
 from mlf.data.document import Document
 from mlf.errors import DataError
 from mlf.features.languages import Tokenizer
@@ -99,6 +98,8 @@ class Batch:
 
     @cached_property
     def with_pool(self) -> "Batch":
+        if not self.unlabelled:
+            return self
         return Batch([*self.documents, *self.unlabelled], self.tokenizer, self.workers)
 
     @cached_property
@@ -128,7 +129,7 @@ class Batch:
         """Work out now what all views need."""
         if self.content == "numeric features":
             return self.numbers
-        return self.tokens, self.unlabelled and self.with_pool.tokens
+        return self.tokens, self.with_pool.tokens
 
     def by_rows(
         self, function: Callable[[Any, Any], Sparse], value: Any, pieces: Sequence[Any]
@@ -173,9 +174,10 @@ class View(Part, ABC):
     def column_names(self) -> Sequence[str]:
         """Name the D columns for a person."""
 
-    def columns_of(self, matrix: Matrix, candidates: Candidates) -> dict[str, Floats]:
-        """Return what a view that reads the labels adds to the score table."""
-        return {}
+    def has_evidence(self, batch: Batch, matrix: Matrix) -> Bools:
+        """(M,): the documents in which it finds anything that training knew."""
+        is_dense = isinstance(matrix, np.ndarray)
+        return (np.count_nonzero(matrix, axis=1) if is_dense else np.diff(matrix.indptr)) > 0
 
 
 def _stacked(rows: Sequence[Any]) -> Sparse:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import vstack
 
-from mlf.arrays import Floats, Ints, Matrix, Sparse
+from mlf.arrays import Bools, Floats, Ints, Matrix, Sparse
 from mlf.errors import DataError
 from mlf.features.batch import Batch, View
 from mlf.features.options import FeatureOptions
@@ -62,6 +62,10 @@ class Numeric(View, kind="numeric"):
 
     def transform(self, batch: Batch) -> Matrix:
         return self._scaled(_gathered(batch, self.names, self.columns))
+
+    def has_evidence(self, batch: Batch, matrix: Matrix) -> Bools:
+        """A zero is a measurement too."""
+        return np.ones(matrix.shape[0], bool)
 
     def column_names(self) -> Sequence[str]:
         return [self.names[n] if self.names else f"feature {n}" for n in self.columns.tolist()]

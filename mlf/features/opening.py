@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import hstack
 
-from mlf.arrays import Floats, Ints, Sparse
+from mlf.arrays import Bools, Floats, Ints, Sparse
 from mlf.features.batch import Batch, View
 from mlf.features.lists import MOST_ROWS_PER_PIECE, Lists, row_pieces
 from mlf.features.string_table import StringTable, hashes_of, places_in
@@ -80,6 +80,10 @@ class Opening(View, kind="opening"):
         ]
         values = batch.by_rows(_values, _Columns(len(self.words), self.pairs), pieces)
         return self.weighting.overwrite(values, batch.workers)
+
+    def has_evidence(self, batch: Batch, matrix: Sparse) -> Bools:
+        """Marks alone are none."""
+        return matrix[:, : len(self.words)].getnnz(axis=1) > 0
 
     def column_names(self) -> Sequence[str]:
         words = self.words.strings

@@ -1,7 +1,6 @@
 """The options that shape features."""
 
 from dataclasses import dataclass, fields, replace
-from pathlib import Path
 from typing import Annotated, Literal
 
 from annotated_types import Ge, Le
@@ -91,8 +90,3 @@ class FeatureOptions:
     def for_view(self, view: str) -> "FeatureOptions":
         others = (field for field in fields(self) if field.metadata.get("view", view) != view)
         return replace(self, **{field.name: field.default for field in others})  # type: ignore[arg-type]
-
-    def file_contents(self) -> list[bytes]:
-        """Of the files that the options name, for a cache key."""
-        names = (getattr(self, field.name) for field in fields(self) if field.metadata.get("path"))
-        return [path.read_bytes() for path in map(Path, names) if path.is_file()]

@@ -1,16 +1,13 @@
-"""What unlabelled documents teach: which words go together, and which go with a label's name."""
+"""The `topics` view: which words go together, as unlabelled documents teach."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from mlf.arrays import Floats, Sparse
-from mlf.data.candidates import Candidates
-from mlf.data.label_space import LabelSpace
 from mlf.features.batch import Batch, View
-from mlf.features.names import LabelDescriptions, LabelNames
 from mlf.features.string_table import StringTable
 from mlf.features.subwords import Subwords
 from mlf.features.weighting import Weighting, document_frequencies
@@ -47,19 +44,19 @@ class Topics(View, kind="topics"):
         terms = Subwords(vocabulary, Weighting(True, idf[common], "unit"))
         weighted = terms.transform(batch.with_pool)
         projection, pool = _singular_vectors(weighted), weighted[len(batch.documents) :]
-        kept = _unit_rows(pool[:: -(-pool.shape[0] // _MOST_KEPT)] @ projection)
+        kept = unit_rows(pool[:: -(-pool.shape[0] // _MOST_KEPT)] @ projection)
         view = cls(terms, projection.astype(np.float16), kept.astype(np.float16))
         return view, view.transform(batch)
 
     def transform(self, batch: Batch) -> Floats:
         projection, pool = self._in_float32
-        vectors = _unit_rows(self.terms.transform(batch) @ projection)
+        vectors = unit_rows(self.terms.transform(batch) @ projection)
         k = 1 + len(pool) // _KEPT_PER_NEIGHBOUR
         for start in range(0, len(vectors), _ROWS_AT_ONCE):
             own = vectors[start : start + _ROWS_AT_ONCE]
             nearest = np.argpartition(own @ pool.T, -k, axis=1)[:, -k:]
             own += _NEIGHBOURS_WEIGHT * pool[nearest].mean(axis=1) * own.any(axis=1, keepdims=True)
-        return _unit_rows(vectors)
+        return unit_rows(vectors)
 
     def column_names(self) -> Sequence[str]:
         return [f"topic {n}" for n in range(self.projection.shape[1])]
@@ -69,36 +66,8 @@ class Topics(View, kind="topics"):
         return self.projection.astype(np.float32), self.pool.astype(np.float32)
 
 
-@dataclass(frozen=True, eq=False)
-class Seeds(View, kind="seeds"):
-    """A document's likeness, in topics, to the documents that have a label's name in them."""
-
-    # By column: the labels' vectors (K, H).
-    vectors: Mapping[str, Floats]
-    centre: Floats
-
-    @classmethod
-    def fit(cls, topics: Topics, _: Floats, batch: Batch, labels: LabelSpace) -> View:
-        documents = topics.transform(batch.with_pool)
-        centre, vectors = documents.mean(axis=0), {}
-        kinds = {"seed_likeness": LabelNames}
-        if any(labels.synonyms) or any(labels.descriptions):
-            kinds["described_seed_likeness"] = LabelDescriptions
-        for column, kind in kinds.items():
-            names, pieces = kind.fit(batch.with_pool, labels)
-            # Σ over documents of the name's share in each, without the (M, K) shares themselves.
-            vectors[column] = _unit_rows(names.shares.T @ (pieces.T @ (documents - centre)))
-        return cls(vectors, centre)
-
-    def transform(self, batch: Batch) -> Floats:
-        raise NotImplementedError("its matrix is the topics view's")
-
-    def column_names(self) -> Sequence[str]:
-        return list(self.vectors)
-
-    def columns_of(self, matrix: Floats, candidates: Candidates) -> dict[str, Floats]:
-        centred = matrix - self.centre
-        return {name: candidates.products(centred, own) for name, own in self.vectors.items()}
+def has_pool(batch: Batch) -> bool:
+    return len(batch.unlabelled) >= LEAST_POOL and batch.content != "numeric features"
 
 
 def _singular_vectors(matrix: Sparse) -> Floats:
@@ -113,5 +82,5 @@ def _singular_vectors(matrix: Sparse) -> Floats:
     return images @ (turns[:, kept] / np.sqrt(squares[kept])).astype(np.float32)
 
 
-def _unit_rows(vectors: Floats) -> Floats:
+def unit_rows(vectors: Floats) -> Floats:
     return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)).astype(np.float32)

@@ -1,14 +1,15 @@
-"""Matrices to label sets: a retriever, base scorers, a combiner, and a rule for each target."""
+"""Matrices to label sets: a retriever, columns, a combiner, and a rule for each target."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, get_args
 
 from mlf.arrays import Target
-from mlf.data.score_table import ScoreTable
+from mlf.columns.base import Column
+from mlf.columns.features import Features
+from mlf.data.score_table import Roles, ScoreTable
 from mlf.errors import ConfigError
-from mlf.features.space import Features
-from mlf.model.bases import Base, chunks, tabulate
+from mlf.model.bases import Base, chunks
 from mlf.model.combiners import Combiner
 from mlf.model.decisions import USUAL_WIDTH, Decisions
 from mlf.model.rules import Rule
@@ -18,10 +19,11 @@ from mlf.retrieve.base import EveryLabel, Retriever
 
 @dataclass(frozen=True, eq=False)
 class Classifier(Part, kind="classifier"):
-    version = 2
+    version = 3
 
     n_labels: int
-    bases: tuple[Base, ...]
+    columns: tuple[Column, ...]
+    roles: Roles
     combiner: Combiner
     rules: Mapping[str, Rule]
     target: Target
@@ -29,11 +31,16 @@ class Classifier(Part, kind="classifier"):
 
     @classmethod
     def migrate(cls, fields: dict[str, Any], version: int) -> dict[str, Any]:
-        return fields | {"retriever": EveryLabel()} if version < 2 else fields
+        if version < 3:  # The model's migration does the rest.
+            fields["columns"], fields["roles"] = fields.pop("bases"), Roles()
+        return {"retriever": EveryLabel(), **fields}
 
     def __post_init__(self) -> None:
-        has_candidates = self.bases or not isinstance(self.retriever, EveryLabel)
-        require(has_candidates and self.target in self.rules, "a scorer or a rule is missing")
+        require(self.target in self.rules, "a rule is missing")
+
+    @property
+    def bases(self) -> list[Base]:
+        return [column for column in self.columns if isinstance(column, Base)]
 
     def rule(self, target: Target | None = None) -> Rule:
         if target not in (None, *get_args(Target)):
@@ -47,10 +54,11 @@ class Classifier(Part, kind="classifier"):
         return self.rules[target or self.target]
 
     def table(self, features: Features, least_width: int = 0) -> ScoreTable:
-        """Retrieve and score a chunk of documents."""
-        candidates = self.retriever.candidates(features.matrices, least_width)
-        scores = [base.score(features, candidates) for base in self.bases]
-        return tabulate(features, candidates, scores)
+        """Retrieve, score and shortlist a chunk of documents."""
+        nominees = features.nominees(self.columns) if self.retriever.takes_nominees else []
+        candidates = self.retriever.candidates(features.matrices, nominees, least_width)
+        table = features.tabulate(self.columns, self.roles, candidates)
+        return features.completed(self.columns, self.combiner.shortlist(table, least_width))
 
     def decide(
         self,
@@ -63,6 +71,6 @@ class Classifier(Part, kind="classifier"):
         rule = rule or self.rule()
         pieces = []
         for rows in chunks(len(features), max(width, self.retriever.work(self.n_labels))):
-            ranked = self.combiner.combine(self.table(features.take(rows), width), width)
+            ranked = self.combiner.combine(self.table(features.take(rows), width))
             pieces.append(rule.decide(*ranked).trimmed(width))
         return Decisions.joined(pieces)

@@ -7,16 +7,20 @@ from typing import ClassVar
 import numpy as np
 
 from mlf.arrays import Floats, Ints
-from mlf.data.score_table import ScoreTable, base_column
+from mlf.data.score_table import ScoreTable
 from mlf.parts import Part, require
 
 
 class Combiner(Part, ABC):
     gives_probabilities: ClassVar[bool] = False
 
+    def shortlist(self, table: ScoreTable, least_width: int = 0) -> ScoreTable:
+        """Keep the candidates that it weighs, and no fewer than `least_width`."""
+        return table
+
     @abstractmethod
-    def combine(self, table: ScoreTable, least_width: int = 0) -> tuple[Ints, Floats]:
-        """Return labels and scores (M, C), best first, with C ≥ min(K, `least_width`)."""
+    def combine(self, shortlist: ScoreTable) -> tuple[Ints, Floats]:
+        """Return labels and scores (M, C), best first."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +29,7 @@ class WeightedSum(Combiner, kind="weighted-sum"):
 
     bias: float
     weights: tuple[float, ...]
-    # The columns fⱼ. By default they are the base models' scores.
+    # The columns fⱼ.
     columns: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
@@ -33,14 +37,13 @@ class WeightedSum(Combiner, kind="weighted-sum"):
 
     @property
     def weighted(self) -> dict[str, float]:
-        columns = self.columns or map(base_column, range(len(self.weights)))
-        return dict(zip(columns, self.weights, strict=True))
+        return dict(zip(self.columns, self.weights, strict=True))
 
-    def combine(self, table: ScoreTable, least_width: int = 0) -> tuple[Ints, Floats]:
-        total: Floats = np.full(table.labels.shape, float(self.bias))
+    def combine(self, shortlist: ScoreTable) -> tuple[Ints, Floats]:
+        total: Floats = np.full(shortlist.labels.shape, float(self.bias))
         for name, weight in self.weighted.items():
-            total += weight * table.columns[name].astype(np.float64)
-        return best_first(table.labels, total)
+            total += weight * shortlist.columns[name].astype(np.float64)
+        return best_first(shortlist.labels, total)
 
 
 def best_first(labels: Ints, scores: Floats) -> tuple[Ints, Floats]:

@@ -10,14 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlf.arrays import Bools, Target
+from mlf.columns.features import Features
+from mlf.columns.outside import OutsideScores
 from mlf.data.document import Document
 from mlf.data.label_space import LabelSpace
-from mlf.errors import ConfigError, suggestion
-from mlf.features.batch import IN_TURN, Workers
-from mlf.features.space import Features, FeatureSpace
+from mlf.errors import ConfigError
+from mlf.features.batch import IN_TURN, Batch, Workers
+from mlf.features.space import FeatureSpace
 from mlf.model.classifier import Classifier
 from mlf.model.closure import conformed
 from mlf.model.decisions import USUAL_WIDTH, Decisions
+from mlf.model.first_format import with_columns
 from mlf.model.rules import Rule, Threshold
 from mlf.parts import Part, require
 from mlf.readers.options import ReadOptions
@@ -41,7 +44,7 @@ class Prediction(NamedTuple):
 class Model(Part, kind="model"):
     """A trained model. Its public face is `labels`, `names`, `method`, `target` and `predict`."""
 
-    version = 2
+    version = 3
 
     method: str
     label_space: LabelSpace
@@ -59,13 +62,14 @@ class Model(Part, kind="model"):
         if version < 2:
             fields["label_space"] = LabelSpace(fields.pop("labels"))
             fields["read_settings"] = fields.pop("reading")
-        return fields
+        return (
+            fields | with_columns(fields["space"], fields["classifier"]) if version < 3 else fields
+        )
 
     def __post_init__(self) -> None:
         require(len(self.labels) == self.classifier.n_labels, "labels and scores do not match")
-        require(
-            {b.view for b in self.classifier.bases} <= set(self.space.views), "a view is missing"
-        )
+        views = {column.view for column in self.classifier.columns if column.view}
+        require(self.classifier.columns and views <= set(self.space.views), "a view is missing")
 
     def __repr__(self) -> str:
         return f"<mlf.Model: {self.method} for {self.target} F1, {len(self.labels)} labels>"
@@ -86,24 +90,17 @@ class Model(Part, kind="model"):
         return tuple(compress(self.labels, self.are_trained.tolist()))
 
     @property
+    def outside_names(self) -> list[str]:
+        """The other models whose scores it needs."""
+        return [c.tool for c in self.classifier.columns if isinstance(c, OutsideScores)]
+
+    @property
     def target(self) -> Target:
         return self.classifier.target
 
     @property
     def read_options(self) -> ReadOptions:
         return ReadOptions.from_json(self.read_settings)
-
-    def column_of(self, label: str) -> int:
-        """Find a label by its id, its name or any other spelling."""
-        if label in self.labels:
-            return self.labels.index(label)
-        spellings = enumerate((id, self.names.get(id, id)) for id in self.labels)
-        alike = [k for k, spelt in spellings if label.casefold() in map(str.casefold, spelt)]
-        alike = alike or list((self.label_space.meaning(label) or [()])[0])
-        if len(alike) == 1:
-            return alike[0]
-        hint = suggestion(label, self.labels) or "; mlf explain RUN lists them all"
-        raise ConfigError(f"the model has no label {label!r}{hint}")
 
     def predict(
         self,
@@ -139,6 +136,11 @@ class Model(Part, kind="model"):
             predictions += self.named(batch, found, top_k, ranked=threshold is None)
         return predictions
 
+    def read(self, documents: Sequence[Document], workers: Workers = IN_TURN) -> Features:
+        batch, columns = Batch(documents, self.space.tokenizer, workers), self.classifier.columns
+        features = Features(self.space.transform(batch), self.label_space)
+        return features.with_columns(batch, self.space.views, {c: c.read(batch) for c in columns})
+
     def decide(
         self,
         documents: Sequence[Document],
@@ -150,15 +152,15 @@ class Model(Part, kind="model"):
     ) -> Decisions:
         """A stack gives no label to a text in which it knows nothing: its thresholds are ∞."""
 
-        def decide(batch: tuple[list[Document], Features]) -> Decisions:
-            found = self.classifier.decide(batch[1], rule=rule, width=width)
+        def decide(features: Features) -> Decisions:
+            found = self.classifier.decide(features, rule=rule, width=width)
             found = conformed(found, self.label_space)
             if skips_blanks and self.classifier.combiner.gives_probabilities:
-                found.thresholds[self.space.are_blank(*batch)] = np.inf
+                found.thresholds[features.are_blank] = np.inf
             return found
 
         # One batch is scored while the next is tokenized.
-        batches = ((own, self.space.transform(own, workers)) for own in _batches(documents))
+        batches = (self.read(own, workers) for own in _batches(documents))
         return Decisions.joined(workers.map(decide, batches, threads=True))
 
     def named(

@@ -1,7 +1,7 @@
 """The stack's combiner: one small network, shared by all labels, that gives probabilities."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,8 +9,7 @@ import numpy as np
 
 from mlf.arrays import Floats, Ints, Sparse
 from mlf.data.hierarchy import Hierarchy
-from mlf.data.score_table import ScoreTable, base_column
-from mlf.model.bases import shortlist
+from mlf.data.score_table import ScoreTable
 from mlf.model.combiners import Combiner, best_first
 from mlf.model.relatives import relatives_columns
 from mlf.parts import Part, require
@@ -67,7 +66,7 @@ class LabelFacts(Part, kind="label-facts"):
             columns |= relatives_columns(
                 self._hierarchy, labels, belief, width, self._family_counts
             )
-        return ScoreTable(labels, columns)
+        return replace(table, columns=columns)
 
     @cached_property
     def _hierarchy(self) -> Hierarchy | None:
@@ -110,10 +109,11 @@ class Blend(Part, kind="blend"):
     trust: Floats
     offsets: Floats
 
-    def applied(self, labels: Ints, logits: Floats, values: Floats) -> Floats:
-        """A document whose `values` are NaN keeps its logits."""
+    def applied(self, table: ScoreTable, logits: Floats) -> Floats:
+        """A document that the column does not cover keeps its logits."""
+        labels, values = table.labels, table.columns[self.column]
         blended = self.keep[labels] * logits + self.trust[labels] * values + self.offsets[labels]
-        return np.where(np.isnan(values), logits, blended)
+        return np.where(np.reshape(table.covered.get(self.column, True), (-1, 1)), blended, logits)
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,25 +142,24 @@ class Stacked(Combiner, kind="stacked"):
             rest += ["log_length"]
             rest += ["name", "name_present", "name_absent"] if fields["facts"].precisions else []
             n_bases = len(fields["network"].direct) - len(rest)
-            fields["inputs"] = (*map(base_column, range(n_bases)), *rest)
+            fields["inputs"] = (*(f"base_{n}" for n in range(n_bases)), *rest)
         return fields
 
     def __post_init__(self) -> None:
         require(0 < self.width <= len(self.offsets), "the shortlist's width is impossible")
 
-    def described(self, table: ScoreTable, least_width: int = 0) -> ScoreTable:
-        """Return the shortlist, with every column that the network reads."""
-        return self.facts.with_context(shortlist(table, max(self.width, least_width)), self.width)
+    def shortlist(self, table: ScoreTable, least_width: int = 0) -> ScoreTable:
+        return table.shortlist(max(self.width, least_width))
 
-    def combine(self, table: ScoreTable, least_width: int = 0) -> tuple[Ints, Floats]:
-        table = self.described(table, least_width)
+    def combine(self, shortlist: ScoreTable) -> tuple[Ints, Floats]:
+        table = self.facts.with_context(shortlist, self.width)
         logits = self.network.logits(table.stacked(self.inputs))
         return best_first(table.labels, self.probabilities(table, logits))
 
     def final_logits(self, table: ScoreTable, network_logits: Floats) -> Floats:
         logits: Floats = network_logits + self.offsets[table.labels]
         for blend in self.blends:
-            logits = blend.applied(table.labels, logits, table.columns[blend.column])
+            logits = blend.applied(table, logits)
         return logits
 
     def moderation(self, logits: Floats) -> Floats:

@@ -14,6 +14,7 @@ import numpy as np
 
 import mlf
 from mlf.arrays import Arrays
+from mlf.columns import table  # noqa: F401
 from mlf.errors import RunError
 from mlf.model import label_sets, label_weights, stacked  # noqa: F401 (importing a kind names it)
 from mlf.model.archive import read_arrays, write_arrays

@@ -1,17 +1,24 @@
 """The interface of a retriever, and the one that serves where labels are few."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
-from mlf.arrays import Matrix
+from mlf.arrays import Ints, Matrix
 from mlf.data.candidates import Candidates
 from mlf.parts import Part
 
 
 class Retriever(Part, ABC):
+    takes_nominees: ClassVar[bool] = True
+    # As a column's, for the candidates' own columns.
+    shortlist_weights: ClassVar[Mapping[str, float]] = {}
+
     @abstractmethod
-    def candidates(self, views: Mapping[str, Matrix], least_width: int = 0) -> Candidates:
+    def candidates(
+        self, views: Mapping[str, Matrix], nominees: Sequence[Ints], least_width: int = 0
+    ) -> Candidates:
         """Return the usual candidates, followed by as many more as `least_width` asks for."""
 
     def work(self, n_labels: int) -> int:
@@ -21,5 +28,9 @@ class Retriever(Part, ABC):
 
 @dataclass(frozen=True, eq=False)
 class EveryLabel(Retriever, kind="every-label"):
-    def candidates(self, views: Mapping[str, Matrix], least_width: int = 0) -> Candidates:
+    takes_nominees = False
+
+    def candidates(
+        self, views: Mapping[str, Matrix], nominees: Sequence[Ints], least_width: int = 0
+    ) -> Candidates:
         return Candidates()

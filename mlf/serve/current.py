@@ -22,7 +22,7 @@ class Served:
         self.run: Run = read_run_folder(folder, with_held_out=True)
         self.model = self.run.model
         self._promises: dict[Target | None, Promises] = {}
-        if self.model.space.content != "numeric features" and not self.model.space.outside_names:
+        if self.model.space.content != "numeric features" and not self.model.outside_names:
             self.model.predict(["a first text"])  # An encoder that cannot load must fail here.
 
     def promises(self, target: Target | None) -> Promises:

@@ -21,7 +21,7 @@ def document_of(given: Input | Mapping[str, Any], n: int, where: str, model: Mod
     """Read a request's record `n`, from 0. Only an `Input` has `features` and `scores`."""
     record = given.model_dump(exclude_unset=True) if isinstance(given, Input) else dict(given)
     numbers, scores = (given.features, given.scores) if isinstance(given, Input) else (None, None)
-    if lacking := [name for name in model.space.outside_names if name not in (scores or {})]:
+    if lacking := [name for name in model.outside_names if name not in (scores or {})]:
         raise FieldError(f"{where}.scores", f"this model needs the scores of {lacking[0]}")
     for name, own in (scores or {}).items():
         if len(own) > 1 and not any(map(model.label_space.find, own)):

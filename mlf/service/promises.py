@@ -13,7 +13,6 @@ from mlf.decide.precision import Bounds, precision_bounds
 from mlf.errors import ConfigError
 from mlf.evaluation.evaluation import Evaluation
 from mlf.evaluation.run import Run
-from mlf.model.bases import shortlist
 from mlf.model.closure import conformed
 from mlf.model.promise import Promise
 
@@ -139,9 +138,9 @@ def _unseen_by_the_combiner(run: Run) -> HeldOut:
     rows = np.random.default_rng(0).permutation(len(held_out.folds))[:_MOST_DOCUMENTS]
     held_out = held_out.take(np.sort(rows))
     columns = {n: c.astype(np.float32) for n, c in held_out.table.columns.items() if n != "score"}
-    table = ScoreTable(held_out.table.labels, columns)
+    table = replace(held_out.table, columns=columns)
     # The saved order is the combiner's, and a candidate's rank is among its inputs.
-    held_out = replace(held_out, table=shortlist(table, table.labels.shape[1]))
+    held_out = replace(held_out, table=table.shortlist(table.labels.shape[1]))
     config = run.config
     found = config.recipe.combination.fit(held_out, config.run.target, 0, cross_fit=True).decisions
     assert found

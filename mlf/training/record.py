@@ -9,6 +9,7 @@ from importlib.metadata import version
 from typing import Any
 
 import mlf
+from mlf.columns.tuned.column import TunedEncoder
 from mlf.data import Corpus
 from mlf.learners.base import Learner
 from mlf.model.bases import Base
@@ -32,15 +33,16 @@ def describe_run(
     train: Corpus,
     test: Mapping[str, Any] | None,
     diagnostics: Mapping[str, Any],
-    clock: Stopwatch,
+    seconds: Mapping[str, float],
     seed: int,
     jobs: int,
 ) -> dict[str, Any]:
     counts = train.label_matrix(train.label_names).getnnz(axis=0).tolist()
     views: Mapping[str, Any] = model.space.views
     encoder = views["encoder"].described() if "encoder" in views else None
-    if encoder and "tuned" in views:
-        encoder["tuning"] = dict(views["tuned"].details)
+    for column in model.classifier.columns:
+        if encoder and isinstance(column, TunedEncoder):
+            encoder["tuning"] = dict(column.details)
     return {
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "versions": {"mlf": mlf.__version__, "python": platform.python_version()}
@@ -52,7 +54,7 @@ def describe_run(
         | {"label_counts": dict(zip(train.label_names, counts, strict=True))},
         "test": test,
         "findings": diagnostics,
-        "seconds": clock.seconds,
+        "seconds": seconds,
     }
 
 

@@ -1,76 +1,153 @@
-"""Where labels are many: each training document's candidates, and each label's negatives.
+"""Which labels are scored for each training document, and how learners are fitted for those.
 
-There is an index without each fold, and one of all documents. Each gives the candidates of the fold
-that it has not seen, and the negatives of the fit that has seen the same documents as itself. So
-nothing that scores a document has met its labels.
+With an index, there is one without each fold, and one of all documents. Each gives the candidates
+of the fold that it has not seen, and the negatives of the fit that has seen the same documents as
+itself. So nothing that scores a document has met its labels.
 """
 
 import logging
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_matrix, issparse
 
-from mlf.arrays import Arrays, Ints, Sparse
+from mlf.arrays import Arrays, Floats, Ints, Sparse
+from mlf.columns.base import Column, FittedColumn
+from mlf.columns.names import LabelDescriptions
 from mlf.combine.base import Combination
 from mlf.combine.stack import Stack
 from mlf.data.candidates import Candidates
+from mlf.data.label_space import LabelSpace
 from mlf.data.score_table import ScoreTable
 from mlf.data.truth import Truth
-from mlf.execution import Executor, Shared, digest_of
-from mlf.features.space import Features
-from mlf.model.bases import chunks
+from mlf.execution import Shared, digest_of
+from mlf.learners.base import Learner
+from mlf.model.bases import Base, chunks
+from mlf.model.scorers import Scorer
 from mlf.native.fold_svm import MOST_FOLDS
 from mlf.native.index import build_index, search
 from mlf.parts import from_arrays, to_arrays
+from mlf.retrieve.base import EveryLabel, Retriever
 from mlf.retrieve.inverted_index import InvertedIndex
+from mlf.training.cross_validation import CrossValidation
 from mlf.training.forecast import announce_cost
 from mlf.training.training_set import TrainingSet
+from mlf.training.units import Fit, label_blocks, run_pair_fit
 
 log = logging.getLogger(__name__)
 
 # Scoring every label is exact, and costs the features' non-zeros times the labels.
 _FEW_LABELS, _MANY_LABELS, _MOST_EXACT_WORK = 1000, 5000, 10**9
-_LEAST_CANDIDATES = 50
+_LEAST_CANDIDATES, _DESCRIBED = 50, 30
+_PAIRS_PER_UNIT = 100_000
 # More negatives are better, and each costs its document's non-zeros. So short ones can afford more.
 _LEAST_NEGATIVES, _MOST_NEGATIVES, _ENTRIES_FOR_NEGATIVES = 16, 48, 2400
 
 
 @dataclass(frozen=True, eq=False)
-class Retrieved:
-    retriever: InvertedIndex
-    # Of the training documents, each by the index that has not seen it.
-    candidates: Candidates
+class Retrieval:
+    """Learners see every pair."""
+
+    folds: CrossValidation
+    retriever: Retriever = field(default_factory=EveryLabel)
+    # Of the training documents, each by a retriever that has not seen it.
+    candidates: Candidates = field(default_factory=Candidates)
+
+    def fit(self, learner: Learner) -> Scorer:
+        return self.folds.fit(learner)
+
+    def held_out(self, learner: Learner, base: Base) -> FittedColumn:
+        by_fold = [replace(base, scorer=scorer) for scorer in self.folds.fit_folds(learner)]
+        return FittedColumn(base, None, by_fold)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Indexed(Retrieval):
+    """Learners see the pairs that an index retrieves."""
+
     # (K, M): each candidate's place in `candidates.labels`, flattened, plus 1.
     pairs: Sparse
     # (K, M): bit f marks a negative of the fit without fold f, and the next bit one of the whole.
     negatives: Sparse
     digest: str
 
+    def fit(self, learner: Learner) -> Scorer:
+        return self._fit_pairs(learner)[0]
+
+    def held_out(self, learner: Learner, base: Base) -> FittedColumn:
+        by_fold = [_Scored(base.name)] * self.folds.data.n_folds
+        return FittedColumn(base, self._fit_pairs(learner)[1], by_fold)
+
+    def _fit_pairs(self, learner: Learner) -> tuple[Scorer, Floats]:
+        """Return the fit on all documents, and the candidates' held-out scores (M, C)."""
+        folds, pairs = self.folds, self.pairs
+        data = folds.data.dataset(learner.view)
+        # Blocks follow the work, since each call costs a pass over the features' tables.
+        per_block = max(1, _PAIRS_PER_UNIT * pairs.shape[0] // pairs.nnz)
+        blocks = label_blocks(folds.data.truth.counts, learner.block_size and per_block)
+
+        def fitted() -> tuple[Scorer, Floats]:
+            value = data.value, self.negatives, pairs
+            shared = Shared(value, digest_of(data.digest, self.digest))
+            units = [Fit(learner, labels, (), folds.seed) for labels in blocks]
+            title, threads = f"Fitting {learner.name} on {learner.view}", learner.runs_in_threads
+            results = folds.executor.run(run_pair_fit, shared, units, title=title, threads=threads)
+            scorers, scores = zip(*map(from_arrays, results), strict=True)
+            column = np.empty(pairs.nnz, np.float32)
+            for labels, own in zip(blocks, scores, strict=True):
+                column[pairs[labels].data - 1] = own
+            scorer = scorers[0].joined(scorers, np.argsort(np.concatenate(blocks)))
+            return scorer, column.reshape(pairs.shape[1], -1)
+
+        return folds.shared_work.get(digest_of("pairs", learner, self.digest), fitted)
+
+
+@dataclass(frozen=True, eq=False)
+class _Scored(Column):
+    """Its rows are its values."""
+
+    name: str
+
+    def values(self, rows: Floats, labels: LabelSpace, candidates: Candidates) -> Sequence[Floats]:
+        return [rows]
+
 
 class _Task(NamedTuple):
-    features: Features
+    view: str
+    matrix: Sparse
+    nominees: Sequence[Ints]
     truth: Truth
     folds: Ints
     n_best: int
 
 
 def retrieve(
-    data: TrainingSet, views: tuple[str, ...], method: Combination, executor: Executor
-) -> Retrieved | None:
-    """Return None where every label is to be scored."""
-    is_indexed = _is_worth_it(data, views[0], method.retrieval())
+    folds: CrossValidation, views: Sequence[str], columns: Sequence[Column], method: Combination
+) -> Retrieval:
+    data, wish = folds.data, method.retrieval()
+    if wish == "descriptions":
+        (shares,) = (c.shares for c in columns if isinstance(c, LabelDescriptions))
+        every = np.arange(len(data.labels), dtype=np.int32)
+        return Retrieval(folds, InvertedIndex(LabelDescriptions.name, shares, every, _DESCRIBED))
+    is_indexed = _is_worth_it(data, views[0], wish)
     if isinstance(method, Stack):
-        announce_cost(data.matrices[views[0]].value, data.truth, is_indexed, executor.jobs)
+        announce_cost(data.matrices[views[0]].value, data.truth, is_indexed, folds.executor.jobs)
     if not is_indexed:
-        return None
-    truth, n_best = data.truth, max(_LEAST_CANDIDATES, method.width(data.truth))
+        return Retrieval(folds)
+    matrix, nominees = data.matrices[views[0]], data.features.nominees(columns)
+    n_best = max(_LEAST_CANDIDATES, method.width(data.truth))
+    task = _Task(views[0], matrix.value, nominees, data.truth, data.folds, n_best)
+    digest = digest_of(matrix.digest, task._replace(matrix=None))
+    return folds.shared_work.get(digest, lambda: _indexed(folds, Shared(task, digest)))
+
+
+def _indexed(folds: CrossValidation, task: Shared[_Task]) -> Retrieval:
+    data, truth, executor = folds.data, folds.data.truth, folds.executor
     log.info(
         "%d labels: learning from, and scoring, only those that an index retrieves", truth.shape[1]
     )
-    digest = digest_of([data.matrices[view].digest for view in views], truth, data.folds, n_best)
-    task = Shared(_Task(data.features(views), truth, data.folds, n_best), digest)
     results = executor.run(
         run_search, task, range(data.n_folds + 1), title="Retrieving", threads=True
     )
@@ -85,15 +162,15 @@ def retrieve(
         for fold, (_, best) in enumerate(found)
     )
     candidates = Candidates(table.labels, table.columns)
-    return Retrieved(
-        retriever, candidates, pairs.T.tocsr(), truth.known_of(negatives).T.tocsr(), digest
+    by_label = pairs.T.tocsr(), truth.known_of(negatives).T.tocsr()
+    return _Indexed(
+        folds, retriever, candidates, pairs=by_label[0], negatives=by_label[1], digest=task.digest
     )
 
 
 def run_search(task: _Task, fold: int) -> Arrays:
     """Return the fold's candidates, or for the last fit the index; and every document's best."""
-    view, is_seen = next(iter(task.features.matrices)), task.folds != fold
-    matrix, truth = task.features.matrices[view], task.truth.yes
+    view, matrix, truth, is_seen = task.view, task.matrix, task.truth.yes, task.folds != fold
     commonest = np.argsort(-truth[is_seen].getnnz(axis=0), kind="stable").astype(np.int32)
     index = InvertedIndex(view, build_index(matrix, truth, is_seen), commonest, task.n_best)
     affordable = _ENTRIES_FOR_NEGATIVES * matrix.shape[0] // max(1, matrix.nnz)
@@ -107,7 +184,7 @@ def run_search(task: _Task, fold: int) -> Arrays:
         return to_arrays((index, best))
     pieces, rows = [], np.flatnonzero(~is_seen)
     for some in _in_pieces(rows):
-        found = index.candidates(task.features.take(some).matrices)
+        found = index.candidates({view: matrix[some]}, [each[some] for each in task.nominees])
         assert found.labels is not None
         pieces.append(ScoreTable(found.labels, found.columns))
     return to_arrays((ScoreTable.assembled(pieces, _in_pieces(np.arange(len(rows)))), best))

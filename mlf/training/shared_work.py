@@ -1,7 +1,7 @@
 """Work that is done once, with what it cost."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
 Value = TypeVar("Value")
@@ -13,11 +13,11 @@ class SharedWork:
     def __init__(self, clock: Callable[[], float] = time.perf_counter) -> None:
         self._clock = clock
         # Each result, with the seconds of every piece of work that went into it.
-        self._results: dict[str, tuple[Any, dict[object, float]]] = {}
+        self._results: dict[Hashable, tuple[Any, dict[object, float]]] = {}
         self._used: dict[object, float] = {}
         self._spent = 0.0
 
-    def get(self, key: str, compute: Callable[[], Any]) -> Any:
+    def get(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         if key not in self._results:
             self._results[key] = self._measured(compute)
         value, pieces = self._results[key]

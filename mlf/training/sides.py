@@ -67,7 +67,9 @@ def gather(splits: Splits, config: Config) -> Sides:
     for source in run.corrections:
         plain = ReadOptions(encoding=config.read_options.encoding)
         given = corrected(given, read_corrections(source, plain), labels)
-    train = given.tagged().copy()
+    train = given.tagged()
+    if config.labels.vocabulary and not train.label_names:
+        train = Corpus([])
     pool = _pool(given, train, run.unlabelled, options, run.seed)
     return Sides(labels, train, pool, dev, test, splits.options, len(given) - len(train))
 

@@ -1,33 +1,41 @@
 """The road from files to figures, which every method takes. Each step returns the next value."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from mlf.arrays import Bools
+from mlf.columns.base import FittedColumn
+from mlf.columns.features import roles_of
+from mlf.combine.untagged import NameMatching
 from mlf.config.config import Config
 from mlf.config.recipe import Recipe
 from mlf.data import Corpus
 from mlf.data.held_out import HeldOut
+from mlf.errors import DataError
 from mlf.evaluation.evaluation import KEPT_CHARACTERS, Evaluation, evaluate_model
 from mlf.evaluation.run import Run
 from mlf.execution import Executor
+from mlf.learners.base import Learner
+from mlf.model.bases import Base, Length
 from mlf.model.classifier import Classifier
 from mlf.model.closure import conformed
 from mlf.model.decisions import Decisions
 from mlf.model.model import Model
 from mlf.readers import ReadOptions, Splits
-from mlf.retrieve.base import EveryLabel
 from mlf.tagging.audit import with_suspects_quoted
 from mlf.training.convergence import report_convergence
 from mlf.training.cross_validation import CrossValidation
 from mlf.training.dev import tuned_on
-from mlf.training.name_matching import name_matching_model
+from mlf.training.fold_scoring import held_out_table
 from mlf.training.record import Stopwatch, describe_learner, describe_run, describe_test
+from mlf.training.retrieval import retrieve
 from mlf.training.sides import Sides, gather
 from mlf.training.training_set import TrainingSet, prepare
+from mlf.training.tuning import Tuning
 from mlf.training.workers import ExecutorWorkers
 
 log = logging.getLogger(__name__)
@@ -35,8 +43,6 @@ log = logging.getLogger(__name__)
 
 class Fitted(NamedTuple):
     classifier: Classifier
-    # The views that it reads.
-    views: tuple[str, ...]
     # The training documents' scores, and the decisions on them; None if no fold was held out.
     held_out: HeldOut | None
     decisions: Decisions | None
@@ -46,34 +52,58 @@ class Fitted(NamedTuple):
 
 def train_run(config: Config, executor: Executor, splits: Splits | None = None) -> Run:
     """Train on the config's files, or on `splits` where the data is in memory."""
-    clock, workers = Stopwatch(), ExecutorWorkers(executor)
-    sides = gather(splits or config.read_splits(), config)
+    clock = Stopwatch()
+    # A list that is emptied, so that nothing here keeps the whole texts alive.
+    stages = [gather(splits or config.read_splits(), config)]
     del splits
+    stages += [stages[0].pooled()] if config.run.refit else []
     clock.lap("read")
+    run = _train(stages.pop(0), config, executor, clock.lap, clock.seconds)
+    if stages:
+        again = _train(stages.pop(), config, executor, lambda _: None, clock.seconds)
+        clock.lap("refit")
+        run = _with_figures_of(run, again)
+    return run
 
-    model, fitted = _fit_model(sides, config, executor, clock)
-    dev = None
+
+def _train(
+    sides: Sides,
+    config: Config,
+    executor: Executor,
+    lap: Callable[[str], None],
+    seconds: Mapping[str, float],
+) -> Run:
+    recipe, seed, workers = _recipe(config, sides), config.run.seed, ExecutorWorkers(executor)
+    data = prepare(
+        *(sides.train, sides.labels, [recipe], config.features, executor),
+        n_folds=config.run.folds,
+        seed=seed,
+        unlabelled=sides.unlabelled,
+    )
+    # The matrices take the place of the whole texts.
+    sides = sides._replace(train=sides.train.abridged(KEPT_CHARACTERS))
+    lap("features")
+
+    scored, train, dev = sides.test or sides.dev, sides.train, None
+    fitted = fit_classifier(recipe, CrossValidation(data, executor, seed), cross_fit=not scored)
+    model, are_blank = (
+        assemble_model(recipe, fitted, data, train, sides.read_options),
+        data.are_blank,
+    )
+    del data
     if sides.dev:
         model, dev = tuned_on(model, sides.dev, workers)
-    clock.lap("fit")
+    lap("fit")
 
-    if scored := sides.test or sides.dev:
+    if scored:
         evaluation = evaluate_model(model, scored, workers=workers).with_excerpts(scored)
         evaluation = evaluation if sides.test else replace(evaluation, split="dev")
     else:
-        evaluation = _out_of_fold(fitted, sides)
-    clock.lap("evaluate")
+        evaluation = _out_of_fold(fitted, sides, are_blank)
+    lap("evaluate")
 
     test = describe_test(sides.test, model) if sides.test else None
-    if config.run.refit:
-        sides, chosen = sides.pooled(), model.classifier.rules
-        model, fitted = _fit_model(sides, config, executor, clock)
-        rules = {key: rule.moved(*chosen[key].move) for key, rule in model.classifier.rules.items()}
-        model = replace(model, classifier=replace(model.classifier, rules=rules))
-        clock.lap("refit")
-
-    train, seed = sides.train, config.run.seed
-    record = describe_run(model, train, test, fitted.diagnostics, clock, seed, executor.jobs)
+    record = describe_run(model, train, test, fitted.diagnostics, seconds, seed, executor.jobs)
     kept = None
     if fitted.held_out and fitted.decisions:
         kept = fitted.held_out.to_keep(fitted.decisions.labels, fitted.decisions.scores)
@@ -81,38 +111,42 @@ def train_run(config: Config, executor: Executor, splits: Splits | None = None) 
     return Run(model, evaluation, config, record, kept, dev)
 
 
-def _fit_model(
-    sides: Sides, config: Config, executor: Executor, clock: Stopwatch
-) -> tuple[Model, Fitted]:
-    labels, train, recipe, run = sides.labels, sides.train, config.recipe, config.run
-    if config.labels.vocabulary and not train.label_names:
-        model = name_matching_model(sides.unlabelled, labels, config, sides.read_options)
-        return model, Fitted(model.classifier, (), None, None, {})
-    log.info("Training on %d documents with %d labels", len(train), len(labels))
-    data = prepare(
-        *(train, labels, [recipe], config.features, executor),
-        n_folds=run.folds,
-        seed=run.seed,
-        unlabelled=sides.unlabelled,
+def _recipe(config: Config, sides: Sides) -> Recipe:
+    if len(sides.train) or not config.labels.vocabulary:
+        log.info("Training on %d documents with %d labels", len(sides.train), len(sides.labels))
+        return config.recipe
+    if any(document.features is not None for document in sides.unlabelled.documents):
+        raise DataError("no training document has a label, and names need texts to be matched in")
+    log.warning(
+        "no document is tagged, so the model only matches the vocabulary's names; "
+        "its scores are uncalibrated, and are no probabilities"
     )
-    if not run.refit:
-        train.abridge(KEPT_CHARACTERS)  # The matrices take the place of the whole texts.
-    clock.lap("features")
-    folds = CrossValidation(data, executor, run.seed)
-    fitted = fit_classifier(recipe, folds, cross_fit=not (sides.test or sides.dev))
-    return assemble_model(recipe, fitted, data, train, sides.read_options), fitted
+    if config.features.has_encoder:
+        log.warning("effort and encoder: no effect until some documents are tagged")
+    return Recipe(NameMatching(), config.run.target)
 
 
-def _out_of_fold(fitted: Fitted, sides: Sides) -> Evaluation:
-    if "tuned" in fitted.views:
+def _with_figures_of(first: Run, refitted: Run) -> Run:
+    """The refitted model also moves its thresholds as dev moved the first one's."""
+    classifier, chosen = refitted.model.classifier, first.model.classifier.rules
+    rules = {target: rule.moved(*chosen[target].move) for target, rule in classifier.rules.items()}
+    model = replace(refitted.model, classifier=replace(classifier, rules=rules))
+    record = {**refitted.record, "test": first.record["test"]}
+    return replace(first, model=model, record=record, held_out=refitted.held_out)
+
+
+def _out_of_fold(fitted: Fitted, sides: Sides, are_blank: Bools | bool) -> Evaluation:
+    for name in fitted.held_out.table.covered if fitted.held_out else ():
         log.warning(
-            "the tuned encoder scores only the documents that were held out of its tuning, so "
-            "out-of-fold figures show little of its gain; --test or --test-size shows it all"
+            "the %s column scores only the documents that were held out of its fit, so "
+            "out-of-fold figures show little of its gain; --test or --test-size shows it all",
+            name,
         )
-    scored = sides.train if fitted.decisions else Corpus([])
     decisions = conformed((fitted.decisions or Decisions.none()).trimmed(), sides.labels)
-    evaluation = Evaluation.of(decisions, sides.labels, scored, "out-of-fold")
-    return replace(evaluation, untagged_documents=sides.n_untagged).with_excerpts(scored)
+    if fitted.classifier.combiner.gives_probabilities:
+        decisions.thresholds[are_blank] = np.inf
+    evaluation = Evaluation.of(decisions, sides.labels, sides.train, "out-of-fold")
+    return replace(evaluation, untagged_documents=sides.n_untagged).with_excerpts(sides.train)
 
 
 def fit_classifier(recipe: Recipe, folds: CrossValidation, *, cross_fit: bool = False) -> Fitted:
@@ -120,27 +154,43 @@ def fit_classifier(recipe: Recipe, folds: CrossValidation, *, cross_fit: bool = 
 
     With `cross_fit`, the decisions on a fold come from a combiner that has not seen it either.
     """
-    data, method = folds.data, recipe.combination
-    views = recipe.views(data.matrices)
-    target = method.base_target(recipe.target)
-    retrieved = folds.retrieved(views, method)
-    chosen = recipe.base_learners(data.matrices, is_indexed=bool(retrieved))
-    learners = [folds.tuned(each, target) for each in chosen]
-    bases = tuple(folds.fit(learner, retrieved) for learner in learners)
+    data, method, views = folds.data, recipe.combination, recipe.views(folds.data.matrices)
+    kinds = {name: type(column.scorer) for name, column in data.columns.items()}
+    others = [data.columns[name] for name in recipe.columns(kinds, data.matrices)]
+    retrieval = retrieve(folds, views, [column.scorer for column in others], method)
 
-    held_out, combined = None, None if cross_fit else method.without_table(recipe.target)
-    if combined is None:
-        table = folds.held_out_table(learners, views, method.width(data.truth), retrieved)
+    target, candidates = method.base_target(recipe.target), retrieval.candidates
+    chosen = recipe.base_learners(data.matrices, is_indexed=candidates.labels is not None)
+    learners = [Tuning(folds, each.view, target).tuned(each) for each in chosen]
+    bases = [
+        Base(name, learner.name, learner.view, retrieval.fit(learner))
+        for name, learner in zip(_names(learners), learners, strict=True)
+    ]
+    others = [FittedColumn(Length(view)) for view in views[:1]] + others
+    columns = (*bases, *(column.scorer for column in others))
+    roles = roles_of(columns, retrieval.retriever.shortlist_weights)
+
+    held_out, combined = None, method.without_table(recipe.target, roles)
+    if combined is None or (cross_fit and len(data.folds)):
+        fitted = [*map(retrieval.held_out, learners, bases), *others]
+        width = method.width(data.truth)
+        table = held_out_table(data, fitted, roles, candidates, width, folds.executor)
         held_out = HeldOut(table, data.truth, data.folds, data.labels.parents)
         combined = method.fit(held_out, recipe.target, folds.seed, cross_fit=cross_fit)
 
-    retriever = retrieved.retriever if retrieved else EveryLabel()
+    combiner, rules, retriever = combined.combiner, combined.rules, retrieval.retriever
     classifier = Classifier(
-        len(data.labels), bases, combined.combiner, combined.rules, recipe.target, retriever
+        len(data.labels), columns, roles, combiner, rules, recipe.target, retriever
     )
     diagnostics = {"learners": list(map(describe_learner, learners, bases)), **combined.diagnostics}
     report_convergence(diagnostics, data.labels.ids)
-    return Fitted(classifier, views, held_out, combined.decisions, diagnostics)
+    return Fitted(classifier, held_out, combined.decisions, diagnostics)
+
+
+def _names(learners: Sequence[Learner]) -> list[str]:
+    """Such as "svm on terms", and then "svm on terms 2"."""
+    names = [f"{learner.name} on {learner.view}" for learner in learners]
+    return [f"{x} {names[: n + 1].count(x)}" if x in names[:n] else x for n, x in enumerate(names)]
 
 
 def assemble_model(
@@ -153,7 +203,7 @@ def assemble_model(
     return Model(
         recipe.method.name,
         data.labels,
-        data.space.only(fitted.views),
+        data.space.only(column.view for column in fitted.classifier.columns if column.view),
         fitted.classifier,
         asdict(read_options or ReadOptions()),
         np.unique(corpus.fingerprints()),

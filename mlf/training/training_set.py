@@ -1,30 +1,34 @@
-"""A corpus as matrices: its labels, truth, folds and views."""
+"""A corpus as matrices: its labels, truth, folds, views and columns."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
-from mlf.arrays import Arrays, Ints, Matrix
+from mlf.arrays import Arrays, Bools, Ints, Matrix
+from mlf.columns.base import Column, FittedColumn, Training
+from mlf.columns.features import Features
+from mlf.columns.outside import OUTSIDE
+from mlf.columns.table import COLUMNS, offered_columns
+from mlf.columns.tuned.column import TunedEncoder
 from mlf.config.recipe import Recipe
 from mlf.data import Corpus, assign_folds
 from mlf.data.label_space import LabelSpace
 from mlf.data.truth import Truth
 from mlf.errors import ConfigError, DataError
 from mlf.execution import Executor, Shared, digest_of
-from mlf.features.batch import Batch, View
-from mlf.features.encoder.columns import Likeness
-from mlf.features.encoder.view import Encoder
+from mlf.execution.digest import digest_of_inputs
+from mlf.features.batch import Batch
 from mlf.features.languages import Tokenizer, warn_of_unspaced_text
 from mlf.features.options import FeatureOptions
-from mlf.features.outside import OUTSIDE
-from mlf.features.space import Features, FeatureSpace
+from mlf.features.space import FeatureSpace
 from mlf.features.topics import LEAST_POOL
 from mlf.features.views import VIEWS, available_views
 from mlf.learners.data import Dataset, Sample
+from mlf.options import inputs_of
 from mlf.parts import from_arrays, to_arrays
-from mlf.training.fine_tuning import Examples, fine_tune, require_torch
 from mlf.training.workers import ExecutorWorkers
 
 log = logging.getLogger(__name__)
@@ -40,14 +44,20 @@ class TrainingSet:
     folds: Ints
     space: FeatureSpace
     matrices: Mapping[str, Shared[Matrix]]
+    columns: Mapping[str, FittedColumn] = field(default_factory=dict)
+    are_blank: Bools | bool = False
     _datasets: dict[str, Shared[Dataset]] = field(default_factory=dict)
 
     @property
     def n_folds(self) -> int:
         return int(self.folds.max()) + 1
 
-    def features(self, views: Iterable[str]) -> Features:
-        return Features(self.space.views, {name: self.matrices[name].value for name in views})
+    @property
+    def features(self) -> Features:
+        read = {name: own.rows for name, own in self.columns.items() if own.rows is not None}
+        return Features(
+            {name: own.value for name, own in self.matrices.items()} | read, self.labels
+        )
 
     def dataset(self, view: str) -> Shared[Dataset]:
         """Return what a learner on this view is given."""
@@ -69,46 +79,41 @@ def prepare(
     seed: int = 0,
     unlabelled: Corpus | None = None,
 ) -> TrainingSet:
-    """Deal the folds, and fit the views that the recipes read."""
-    if not corpus.label_names:
-        raise DataError("no training document has a label, so there is nothing to learn")
+    """Deal the folds, and fit the views and columns that the recipes read."""
     tokenizer = Tokenizer.for_language(options.language)
     pool = unlabelled or Corpus([])
     batch = Batch(corpus.documents, tokenizer, ExecutorWorkers(executor), pool.documents)
+    truth = corpus.truth(labels.ids)
+    _report_unknown(truth, labels)
+    folds = _dealt(corpus, batch, truth, options, n_folds, seed)
+    reads_names = all(getattr(recipe.method, "names", True) for recipe in recipes)
+    training = Training(batch, labels, truth, folds, options, seed, executor, reads_names)
+
+    available, offered = available_views(batch, options), offered_columns(training)
+    views = list(dict.fromkeys(name for recipe in recipes for name in recipe.views(available)))
+    kinds = {x: offered[x] for recipe in recipes for x in recipe.columns(offered, available)}
+    _check_choice([*views, *kinds], [*available, *offered], batch, options)
+    space, matrices, columns = _fit(training, views, kinds, digest_of(corpus.digest, pool.digest))
+    features = Features({name: own.value for name, own in matrices.items()}, labels)
+    read = {column.scorer: column.rows for column in columns.values()}
+    are_blank = features.with_columns(batch, space.views, read).are_blank
+    return TrainingSet(labels, truth, folds, space, matrices, columns, are_blank)
+
+
+def _dealt(
+    corpus: Corpus, batch: Batch, truth: Truth, options: FeatureOptions, n_folds: int, seed: int
+) -> Ints:
+    if truth.shape[1] and not len(corpus):
+        return np.zeros(0, int)
+    if not corpus.label_names:
+        raise DataError("no training document has a label, so there is nothing to learn")
     if batch.content == "text":
         warn_of_unspaced_text(batch.texts, options.language)
-
-    truth, groups = corpus.truth(labels.ids), corpus.groups()
-    if groups.max() == 0:
+    if (groups := corpus.groups()).max() == 0:
         empty = batch.content == "text" and not any(map(str.strip, batch.texts))
         cause = "every text is empty" if empty else "there is only one distinct document"
         raise DataError(f"there is nothing to learn from: {cause}")
-    _report_unknown(truth, labels)
-    folds = assign_folds(truth.yes, groups, min(n_folds, int(groups.max()) + 1), seed)
-
-    available = available_views(batch, options, labels)
-    names = list(dict.fromkeys(name for recipe in recipes for name in recipe.views(available)))
-    _check_views(names, available, batch, options)
-    if "tuned" in names:
-        require_torch()
-    own = [name for name in names if VIEWS[name].fit]
-    digest = digest_of(corpus.digest, pool.digest)
-    fitted = _fit_views(own, batch, digest, options, labels, executor)
-    for name in names:
-        if (derive := VIEWS[name].derive) and (source := VIEWS[name].made_from):
-            matrix = fitted[source][1]
-            view = derive(fitted[source][0], matrix.value, batch, labels)
-            fitted[name] = view, Shared(matrix.value, digest_of(matrix.digest, view))
-    if "tuned" in names:
-        (encoder, vectors), likeness = fitted["encoder"], fitted.get("likeness", [None])[0]
-        assert isinstance(encoder, Encoder)
-        starts = np.zeros((len(labels), vectors.value.shape[1]), np.float32)
-        if isinstance(likeness, Likeness):
-            starts = list(likeness.vectors.values())[-1]
-        examples = Examples(batch.texts, vectors, truth, folds, starts)
-        fitted["tuned"] = fine_tune(encoder, examples, options.tuning_tokens, seed, executor)
-    space = FeatureSpace(batch.content, tokenizer, {name: fitted[name][0] for name in names})
-    return TrainingSet(labels, truth, folds, space, {name: fitted[name][1] for name in names})
+    return assign_folds(truth.yes, groups, min(n_folds, int(groups.max()) + 1), seed)
 
 
 def _report_unknown(truth: Truth, labels: LabelSpace) -> None:
@@ -128,19 +133,21 @@ def _report_unknown(truth: Truth, labels: LabelSpace) -> None:
         )
 
 
-def _check_views(
+def _check_choice(
     names: Sequence[str], available: Sequence[str], batch: Batch, options: FeatureOptions
 ) -> None:
+    if not batch.documents:
+        return
     for name in names:
         if name not in available:
-            offered = ", ".join(view for view in available if not VIEWS[view].reads_labels)
+            offered = ", ".join(view for view in available if view in VIEWS)
             raise ConfigError(
                 f"there is no {name} view of {batch.content}; choose from {offered}"
                 + ", or give --effort high" * (name == "encoder")
                 + ", or give --feature-column" * (name == "fields")
                 + ", or give --unlabelled" * (name == "topics")
             )
-    if "tuned" in available and "tuned" not in names and "encoder" in names:
+    if options.effort == "max" and "encoder" in names and TunedEncoder.name not in names:
         raise ConfigError("only the stack reads a tuned encoder; use it, or give --effort high")
     if options.has_encoder and "encoder" not in names:
         raise ConfigError("no learner reads the encoder; use the stack, or give one view: encoder")
@@ -156,41 +163,46 @@ def _check_views(
             "such texts once there are %d",
             *(len(batch.unlabelled), LEAST_POOL),
         )
-    for view in VIEWS:
+    for view in (*VIEWS, *(kind.name for kind in COLUMNS)):
         if view not in names and (given := options.given_for(view)):
             log.warning("%s: no effect, since no learner reads the %s view", ", ".join(given), view)
 
 
-def _fit_views(
-    names: Sequence[str],
-    batch: Batch,
-    corpus_digest: str,
-    options: FeatureOptions,
-    labels: LabelSpace,
-    executor: Executor,
-) -> dict[str, tuple[View, Shared[Matrix]]]:
-    """A view sees only its own options, and all of those are in its cache key."""
+def _fit(
+    training: Training, views: Sequence[str], kinds: Mapping[str, type[Column]], corpus_digest: str
+) -> tuple[FeatureSpace, dict[str, Shared[Matrix]], dict[str, FittedColumn]]:
+    """A view or column sees only its own options, and all of those are in its cache key."""
+    batch, options, executor = training.batch, training.options, training.executor
+    fitted: dict[str, Any] = {}
+    matrices: dict[str, Shared[Matrix]] = {}
 
-    def fit(name: str) -> tuple[View, Matrix]:
-        fit_view = VIEWS[name].fit
-        assert fit_view
-        return fit_view(batch, options.for_view(name), labels)
+    def fit(name: str) -> Any:
+        if name in views:
+            return VIEWS[name].fit(batch, options.for_view(name))
+        own, view = replace(training, name=name, options=options.for_view(name)), kinds[name].view
+        if view:
+            own = replace(own, view=fitted[view][0], matrix=matrices[view])
+        return kinds[name].fit(own)
 
     def key_of(name: str) -> str:
         own = options.for_view(name)
-        read = labels if VIEWS[name].reads_labels else None
-        return digest_of(name, corpus_digest, batch.tokenizer, own, own.file_contents(), read)
+        read = None if name in views else (training.labels, training.folds)
+        files = digest_of_inputs(inputs_of(own))
+        return digest_of(name, corpus_digest, batch.tokenizer, own, files, read)
 
     def fit_and_store(name: str) -> Arrays:
         return executor.remember(keys[name], lambda: to_arrays(fit(name)))
 
-    keys = {name: key_of(name) for name in names if not VIEWS[name].caches_itself}
+    cached = [name for name in views if not VIEWS[name].caches_itself]
+    cached += [name for name, kind in kinds.items() if kind.is_cached and not kind.view]
+    keys = {name: key_of(name) for name in cached}
     stored = {name: arrays for name in keys if (arrays := executor.recall(keys[name])) is not None}
     if missing := [name for name in keys if name not in stored]:
         batch.prepare()  # It may fork, which is safe only before there are threads.
         stored.update(zip(missing, executor.map(fit_and_store, missing, threads=True), strict=True))
-    fitted = {}
-    for name in names:
-        view, matrix = from_arrays(stored[name]) if name in keys else fit(name)
-        fitted[name] = view, Shared(matrix, keys.get(name) or digest_of(matrix))
-    return fitted
+    for name in (*views, *kinds):
+        fitted[name] = from_arrays(stored[name]) if name in keys else fit(name)
+        if name in views:
+            matrices[name] = Shared(fitted[name][1], keys.get(name) or digest_of(fitted[name][1]))
+    space = FeatureSpace(batch.with_pool.content, batch.tokenizer, {x: fitted[x][0] for x in views})
+    return space, matrices, {name: FittedColumn(*fitted[name]) for name in kinds}

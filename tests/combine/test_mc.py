@@ -10,11 +10,10 @@ from scipy.stats import norm
 import mlf
 from mlf.combine.mc import SIGMAS, BaseScores, Mc
 from mlf.data.held_out import HeldOut
-from mlf.data.score_table import ScoreTable, base_column
+from mlf.data.score_table import Roles, ScoreTable
 from mlf.data.truth import Truth
 from mlf.metrics import nine_metrics
 from mlf.metrics.smooth import Cells
-from mlf.model.bases import shortlist
 from tests.support import news
 
 TARGETS = ["micro", "macro", "labeling", "balanced"]
@@ -37,9 +36,10 @@ class MadeUp:
 
     def fitted(self, method, target="micro"):
         labels = np.tile(np.arange(self.n_labels), (self.n_documents, 1))
-        table = ScoreTable(labels, {base_column(n): x for n, x in enumerate(self.scores)})
+        columns = {str(n): x for n, x in enumerate(self.scores)}
+        table = ScoreTable(labels, columns, Roles(tuple(columns)))
         truth = Truth.complete(self.truth)
-        held_out = HeldOut(shortlist(table, method.width(truth)), truth, self.folds)
+        held_out = HeldOut(table.shortlist(method.width(truth)), truth, self.folds)
         return method.fit(held_out, target, 0, cross_fit=True)
 
     def data(self):

@@ -105,7 +105,7 @@ def test_with_shuffled_labels_the_held_out_table_is_no_better_than_chance(option
 
     # Chance is to know how common each label is, and no more.
     chance = skill(truth.counts[labels])
-    assert {"base_2", "name", "score"} < held_out.table.columns.keys()
+    assert {"selective-svm on opening", "name", "score"} < held_out.table.columns.keys()
     assert {name for name, c in held_out.table.columns.items() if skill(c) > chance} == set()
 
 

@@ -71,8 +71,8 @@ def test_a_stem_is_shown_as_the_word_that_was_written():
 def test_a_stacks_baseline_is_the_network_on_inputs_without_evidence():
     model = mlf.load(news_run())
     stack, label = replace(model.classifier.combiner, uncertainty=0), model.labels.index("grain")
-    table = model.classifier.table(model.space.transform([mlf.Document(1, text=TEXT)]))
-    evidence, described = evidence_of(model), stack.described(table)
+    table = model.classifier.table(model.read([mlf.Document(1, text=TEXT)]))
+    evidence, described = evidence_of(model), stack.facts.with_context(table, stack.width)
     pair = pair_of(stack, table, label)
     assert values_of(pair, evidence)[-1] == pytest.approx(1)
 

@@ -6,6 +6,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 import mlf
 from mlf.arrays import dense
+from mlf.columns.names import LabelNames
 from mlf.data import Document, FeatureRow
 from mlf.data.candidates import Candidates
 from mlf.data.label_space import LabelSpace
@@ -15,7 +16,7 @@ from mlf.features.languages import Tokenizer
 from mlf.features.options import FeatureOptions
 from mlf.features.tokens import Tokens, words
 from mlf.features.views import VIEWS
-from tests.support import TOPICS, news
+from tests.support import news, without_truth
 
 TEXTS = [text for text, _ in news(60)] + [
     "",
@@ -33,8 +34,8 @@ def numbers(rows, names=None):
     return Batch([Document(n, features=row) for n, row in enumerate(rows)], Tokenizer("words"))
 
 
-def fitted(name, documents, labels=tuple(TOPICS), **options):
-    return VIEWS[name].fit(documents, FeatureOptions(**options), LabelSpace(labels))
+def fitted(name, documents, **options):
+    return VIEWS[name].fit(documents, FeatureOptions(**options))
 
 
 def row_of(view, text):
@@ -53,7 +54,7 @@ def test_tokenizing_in_pieces_changes_nothing():
     assert list(joined.lists()) == list(whole.lists())
 
 
-@pytest.mark.parametrize("name", ["terms", "subwords", "opening", "names"])
+@pytest.mark.parametrize("name", ["terms", "subwords", "opening"])
 def test_a_row_is_the_same_in_training_in_a_batch_and_alone(name):
     view, matrix = fitted(name, batch(TEXTS))
     assert matrix.nnz
@@ -77,7 +78,7 @@ def test_tfidf_and_ngrams_are_scikit_learns():
     np.testing.assert_allclose(matrix.toarray(), expected, atol=1e-6)
 
 
-@pytest.mark.parametrize("name", ["terms", "subwords", "names"])
+@pytest.mark.parametrize("name", ["terms", "subwords"])
 def test_a_view_fitted_on_counts_reads_text(name):
     counted = [Document(n, counts=Counter(sorted(words(text)))) for n, text in enumerate(TEXTS)]
     view, matrix = fitted(name, Batch(counted, Tokenizer("words")))
@@ -136,9 +137,12 @@ def test_the_opening_weighs_early_words_more_and_pairs_stay_inside_a_document():
 
 
 def test_names_measure_how_much_of_a_label_is_in_the_text():
-    view, _ = fitted("names", batch(TEXTS), ("crude oil", "ReleaseNote", "sauce", "!"))
-    pieces = view.transform(batch(["Release note: crude sauces"]))
-    row = dict(zip(view.labels, view.columns_of(pieces, Candidates())["name"][0], strict=True))
+    labels = LabelSpace(("crude oil", "ReleaseNote", "sauce", "!"))
+    column = LabelNames.fit(without_truth(batch(TEXTS), labels)).scorer
+    (shares,) = column.values(
+        column.read(batch(["Release note: crude sauces"])), labels, Candidates()
+    )
+    row = dict(zip(labels.ids, shares[0], strict=True))
     assert row["ReleaseNote"] == pytest.approx(1)
     assert 0 < row["crude oil"] < row["sauce"] < 1
     assert row["!"] == 0

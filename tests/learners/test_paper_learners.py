@@ -13,6 +13,7 @@ from mlf.metrics import nine_metrics
 from mlf.parts import from_arrays, to_arrays
 from mlf.training.cross_validation import CrossValidation
 from mlf.training.training_set import TrainingSet
+from mlf.training.tuning import Tuning
 from tests.support import linear_problem, news
 
 FEATURES, TRUTH = linear_problem(n_documents=300, n_features=20)
@@ -29,8 +30,8 @@ def fitted(name, features=FEATURES, truth=TRUTH, jobs=1, **options):
         labels, known = LabelSpace(tuple(range(truth.shape[1]))), Truth.complete(csr_matrix(truth))
         data = TrainingSet(labels, known, folds, None, {"terms": view})
         trainer = CrossValidation(data, executor, 0)
-        learner = trainer.tuned(LEARNERS[name](**options), "micro")
-        return learner, trainer.fit(learner).scorer
+        learner = Tuning(trainer, "terms", "micro").tuned(LEARNERS[name](**options))
+        return learner, trainer.fit(learner)
 
 
 def test_it_learns_from_dense_standardised_features(name):

@@ -52,7 +52,7 @@ def forge(folder, change):
 
 def weights(manifest, arrays):
     """Return the first base's values, indices and row starts."""
-    base = manifest["model"]["fields"]["classifier"]["fields"]["bases"][0]
+    base = manifest["model"]["fields"]["classifier"]["fields"]["columns"][0]
     return [arrays[name] for name in base["fields"]["scorer"]["fields"]["weights"]["csr"]]
 
 

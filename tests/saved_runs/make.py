@@ -34,6 +34,7 @@ RUNS = {
     "stack-high": {"effort": "high", "encoder_in_run": True, "options": {"hidden": 2}},
     "stack-outside": {"options": {"hidden": 2, "retriever": "index"}},
     "stack-promise": {"options": {"hidden": 2}},
+    "stack-3": {"options": {"hidden": 2}},
     "mc": {"method": "mc"},
     "mml": {"method": "mml"},
     "density-ratio": {"method": "density-ratio", "options": {"alpha": 0.5, "C": 1}},

@@ -7,7 +7,7 @@ import pytest
 from scipy.sparse import csr_matrix
 
 import mlf
-from mlf.retrieve.inverted_index import MOST_MATCHES, InvertedIndex
+from mlf.retrieve.inverted_index import InvertedIndex
 from mlf.training import retrieval
 
 INDEX = {"options": {"retriever": "index"}, "jobs": 1}
@@ -82,14 +82,11 @@ def test_unknown_pairs_are_no_negatives():
     assert np.mean([max(each.scores.values(), default=0) for each in found]) > 0.8
 
 
-def test_matches_join_the_candidates_once_and_keep_their_scores():
+def test_nominees_join_the_candidates_once_and_keep_their_scores():
     n_labels = 40
     postings = csr_matrix(np.arange(n_labels, 0, -1, dtype=np.float32)[None])
     index = InvertedIndex("words", postings, np.arange(n_labels), 3)
-    matches = np.zeros((1, n_labels, 2), np.float32)
-    matches[0, [1, 5, 39], 0] = 0.9, 0.2, 0.5
-    views = {"words": csr_matrix([[1.0]]), "matches": csr_matrix(matches.reshape(1, -1))}
-    found = index.candidates(views)
-    assert found.labels[0].tolist() == [0, 1, 2, 39, 5, 3, 4, *range(6, 2 + MOST_MATCHES)]
+    found = index.candidates({"words": csr_matrix([[1.0]])}, [np.array([[1, 39, 5, -1, -1]])])
+    assert found.labels[0].tolist() == [0, 1, 2, 39, 5, 3, 4, 6]
     shares = found.columns["retrieval_share"][0, :5]
     assert shares == pytest.approx([1, 39 / 40, 38 / 40, 0, 35 / 40], abs=1e-5)

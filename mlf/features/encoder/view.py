@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlf.arrays import Arrays, Floats
+from mlf.arrays import Arrays, Bools, Floats
 from mlf.errors import ConfigError, MlfError
 from mlf.features.batch import IN_TURN, Batch, View, Workers
 from mlf.features.encoder import sources
@@ -102,6 +102,9 @@ class Encoder(View, kind="encoder"):
     def start_of(self, text: str, length: int) -> list[int]:
         """Return the ids of a text's first `length` tokens, which must fit one piece."""
         return self.loaded.pieces.of(text[: length * _MOST_CHARACTERS_PER_TOKEN], length)[0]
+
+    def has_evidence(self, batch: Batch, matrix: Floats) -> Bools:
+        return np.array([bool(text.strip()) for text in batch.texts], bool)
 
     def column_names(self) -> Sequence[str]:
         return [f"embedding {n}" for n in range(self.vectors([""]).shape[1])]

@@ -4,19 +4,18 @@ import logging
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from importlib.util import find_spec
 from typing import NamedTuple
 
 import numpy as np
 
-from mlf.arrays import Arrays, Floats, Ints, Matrix
+from mlf.arrays import Arrays, Floats, Ints
+from mlf.columns.base import FittedColumn, Training
+from mlf.columns.likeness import label_vectors
+from mlf.columns.tuned.column import TunedEncoder
 from mlf.data.truth import Truth
-from mlf.errors import MissingExtraError
 from mlf.execution import Executor, Shared, digest_of
-from mlf.features.encoder.columns import TunedEncoder
 from mlf.features.encoder.view import Encoder
 from mlf.parts import File
-from mlf.training.workers import ExecutorWorkers
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +37,6 @@ class Examples(NamedTuple):
     # The frozen encoder's (M, H).
     vectors: Shared[Floats]
     truth: Truth
-    folds: Ints
     # (K, H): where each label's weights start.
     label_vectors: Floats
 
@@ -50,25 +48,22 @@ class Plan(NamedTuple):
     steps: list[Ints]
 
 
-def require_torch() -> None:
-    if not find_spec("torch"):
-        raise MissingExtraError("--effort max", "finetune")
-
-
-def fine_tune(
-    encoder: Encoder, examples: Examples, budget: int, seed: int, executor: Executor
-) -> tuple[TunedEncoder, Shared[Matrix]]:
-    """Return the view, and its vectors of the training documents: NaN but for the held-out ones."""
-    texts, vectors, truth, folds, label_vectors = examples
+def fine_tune(data: Training) -> FittedColumn:
+    """Only the documents that were held out of the tuning are covered."""
+    assert data.matrix
+    encoder, vectors, texts = data.view, data.matrix, data.batch.texts
+    truth, folds, executor, seed = data.truth, data.folds, data.executor, data.seed
+    starts = list(label_vectors(data).values())[-1] * data.reads_names
+    examples = Examples(texts, vectors, truth, starts)
     rng, pieces = np.random.default_rng(seed), encoder.loaded.pieces
     held_out = np.sort(rng.permutation(np.flatnonzero(folds == 0))[:_MOST_HELD_OUT])
     rows = np.flatnonzero(folds != 0)
     longest = min(_LENGTHS[0], pieces.length, encoder.max_tokens)
     measured = rng.permutation(rows)[:_DOCUMENTS_MEASURED]
     lengths = np.array([len(encoder.start_of(texts[row], longest)) for row in measured])
-    plan = plan_steps(rows, truth, lengths, budget, rng)
+    plan = plan_steps(rows, truth, lengths, data.options.tuning_tokens, rng)
 
-    key = digest_of(encoder.identity, vectors.digest, truth, label_vectors, plan)
+    key = digest_of(encoder.identity, vectors.digest, truth, starts, plan)
     found = executor.remember(key, lambda: _descend(encoder, examples, plan, key, executor))
     weights = File(_WEIGHTS_IN_RUN, found["encoder"])
     tuned = replace(encoder, max_tokens=plan.length, tuned=weights)
@@ -78,12 +73,11 @@ def fine_tune(
         "tokens_of_a_text": plan.length,
         "held_out_documents": len(held_out),
     }
-    view = TunedEncoder(tuned, found["weights"], found["biases"], details)
-
-    matrix = np.full_like(vectors.value, np.nan)
+    matrix, covered = np.zeros_like(vectors.value), np.isin(np.arange(len(folds)), held_out)
     own = [texts[row] for row in held_out]
-    matrix[held_out] = tuned.vectors(own, ExecutorWorkers(executor), "Encoding the held-out part")
-    return view, Shared(matrix, digest_of(key, held_out))
+    matrix[held_out] = tuned.vectors(own, data.batch.workers, "Encoding the held-out part")
+    scorer = TunedEncoder(tuned, found["weights"], found["biases"], details)
+    return FittedColumn(scorer, matrix, covered=covered)
 
 
 def plan_steps(
@@ -116,7 +110,7 @@ def _descend(
     encoder: Encoder, examples: Examples, plan: Plan, key: str, executor: Executor
 ) -> Arrays:
     """Take the plan's steps, from the last checkpoint if a run was killed."""
-    from mlf.training.torch_encoder import Tuner, using_threads
+    from mlf.columns.tuned.torch_encoder import Tuner, using_threads
 
     with using_threads(executor.jobs):
         tuner, checkpoint_key = Tuner(encoder.loaded, examples.label_vectors), f"{key} checkpoint"

@@ -1,7 +1,7 @@
-"""The `names` view: what share of a label's name is in the text."""
+"""The `name` column: what share of a label's name is in the text."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import zip_longest
@@ -9,10 +9,11 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from mlf.arrays import Floats, Sparse
+from mlf.arrays import Bools, Floats, Sparse
+from mlf.columns.base import Column, FittedColumn, Training
 from mlf.data.candidates import Candidates
 from mlf.data.label_space import LabelSpace
-from mlf.features.batch import Batch, View
+from mlf.features.batch import Batch
 from mlf.features.tokens import Tokens, numbered
 from mlf.features.weighting import Norm, Weighting, document_frequencies
 from mlf.native.scoring import affine_product, pair_scores
@@ -23,12 +24,15 @@ _LEAST_DOCUMENTS = 2
 
 
 @dataclass(frozen=True, eq=False)
-class LabelNames(View, kind="label-names"):
+class LabelNames(Column, kind="label-names"):
     """The G pieces of the names are their words, and those cut to 4 and 5 characters, so that
     "sauces" mostly matches "sauce". Rare pieces take more of a name's share.
     """
 
-    column: ClassVar[str] = "name"
+    name = "name"
+    shortlist_weights: ClassVar[Mapping[str, float]] = {"name": 0.3}
+    verdicts: ClassVar[tuple[str, ...]] = ("name",)
+    reads_names = is_cached = True
     norm: ClassVar[Norm] = "sum"
 
     labels: tuple[str, ...]
@@ -41,7 +45,16 @@ class LabelNames(View, kind="label-names"):
         return [name or id for id, name in zip_longest(space.ids, space.names)]
 
     @classmethod
-    def fit(cls, batch: Batch, space: LabelSpace) -> tuple[Self, Sparse]:
+    def is_offered(cls, data: Training) -> bool:
+        return data.batch.content != "numeric features"
+
+    @classmethod
+    def fit(cls, data: Training) -> FittedColumn:
+        scorer, present = cls.of(data.batch.with_pool, data.labels)
+        return FittedColumn(scorer, present[: len(data.folds)])
+
+    @classmethod
+    def of(cls, batch: Batch, space: LabelSpace) -> tuple[Self, Sparse]:
         labels = cls.texts_of(space)
         names = batch.tokenizer.tokenize([_INSIDE_CAMEL_CASE.sub(" ", name) for name in labels])
         pieces = Tokens.of(map(_pieces_of, names.words))
@@ -49,20 +62,19 @@ class LabelNames(View, kind="label-names"):
         of_names = (names.counts @ pieces.counts).sign()
         rarity = _rarity(present, of_names)
         shares = Weighting(False, rarity, cls.norm).apply(of_names)
-        view = cls(space.ids, tuple(pieces.words), shares.T.tocsr())
-        return view, present
+        return cls(space.ids, tuple(pieces.words), shares.T.tocsr()), present
 
-    def transform(self, batch: Batch) -> Sparse:
+    def read(self, batch: Batch) -> Sparse:
         return self._pieces.in_documents(batch.tokens)
 
-    def column_names(self) -> Sequence[str]:
-        return self.pieces
+    def has_evidence(self, rows: Sparse) -> Bools:
+        return np.diff(rows.indptr) > 0
 
-    def columns_of(self, matrix: Sparse, candidates: Candidates) -> dict[str, Floats]:
-        zeros = np.zeros(len(self.labels))
+    def values(self, rows: Sparse, labels: LabelSpace, candidates: Candidates) -> Sequence[Floats]:
+        zeros = np.zeros(len(labels))
         if candidates.labels is None:
-            return {self.column: affine_product(matrix, self.shares, zeros)}
-        return {self.column: pair_scores(matrix, self._by_label, zeros, candidates.labels)}
+            return [affine_product(rows, self.shares, zeros)]
+        return [pair_scores(rows, self._by_label, zeros, candidates.labels)]
 
     @cached_property
     def _by_label(self) -> Sparse:
@@ -77,8 +89,16 @@ class LabelNames(View, kind="label-names"):
 class LabelDescriptions(LabelNames, kind="label-descriptions"):
     """The same over all that a vocabulary says of a label, with columns of length 1."""
 
-    column = "description"
+    name = "description"
+    shortlist_weights: ClassVar = {"description": 0.1}
+    verdicts = ()
     norm = "unit"
+
+    @classmethod
+    def is_offered(cls, data: Training) -> bool:
+        """With no tags, it also retrieves."""
+        is_described = any(data.labels.synonyms) or any(data.labels.descriptions)
+        return super().is_offered(data) and (is_described or not data.truth.yes.nnz)
 
     @classmethod
     def texts_of(cls, space: LabelSpace) -> Sequence[str]:

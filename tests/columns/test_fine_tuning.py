@@ -8,8 +8,8 @@ import pytest
 from scipy.sparse import csr_matrix
 
 import mlf
+from mlf.columns.tuned import fitting as fine_tuning
 from mlf.data.truth import Truth
-from mlf.training import fine_tuning
 from tests.features.tiny_encoders import save_tiny
 from tests.support import news
 
@@ -42,9 +42,9 @@ def test_the_run_predicts_without_its_source_and_without_torch(tiny, tmp_path, s
 
 
 def test_a_killed_tuning_resumes_to_the_same_weights(tiny, monkeypatch, caplog):
-    from mlf.training.torch_encoder import Tuner
+    from mlf.columns.tuned.torch_encoder import Tuner
 
-    whole, take_step = train(tiny).model.space.views["tuned"], Tuner.take_step
+    whole, take_step = train(tiny).model.classifier.columns[-1], Tuner.take_step
 
     def dying(self, *arguments):
         if self.step == 30:
@@ -57,7 +57,7 @@ def test_a_killed_tuning_resumes_to_the_same_weights(tiny, monkeypatch, caplog):
         with pytest.raises(KeyboardInterrupt):
             train(tiny, cache=True)
     with caplog.at_level("INFO", "mlf"):
-        resumed = train(tiny, cache=True).model.space.views["tuned"]
+        resumed = train(tiny, cache=True).model.classifier.columns[-1]
     assert "Resuming the tuning after step 30" in caplog.text
     np.testing.assert_array_equal(resumed.weights, whole.weights)
     np.testing.assert_array_equal(resumed.encoder.tuned.content, whole.encoder.tuned.content)
@@ -70,7 +70,7 @@ def test_the_held_out_part_is_not_tuned_on(tiny):
     def separation(documents):
         held_out = train(tiny, documents, tuning_tokens=30_000).held_out
         column, truth = held_out.table.columns["tuned"], held_out.truth
-        scored = ~np.isnan(column) & (held_out.table.labels == 3)
+        scored = held_out.table.covered["tuned"][:, None] & (held_out.table.labels == 3)
         assert scored.any(axis=1).tolist() == (held_out.folds == 0).tolist()
         return roc_auc_score(truth.are_true(held_out.table.labels)[scored], column[scored])
 

@@ -1,18 +1,19 @@
-"""Another model's scores as a view, so that they can be a base model."""
+"""Another model's scores as a column, and so as a base model."""
 
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_matrix, hstack
+from scipy.sparse import csr_matrix
 
-from mlf.arrays import Floats, Sparse
+from mlf.arrays import Floats, Sparse, look_up_pairs
+from mlf.columns.base import Column, FittedColumn, Training
+from mlf.data.candidates import Candidates
 from mlf.data.label_space import LabelSpace
 from mlf.errors import ConfigError, DataError
-from mlf.features.batch import Batch, View
-from mlf.features.tokens import numbered
+from mlf.features.batch import Batch
 
 log = logging.getLogger(__name__)
 
@@ -22,24 +23,33 @@ _LEAST_PROBABILITY = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
-class OutsideScores(View, kind="outside-scores"):
-    """(M, K + 1): each label's score above `floor`, and then `floor`, at which an unlisted one is.
+class OutsideScores(Column, kind="outside-scores"):
+    """It reads (M, K): each label's score above `floor`, at which an unlisted one is.
 
     Scores are brought to an SVM's scale: a probability to a quarter of its log-odds, and any other
     by `scale`, which leaves 0 where it is.
     """
 
+    version = 2
+    is_score = True
+
     name: str
+    tool: str
     labels: LabelSpace
     are_probabilities: bool
     scale: float
     floor: float
 
     @classmethod
-    def fit(cls, batch: Batch, name: str, labels: LabelSpace) -> tuple["OutsideScores", Sparse]:
-        rows = _rows_of(batch, name)
+    def migrate(cls, fields: dict[str, Any], version: int) -> dict[str, Any]:
+        return {"tool": fields["name"], **fields}
+
+    @classmethod
+    def fit(cls, data: Training) -> FittedColumn:
+        name, labels = data.name.removeprefix(OUTSIDE), data.labels
+        rows = _rows_of(data.batch, name)
         listed = {label for row in rows for label in row}
-        unknown = sorted(label for label in listed if labels.meaning(label) is None)
+        unknown = sorted(label for label in listed if not labels.find(label))
         if len(unknown) == len(listed):
             example = f", such as {unknown[0]!r}," if unknown else ""
             raise DataError(f"no label of the scores {name}{example} is a training label")
@@ -50,38 +60,35 @@ class OutsideScores(View, kind="outside-scores"):
             )
         values = np.array([score for row in rows for score in row.values()])
         if values.min() >= 0 and values.max() <= 1:
-            view = cls(name, labels, True, 0.25, float(0.25 * _log_odds(np.zeros(1))[0]))
+            scaling = True, 0.25, float(0.25 * _log_odds(np.zeros(1))[0])
         else:
             scale = 1 / (float(np.percentile(np.abs(values), 75)) or 1)
-            view = cls(name, labels, False, scale, min(-1.0, scale * float(values.min())))
-        return view, view.transform(batch)
+            scaling = False, scale, min(-1.0, scale * float(values.min()))
+        return FittedColumn(
+            scorer := cls(data.name, name, labels, *scaling), scorer.read(data.batch)
+        )
 
-    def transform(self, batch: Batch) -> Sparse:
-        rows = _rows_of(batch, self.name)
-        columns = np.array([self._column(label) for row in rows for label in row], int)
+    def read(self, batch: Batch) -> Sparse:
+        rows = list(map(self.labels.scored, _rows_of(batch, self.tool)))
+        columns = np.array([label for row in rows for label in row], int)
         values = np.array([score for row in rows for score in row.values()], float)
         if self.are_probabilities and len(values) and not 0 <= values.min() <= values.max() <= 1:
             raise DataError(
-                f"the scores {self.name} were probabilities in training, and now are not"
+                f"the scores {self.tool} were probabilities in training, and now are not"
             )
         values = self.scale * (_log_odds(values) if self.are_probabilities else values)
-        owners, used = np.repeat(np.arange(len(rows)), list(map(len, rows))), columns >= 0
-        entries = (values - self.floor)[used], (owners[used], columns[used])
-        above = csr_matrix(entries, shape=(len(rows), len(self.labels)))
-        return hstack([above, np.full((len(rows), 1), self.floor)], "csr", np.float32)
+        entries = values - self.floor, columns, np.cumsum([0, *map(len, rows)])
+        return csr_matrix(
+            entries, shape=(len(rows), len(self.labels)), dtype=np.float32
+        ).sorted_indices()
 
-    def column_names(self) -> Sequence[str]:
-        return [*self.labels.ids, "floor"]
+    def has_evidence(self, rows: Sparse) -> bool:
+        return True
 
-    def _column(self, label: str) -> int:
-        if label not in self._columns:
-            meant = (self.labels.meaning(label) or [()])[0]
-            self._columns[label] = meant[0] if len(meant) == 1 else -1
-        return self._columns[label]
-
-    @cached_property
-    def _columns(self) -> dict[str, int]:
-        return numbered(self.labels.ids)
+    def values(self, rows: Sparse, labels: LabelSpace, candidates: Candidates) -> Sequence[Floats]:
+        listed = candidates.labels
+        above = rows.toarray() if listed is None else look_up_pairs(rows, listed)
+        return [above + np.float32(self.floor)]
 
 
 def _rows_of(batch: Batch, name: str) -> list[Mapping[str, float]]:

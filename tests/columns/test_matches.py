@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
 
+from mlf.columns.matches import FEATURES, MOST_MATCHES, NameMatches
 from mlf.data import Document
 from mlf.data.label_space import LabelSpace
 from mlf.features.batch import Batch
 from mlf.features.languages import MATCHED, Tokenizer, stems
-from mlf.features.matches import FEATURES, MOST_MATCHES, NameMatches
 from mlf.features.spelling import Letters
 from mlf.parts import from_arrays, to_arrays
+from tests.support import without_truth
 
 F = len(FEATURES)
 
@@ -19,12 +20,12 @@ def batch_of(documents, language="none"):
 
 def matcher(names, language="en", training=(), synonyms=()):
     space = LabelSpace(tuple(map(str, range(len(names)))), tuple(names), tuple(synonyms))
-    return NameMatches.fit(batch_of(training, language), space, language)[0]
+    return NameMatches.fit(without_truth(batch_of(training, language), space, language=language))[0]
 
 
 def features(view, document, language="none"):
     """Return each feature's values for the K labels."""
-    row = view.transform(batch_of([document], language)).toarray().reshape(-1, F)
+    row = view.read(batch_of([document], language)).toarray().reshape(-1, F)
     return dict(zip(FEATURES, row.T.tolist(), strict=True))
 
 
@@ -103,9 +104,10 @@ def test_a_name_that_many_training_texts_have_is_weaker():
 
 def test_a_label_without_a_name_is_found_by_its_id():
     space = LabelSpace(("17", "crudeOil", "http://example.org/oil"))
-    view, matrix = NameMatches.fit(batch_of(["17 crude oil, http://example.org/oil"]), space, "en")
+    _, matrix, *_ = NameMatches.fit(
+        without_truth(batch_of(["17 crude oil, http://example.org/oil"]), space)
+    )
     assert matrix[:, ::F].indices.tolist() == [1]
-    assert view.column_names()[F + 1] == "crudeOil: count"
 
 
 def test_word_counts_have_no_order():
@@ -117,7 +119,7 @@ def test_word_counts_have_no_order():
 @pytest.mark.parametrize("names", [[], [""], ["?"], ["Oil"]])
 @pytest.mark.parametrize("texts", [[], [""], ["gas", "\u0301"]])
 def test_nothing_to_find(names, texts):
-    matrix = matcher(names, training=texts).transform(batch_of(texts))
+    matrix = matcher(names, training=texts).read(batch_of(texts))
     assert (matrix.shape, matrix.nnz) == ((len(texts), len(names) * F), 0)
 
 
@@ -130,13 +132,13 @@ def test_a_row_depends_on_its_document_alone_and_survives_saving():
 
     space = LabelSpace(*(tuple(phrase(4) for _ in range(300)) for _ in range(3)))
     texts = [phrase(400) for _ in range(150)]
-    view, matrix = NameMatches.fit(batch_of(texts), space, "en")
+    view, matrix, *_ = NameMatches.fit(without_truth(batch_of(texts), space))
     assert matrix.dtype == np.float32
     assert 0 < matrix.data.min() <= matrix.data.max() <= 1
     assert matrix[:, ::F].getnnz(axis=1).max() == MOST_MATCHES
     loaded = from_arrays(to_arrays(view))
     for row in range(0, 150, 7):
-        assert (loaded.transform(batch_of([texts[row]])) != matrix[row]).nnz == 0
+        assert (loaded.read(batch_of([texts[row]])) != matrix[row]).nnz == 0
 
 
 def test_the_words_that_matched():

@@ -1,4 +1,4 @@
-"""The `matches` view: where the names and synonyms of labels are found in a text.
+"""The `matches` column: where the names and synonyms of labels are found in a text.
 
 Words of a text are linked to the words of names (`lexicon`), once for each distinct word. A name
 matches where its rarest word is mentioned, and better with its others (`phrase_index`).
@@ -7,14 +7,16 @@ matches where its rarest word is mentioned, and better with its others (`phrase_
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import ClassVar
 
 import numpy as np
 from scipy.sparse import csr_matrix, vstack
 
-from mlf.arrays import Floats, Sparse, look_up_pairs
+from mlf.arrays import Bools, Floats, Ints, Sparse, look_up_pairs
+from mlf.columns.base import Column, FittedColumn, Training
 from mlf.data.candidates import Candidates
 from mlf.data.label_space import LabelSpace
-from mlf.features.batch import Batch, View
+from mlf.features.batch import Batch
 from mlf.features.languages import name_stemmer
 from mlf.features.lexicon import SAME_STEM, Lexicon
 from mlf.features.mentions import Mentions
@@ -39,8 +41,8 @@ FEATURES = (
 # The score table's columns. The last is 1 for a whole name, as written or inflected.
 MATCH_COLUMNS = (*(f"match_{name}" for name in FEATURES), "match")
 _LIKENESS, _COVERAGE, _WHOLE_MATCH = FEATURES.index("likeness"), FEATURES.index("coverage"), 0.8
-# The labels that are kept for a document.
-MOST_MATCHES = 50
+# The labels that are kept for a document, and those that join an index's candidates.
+MOST_MATCHES, _NOMINEES = 50, 25
 
 # A document's worth of evidence that a word is common, for each phrase that has it.
 _PHRASE_WEIGHT = 0.1
@@ -50,8 +52,13 @@ _DOCUMENTS_PER_PIECE = 64
 
 
 @dataclass(frozen=True, eq=False)
-class NameMatches(View, kind="name-matches"):
+class NameMatches(Column, kind="name-matches"):
     """Column k · F + f holds feature f of label k, for a document's strongest matches."""
+
+    name = "matches"
+    shortlist_weights: ClassVar = {"match_strength": 0.6}
+    verdicts = ("match",)
+    reads_names = finds_unseen = is_cached = True
 
     labels: tuple[str, ...]
     lexicon: Lexicon
@@ -63,9 +70,15 @@ class NameMatches(View, kind="name-matches"):
         require(self.index.anchors.shape[0] == len(self.lexicon), "a phrase has unknown words")
 
     @classmethod
-    def fit(cls, batch: Batch, space: LabelSpace, language: str) -> tuple["NameMatches", Sparse]:
-        """Index the names. Of the batch, which may be empty, only the texts are used."""
-        tokens = _tokens(batch)
+    def is_offered(cls, data: Training) -> bool:
+        is_named = any(data.labels.names) or any(data.labels.synonyms) or not data.truth.yes.nnz
+        return is_named and data.batch.content != "numeric features"
+
+    @classmethod
+    def fit(cls, data: Training) -> FittedColumn:
+        """Index the names. The texts, which may be none, only tell which words are common."""
+        batch, space, language = data.batch, data.labels, data.options.language
+        tokens = _tokens(batch.with_pool)
         frequencies = np.bincount(tokens.counts.indices, minlength=len(tokens.words))
         known = dict(zip(tokens.words, frequencies.tolist(), strict=True))
         phrases = phrases_of(space, batch.tokenizer, known)
@@ -76,29 +89,42 @@ class NameMatches(View, kind="name-matches"):
         total = len(tokens.starts) - 1 + _PHRASE_WEIGHT * len(phrases)
         having = (likeness >= SAME_STEM).T @ frequencies + _PHRASE_WEIGHT * np.bincount(words.ids)
         rarity = np.log((total + 10) / (np.minimum(having, total) + 3)) / np.log((total + 10) / 3)
-        view = cls(space.ids, lexicon, PhraseIndex.of(phrases, words, rarity))
-        return view, view._matrix(batch, likeness)
+        scorer = cls(space.ids, lexicon, PhraseIndex.of(phrases, words, rarity))
+        rows = scorer.read(batch) if batch.unlabelled else scorer._matrix(batch, likeness)
+        return FittedColumn(scorer, rows)
 
-    def transform(self, batch: Batch) -> Sparse:
+    @property
+    def outputs(self) -> Sequence[str]:
+        return MATCH_COLUMNS
+
+    def read(self, batch: Batch) -> Sparse:
         return self._matrix(batch, self.lexicon.likeness(_tokens(batch).words))
 
-    def column_names(self) -> Sequence[str]:
-        return [f"{label}: {feature}" for label in self.labels for feature in FEATURES]
+    def has_evidence(self, rows: Sparse) -> Bools:
+        return np.diff(rows.indptr) > 0
 
-    def columns_of(self, matrix: Sparse, candidates: Candidates) -> dict[str, Floats]:
-        (n_rows, _), n_labels = matrix.shape, len(self.labels)
-        labels = candidates.listed(n_rows, n_labels)
+    def nominees(self, rows: Sparse, labels: LabelSpace) -> Ints:
+        matched, features = np.divmod(rows.indices, len(FEATURES))
+        entries = np.flatnonzero(features == 0)
+        owners = np.searchsorted(rows.indptr, entries, side="right") - 1
+        entries = entries[np.lexsort((-rows.data[entries], owners))]
+        ranks = np.arange(len(owners)) - np.searchsorted(owners, owners)
+        best, kept = np.full((rows.shape[0], _NOMINEES), -1, np.int32), ranks < _NOMINEES
+        best[owners[kept], ranks[kept]] = matched[entries[kept]]
+        return best
+
+    def values(self, rows: Sparse, labels: LabelSpace, candidates: Candidates) -> Sequence[Floats]:
         # Number the P matched pairs from 1, and look that up once. Row 0 of `values` is no match.
-        matched, features = np.divmod(matrix.indices, len(FEATURES))
+        matched, features = np.divmod(rows.indices, len(FEATURES))
         is_first = features == 0
         numbers = np.concatenate([[0], np.cumsum(is_first)])
         values = np.zeros((len(MATCH_COLUMNS), numbers[-1] + 1), np.float32)
-        values[features, numbers[1:]] = matrix.data
+        values[features, numbers[1:]] = rows.data
         values[-1] = values[_LIKENESS] * values[_COVERAGE] > _WHOLE_MATCH
-        entries = np.arange(1, numbers[-1] + 1), matched[is_first], numbers[matrix.indptr]
-        pairs = csr_matrix(entries, shape=(n_rows, n_labels))
-        found = pairs.toarray() if candidates.labels is None else look_up_pairs(pairs, labels)
-        return {name: own.take(found) for name, own in zip(MATCH_COLUMNS, values, strict=True)}
+        entries = np.arange(1, numbers[-1] + 1), matched[is_first], numbers[rows.indptr]
+        pairs, listed = csr_matrix(entries, shape=(rows.shape[0], len(labels))), candidates.labels
+        found = pairs.toarray() if listed is None else look_up_pairs(pairs, listed)
+        return [own.take(found) for own in values]
 
     def matched_words(self, batch: Batch, row: int, label: int) -> list[str]:
         """Return the words of a document, as the tokenizer gives them, that matched a label."""

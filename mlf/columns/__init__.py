@@ -1,0 +1,1 @@
+"""What is known of a (document, label) pair. `base.py` has the interface."""

@@ -1,0 +1,1 @@
+"""`--effort max`. Only fitting needs PyTorch."""

@@ -1,0 +1,74 @@
+"""The training documents, each scored by the columns that did not see it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from mlf.arrays import Ints
+from mlf.columns.base import Column, FittedColumn
+from mlf.columns.features import Features
+from mlf.data.candidates import Candidates
+from mlf.data.score_table import Roles, ScoreTable
+from mlf.execution import Executor
+from mlf.model.bases import chunks
+from mlf.training.training_set import TrainingSet
+
+# Of the true labels that were retrieved, the shortlist keeps this share at least.
+_KEPT_SHARE = 0.99
+
+
+class _Folds(NamedTuple):
+    features: Features
+    # At index f, the columns that have not seen fold f.
+    columns: Sequence[Sequence[Column]]
+    roles: Roles
+    candidates: Candidates
+    width: int
+
+
+def held_out_table(
+    data: TrainingSet,
+    fitted: Sequence[FittedColumn],
+    roles: Roles,
+    candidates: Candidates,
+    least_width: int,
+    executor: Executor,
+) -> ScoreTable:
+    """Return each document's `least_width` best labels, or more of those that were retrieved."""
+    by_fold = [
+        [each.by_fold[fold] if each.by_fold else each.scorer for each in fitted]
+        for fold in range(data.n_folds)
+    ]
+    read = {each.scorer.name: each.rows for each in fitted if each.rows is not None}
+    features = Features({**data.features.matrices, **read}, data.labels).only(by_fold[0])
+    n_scored = candidates.listed(1, len(data.labels)).shape[1]
+    width = least_width if candidates.labels is None else n_scored
+    task = _Folds(features, by_fold, roles, candidates, width)
+    rows_of = (np.flatnonzero(data.folds == fold) for fold in range(data.n_folds))
+    units = [
+        (f, rows[own]) for f, rows in enumerate(rows_of) for own in chunks(len(rows), n_scored)
+    ]
+    pieces = executor.spread(_shortlist, task, units, threads=True)
+
+    hits = sum(
+        data.truth.take(rows).are_true(piece.labels).sum(axis=0)
+        for (_, rows), piece in zip(units, pieces, strict=True)
+    )
+    width = max(least_width, int(np.searchsorted(np.cumsum(hits), _KEPT_SHARE * np.sum(hits))) + 1)
+    shortlists = [(*unit, piece.first(width)) for unit, piece in zip(units, pieces, strict=True)]
+    pieces = executor.map(lambda unit: _completed(task, *unit), shortlists, threads=True)
+    covered = {x: c.covered for c in fitted if c.covered is not None for x in c.scorer.outputs}
+    return replace(ScoreTable.assembled(pieces, [rows for _, rows in units]), covered=covered)
+
+
+def _shortlist(task: _Folds, unit: tuple[int, Ints]) -> ScoreTable:
+    fold, rows = unit
+    features, candidates = task.features.take(rows), task.candidates.take(rows)
+    return features.tabulate(task.columns[fold], task.roles, candidates).shortlist(task.width)
+
+
+def _completed(task: _Folds, fold: int, rows: Ints, shortlist: ScoreTable) -> ScoreTable:
+    late = [column for column in task.columns[fold] if column.is_for_shortlist]
+    return task.features.only(late).take(rows).completed(late, shortlist) if late else shortlist
