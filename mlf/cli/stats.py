@@ -70,7 +70,7 @@ def stats(config: str | None, assignments: tuple[str, ...], format: str, **setti
         raise ConfigError("name the files to describe, as in: mlf stats tickets.csv")
     splits = resolved.read_splits()
     train, test, names = splits.train, splits.test, splits.label_names
-    if resolved.labels != LabelOptions():
+    if resolved.labels != LabelOptions(name_language=resolved.labels.name_language):
         labels = label_space(
             resolved.labels, resolved.features.language, train, names, resolved.read_options
         )

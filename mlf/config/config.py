@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -13,6 +14,7 @@ from mlf.arrays import Target
 from mlf.config.recipe import METHODS, Recipe, parse_learners, parse_method
 from mlf.config.validation import Options, field_names, known_key, validated
 from mlf.data import Corpus
+from mlf.data.language_tags import are_kin
 from mlf.errors import ConfigError
 from mlf.features.options import FeatureOptions
 from mlf.options import Input, inputs_of, option
@@ -82,6 +84,9 @@ class Config:
     @classmethod
     def from_settings(cls, settings: Mapping[str, Any]) -> "Config":
         given = with_known_keys(settings)
+        if re.search("[-_]", language := str(given.get("language"))):
+            # Stemmers go by the language's code alone, and names by its region too.
+            given["name_language"] = given.get("name_language") or language
 
         def group(kind: type[Options]) -> Options:
             return validated(kind, {key: given[key] for key in field_names(kind) if key in given})
@@ -150,6 +155,8 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
         void += ["options", "learners"]
     if changes.keys() & {"train", "test_size", "split_by", "split_column"}:
         void += ["test", "dev"] if "train" in changes else ["test"]
+    if "language" in changes and are_kin(str(base.get("name_language")), str(base.get("language"))):
+        void += ["name_language"]
     kept = {key: value for key, value in base.items() if key not in void}
     old, new = kept.get("options"), changes.get("options")
     if isinstance(old, Mapping) and isinstance(new, Mapping):

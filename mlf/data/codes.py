@@ -5,6 +5,9 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple, TypeAlias
 
+from mlf.data.hierarchy import MOST_LEVELS
+from mlf.errors import DataError
+
 Scheme: TypeAlias = Literal["none", "path", "ipc", "fi", "f-term", "decimal", "dewey"]
 
 # Not the arrows -> and =>, nor >=.
@@ -57,16 +60,23 @@ def decimal_scheme(codes: Iterable[str]) -> Scheme:
     return "dewey" if all(map(_DEWEY.fullmatch, classes)) else "decimal"
 
 
-def last_step(path: str) -> str:
-    return _PATH_SEPARATOR.split(path.strip())[-1]
+def path_steps(label: str) -> tuple[str, ...]:
+    """Return a path's names from the top, or else the label alone."""
+    return tuple(_PATH_SEPARATOR.split(label.strip())) if is_path(label) else (label,)
 
 
 def _path(label: str) -> list[Step]:
     parts = _PATH_SEPARATOR.split(label)
     if not all(parts) or "<" in label:
         return []
+    _refuse_too_deep(label, len(parts))
     ends = [*(match.start() for match in _PATH_SEPARATOR.finditer(label)), len(label)]
     return [Step(" > ".join(parts[: n + 1]), label[:end]) for n, end in enumerate(ends)]
+
+
+def _refuse_too_deep(label: str, levels: int) -> None:
+    if levels > MOST_LEVELS:
+        raise DataError(f"the label {label[:40]!r}... is more than {MOST_LEVELS} levels deep")
 
 
 def _fi(label: str) -> list[Step]:
@@ -120,6 +130,7 @@ def _f_term(label: str) -> list[Step]:
 def _decimal(label: str) -> list[Step]:
     if not _DECIMAL.fullmatch(label):
         return []
+    _refuse_too_deep(label, len(label.replace(".", "")))
     classes = [label[: n + 1] for n, digit in enumerate(label) if digit != "."]
     return [Step(code, code) for code in classes]
 

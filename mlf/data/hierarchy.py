@@ -1,5 +1,6 @@
 """Which labels lie above which. A label may have several parents."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,6 +8,9 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from mlf.arrays import Ints, Sparse
+
+# Published vocabularies have up to about 40.
+MOST_LEVELS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,21 +25,25 @@ class Hierarchy:
     @cached_property
     def depths(self) -> Ints:
         """(K,): 1 at the top, and else 1 more than the deepest parent. 0 in or below a cycle."""
-        children = self.parents.T.tocsr()
-        waiting = np.diff(self.parents.indptr)
-        depths = np.zeros(len(waiting), np.int32)
-        level, depth = np.flatnonzero(waiting == 0), 1
-        while len(level):
+        depths = np.zeros(self.parents.shape[0], np.int32)
+        for depth, level in enumerate(self.levels(), 1):
             depths[level] = depth
+        return depths
+
+    def levels(self) -> Iterator[Ints]:
+        """Yield the labels of each depth, from the top."""
+        children, waiting = self.parents.T.tocsr(), np.diff(self.parents.indptr)
+        level = np.flatnonzero(waiting == 0)
+        while len(level):
+            yield level
             below, times = np.unique(children[level].indices, return_counts=True)
             waiting[below] -= times
-            level, depth = below[waiting[below] == 0], depth + 1
-        return depths
+            level = below[waiting[below] == 0]
 
     @cached_property
     def ancestors(self) -> Sparse:
         """(K, K), boolean: row k holds every label above label k."""
-        return transitive(self.parents)
+        return self.parents + reached(self.parents, self.parents)
 
     @cached_property
     def main_parents(self) -> Ints:
@@ -63,7 +71,11 @@ class Hierarchy:
 
     def above(self, labels: Sparse) -> Sparse:
         """Return (M, K), boolean: the ancestors of each row's labels (M, K)."""
-        return labels.astype(bool) @ self.ancestors
+        return reached(labels, self.parents)
+
+    def below(self, labels: Sparse) -> Sparse:
+        """Return (M, K), boolean: the descendants of each row's labels (M, K)."""
+        return reached(labels, self.parents.T.tocsr())
 
     def closed(self, labels: Sparse) -> Sparse:
         """Add to each row of `labels` (M, K) its labels' ancestors."""
@@ -74,8 +86,12 @@ class Hierarchy:
         return (labels.astype(bool) > self.above(labels)).sorted_indices()
 
 
-def transitive(links: Sparse) -> Sparse:
-    """(K, K), boolean: where one or more of the `links` (K, K) lead from each row."""
-    while (further := links + links @ links).nnz > links.nnz:
-        links = further
-    return further.sorted_indices()
+def reached(starts: Sparse, links: Sparse) -> Sparse:
+    """(M, K), boolean: where one or more of the `links` (K, K) lead from each row's `starts`.
+
+    With several parents each, all labels' ancestors are too many to list, so only these are walked.
+    """
+    found = newest = starts.astype(bool) @ links
+    while (newest := newest @ links > found).nnz:
+        found = found + newest
+    return found.sorted_indices()

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.sparse import csr_matrix, vstack
 
 from mlf.arrays import Bools, Sparse
-from mlf.data.codes import Scheme, last_step, lineage
+from mlf.data.codes import Scheme, lineage, path_steps
 from mlf.data.corpus import Corpus
 from mlf.data.document import Document
 from mlf.data.hierarchy import Hierarchy
@@ -244,7 +244,7 @@ class LabelSpace(Part, kind="label-space"):
     def _with(self, added: dict[str, tuple[int, ...]]) -> "LabelSpace":
         size, blanks, old = len(self) + len(added), ("",) * len(added), self.spellings
         is_path = self.scheme == "path"
-        names = [last_step(id) if is_path and above else "" for id, above in added.items()]
+        names = [path_steps(id)[-1] if is_path and above else "" for id, above in added.items()]
         texts: dict[str, Any] = {x: getattr(self, x) and getattr(self, x) + blanks for x in TEXTS}
         texts["names"] = column([*(self.names or ("",) * len(self)), *names])
         return replace(

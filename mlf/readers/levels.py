@@ -11,7 +11,7 @@ _KIND = r"(?:categor(?:y|ies)|(?:cat|type|topic|genre|tag|label|group|subject|co
 _NUMBERED = rf"{_KIND}?(?:level|lvl|tier|l)\d{_KIND}?|{_KIND}\d"
 _LOWER = rf"(?:(?:sub)+|child|minor|secondary){_KIND}(?:\d|name)?"
 _UPPER = rf"(?:parent|main|top|super|major|primary){_KIND}"
-_LEVEL = re.compile(f"{_NUMBERED}|{_LOWER}|{_UPPER}")
+LEVEL = re.compile(f"{_NUMBERED}|{_LOWER}|{_UPPER}")
 
 
 def warn_of_levels(origin: str, layout: Layout, samples: Samples, context: ReadContext) -> None:
@@ -24,7 +24,7 @@ def warn_of_levels(origin: str, layout: Layout, samples: Samples, context: ReadC
     below = {f"sub{folded(name)}" for name in layout.labels}
 
     def is_level(name: str) -> bool:
-        return folded(name) in below or bool(_LEVEL.fullmatch(folded(name)))
+        return folded(name) in below or bool(LEVEL.fullmatch(folded(name)))
 
     chosen = options.label_column or options.ignore_column
     left_out = [] if chosen else list(filter(is_level, layout.ignored))
@@ -34,7 +34,7 @@ def warn_of_levels(origin: str, layout: Layout, samples: Samples, context: ReadC
         what = f"{layout.labels[0]!r} and {layout.labels[1]!r} each give labels of their own"
     else:
         return
-    names = sorted((*layout.labels, *left_out), key=_depth)
+    names = sorted((*layout.labels, *left_out), key=depth_of)
     flags = " ".join(f"--label-column {name!r}" for name in names)
     context.warn_once(
         origin,
@@ -43,7 +43,7 @@ def warn_of_levels(origin: str, layout: Layout, samples: Samples, context: ReadC
     )
 
 
-def _depth(name: str) -> int:
+def depth_of(name: str) -> int:
     name = folded(name)
     if re.fullmatch(_UPPER, name):
         return -1

@@ -1,6 +1,7 @@
 """Whether training labels come with their ancestors, or never do."""
 
 import numpy as np
+from scipy.sparse import csr_matrix
 
 from mlf.arrays import Bools, Sparse
 from mlf.data.hierarchy import Hierarchy
@@ -27,8 +28,8 @@ def observed_closure(truth: Truth, hierarchy: Hierarchy) -> Closure:
 
 def unused_ancestors(truth: Truth, hierarchy: Hierarchy) -> Bools:
     """(K,): the labels that lie above training labels and are never given themselves."""
-    is_above = np.bincount(hierarchy.ancestors[truth.counts > 0].indices, minlength=truth.shape[1])
-    return (is_above > 0) & (truth.counts == 0)
+    is_above = hierarchy.above(csr_matrix(truth.counts > 0)).toarray()[0]
+    return is_above & (truth.counts == 0)
 
 
 def _rows(matrix: Sparse) -> int:

@@ -16,10 +16,15 @@ class Concept:
     synonyms: tuple[str, ...] = ()
     description: str = ""
     notations: tuple[str, ...] = ()
+    former_ids: tuple[str, ...] = ()
+    # The names from the top down to its own, where the file gives them.
+    path: tuple[str, ...] = ()
     # Other concepts, in any of their spellings.
     parents: tuple[str, ...] = ()
     replacements: tuple[str, ...] = ()
     is_deprecated: bool = False
+    # Whether it has no row, and is only a step of other concepts' paths.
+    is_implied: bool = False
 
     @property
     def name(self) -> str:
@@ -30,11 +35,17 @@ class Concept:
         return [name for _, name in self.names[1:]]
 
 
+def local_name(uri: str) -> str:
+    """Return what follows a URI's namespace."""
+    return uri[max(map(uri.rfind, "/#:")) + 1 :]
+
+
 def preferred_first(texts: Iterable[tuple[str, str]], language: str) -> tuple[tuple[str, str], ...]:
     """Tidy pairs of a tag and a text, and put those first that are nearest to `language`."""
     by_tag: dict[str, list[str]] = {}
     for tag, text in texts:
-        by_tag.setdefault(tag_of(tag), []).append(text)
+        if text:
+            by_tag.setdefault(tag and tag_of(tag), []).append(text)
     tags = nearest_first(by_tag, language) if len(by_tag) > 1 else by_tag
     return tuple((tag, text) for tag in tags for text in tidy(by_tag[tag]))
 

@@ -12,10 +12,22 @@ from mlf.options import option
 class LabelOptions:
     vocabulary: str | None = option(
         None,
-        "The labels' names, synonyms and parents: a table, Annif's TSV or CSV, or SKOS.",
+        "The labels' names, synonyms and parents: a list, a table, SKOS, OWL or OBO.",
         metavar="FILE",
         path=True,
         heading="The vocabulary",
+    )
+    name_language: str | None = option(
+        None, "The language of the vocabulary's names, if not --language.", metavar="TAG"
+    )
+    only_branch: tuple[str, ...] = option(
+        (), "Keep only this label and those below it.", metavar="LABEL"
+    )
+    exclude_branch: tuple[str, ...] = option(
+        (), "Leave out this label and those below it.", metavar="LABEL"
+    )
+    exclude_labels: str | None = option(
+        None, "Leave out the labels that this file lists.", metavar="FILE", path=True
     )
     hierarchy: Literal["auto", "none", "ipc", "fi", "f-term", "decimal"] = option(
         "auto", "Where parents come from: auto is the vocabulary and paths like A > B; or codes."

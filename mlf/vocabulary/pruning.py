@@ -8,25 +8,28 @@ import numpy as np
 from scipy.sparse import csr_matrix, diags, vstack
 
 from mlf.arrays import Bools, Ints, Sparse
-from mlf.data.hierarchy import Hierarchy, transitive
+from mlf.data.hierarchy import Hierarchy, reached
 from mlf.data.label_space import TEXTS, LabelSpace, Spellings, boolean_rows, column
 from mlf.vocabulary.concept import Concept
+from mlf.vocabulary.thesaurus import linked_to
 
 
 def without_deprecated(space: LabelSpace, concepts: Sequence[Concept]) -> LabelSpace:
     """Take the deprecated concepts out. Their spellings lead to their replacements."""
-    replaced = {n: c.replacements for n, c in enumerate(concepts) if c.is_deprecated}
+    replaced = {n: c for n, c in enumerate(concepts) if c.is_deprecated}
     if not replaced:
         return space
     gone = np.isin(np.arange(len(space)), list(replaced))
     rows = [
-        [k for id in replaced[n] for k in space.find(id).labels] if n in replaced else [n]
+        [linked_to(space, old, "replacement", new) for new in old.replacements]
+        if (old := replaced.get(n))
+        else [n]
         for n in range(len(space))
     ]
-    successors = transitive(boolean_rows(rows, len(space))) @ diags(~gone, dtype=bool, format="csr")
+    successors = reached(_own(np.ones_like(gone)), boolean_rows(rows, len(space))) @ _own(~gone)
     # The children of a concept that has one replacement now belong to that.
     is_exact = successors.getnnz(axis=1) == 1
-    moved = space.parents @ _rows_where(gone & is_exact, successors)
+    moved = space.parents @ _own(gone & is_exact) @ successors
     with_moved = Hierarchy(space.parents + moved)
     if not with_moved.cycle():
         space = replace(space, parents=with_moved.parents)
@@ -37,9 +40,9 @@ def without(space: LabelSpace, gone: Bools, *, lead_upward: bool) -> LabelSpace:
     """Take labels out. Their spellings lead to their nearest ancestors that stay, or nowhere."""
     if not gone.any():
         return space
-    leads = diags(~gone, dtype=bool, format="csr")
+    leads = _own(~gone)
     if lead_upward:
-        leads = leads + _rows_where(gone, _nearest(space.hierarchy, ~gone))
+        leads = leads + _nearest(space.hierarchy, gone, ~gone)
     return _kept(space, ~gone, leads, ~gone)
 
 
@@ -48,9 +51,7 @@ def with_names_passed_up(space: LabelSpace, gone: Bools) -> LabelSpace:
     blank = ("",) * len(space)
     names, synonyms = space.names or blank, space.synonyms or blank
     texts = [[own] for own in synonyms]
-    for old, new in zip(
-        *_rows_where(gone, _nearest(space.hierarchy, ~gone)).nonzero(), strict=True
-    ):
+    for old, new in zip(*_nearest(space.hierarchy, gone, ~gone).nonzero(), strict=True):
         texts[new] += names[old], synonyms[old]
     return replace(space, synonyms=column(["\n".join(filter(None, own)) for own in texts]))
 
@@ -67,18 +68,19 @@ def _kept(space: LabelSpace, stays: Bools, leads: Sparse, is_exact: Bools) -> La
         np.concatenate([old.is_exact, np.ones(len(gone), bool)]) & ~(meant @ ~is_exact),
     )
     direct = space.hierarchy.parents
-    bereft = direct @ ~stays
-    parents = direct + _rows_where(bereft, _nearest(space.hierarchy, stays))
+    parents = direct + _nearest(space.hierarchy, stays & (direct @ ~stays), stays)
     return _take(replace(space, parents=parents, spellings=spellings), np.flatnonzero(stays))
 
 
-def _nearest(hierarchy: Hierarchy, stays: Bools) -> Sparse:
-    """(K, K): each label's lowest ancestors among those that stay."""
-    return hierarchy.most_specific(hierarchy.ancestors @ diags(stays, dtype=bool, format="csr"))
+def _nearest(hierarchy: Hierarchy, asked: Bools, stays: Bools) -> Sparse:
+    """(K, K): for the labels that are asked about, the lowest ancestors among those that stay."""
+    through_gone = reached(_own(asked), _own(asked | ~stays) @ hierarchy.parents)
+    return hierarchy.most_specific(through_gone @ _own(stays))
 
 
-def _rows_where(chosen: Bools, matrix: Sparse) -> Sparse:
-    return diags(chosen, dtype=bool, format="csr") @ matrix
+def _own(chosen: Bools) -> Sparse:
+    """(K, K): row k holds label k, if that is chosen."""
+    return diags(chosen, dtype=bool, format="csr")
 
 
 def sorted_by_id(space: LabelSpace) -> LabelSpace:

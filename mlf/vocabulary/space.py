@@ -7,9 +7,10 @@ from dataclasses import replace
 from itertools import chain
 from types import MappingProxyType
 
+from mlf.arrays import Bools
 from mlf.data.codes import Scheme, decimal_scheme, is_path, lineage
 from mlf.data.corpus import Corpus
-from mlf.data.label_space import Closure, LabelSpace, Meaning, column
+from mlf.data.label_space import Closure, LabelSpace, Meaning, boolean_rows, column
 from mlf.errors import ConfigError, DataError
 from mlf.readers.options import ReadOptions
 from mlf.vocabulary.closure import observed_closure, unused_ancestors
@@ -42,12 +43,14 @@ def label_space(
     `names` maps codes to names, as `--label-names` does. `read_options` give the vocabulary's
     encoding and the limits on its size.
     """
-    concepts = []
+    concepts, read_options = [], read_options or ReadOptions()
     if options.vocabulary:
-        concepts = read_vocabulary(options.vocabulary, language, read_options or ReadOptions())
+        language = options.name_language or language
+        concepts = read_vocabulary(options.vocabulary, language, read_options)
     labels = train.label_names
     scheme = _scheme(options, concepts, labels)
-    if not concepts and scheme == "none":
+    leaves_out = options.only_branch or options.exclude_branch or options.exclude_labels
+    if not concepts and scheme == "none" and not leaves_out:
         _require_no_hierarchy_options(options)
         return LabelSpace(labels, column([names.get(label, "") for label in labels]))
 
@@ -61,10 +64,12 @@ def label_space(
     space = without_deprecated(_spelt_as_in(train, space, concepts), concepts)
     if options.vocabulary:
         _warn(options.vocabulary, lacking, [x for x in labels if not space.find(x).labels])
+    if leaves_out:
+        space = without(space, _left_out(space, options, read_options), lead_upward=False)
     if options.label_depth:
         too_deep = space.hierarchy.depths > options.label_depth
         space = without(with_names_passed_up(space, too_deep), too_deep, lead_upward=True)
-    if read_options and read_options.min_label_count > 1:
+    if read_options.min_label_count > 1:
         used = space.hierarchy.closed(space.respell(train).label_matrix(space.ids))
         space = without(space, used.getnnz(axis=0) == 0, lead_upward=False)
     space = sorted_by_id(replace(space, depth=options.label_depth))
@@ -81,12 +86,30 @@ def label_space(
     return space
 
 
+def _left_out(space: LabelSpace, options: LabelOptions, read_options: ReadOptions) -> Bools:
+    def branches(tops: Sequence[str]) -> Bools:
+        own = boolean_rows([list(map(space.one, tops))], len(space))
+        return (own + space.hierarchy.below(own)).toarray()[0]
+
+    gone = branches(options.exclude_branch)
+    if options.only_branch:
+        gone |= ~branches(options.only_branch)
+    if options.exclude_labels:
+        for entry in read_vocabulary(options.exclude_labels, "", read_options):
+            is_gone_already = space.find(entry.id) == Meaning(is_exact=False)
+            if not (entry.is_implied or is_gone_already):
+                gone[space.one(entry.id, entry.origin)] = True
+    if gone.all():
+        raise ConfigError("--only-branch, --exclude-branch and --exclude-labels leave no label")
+    return gone
+
+
 def _scheme(options: LabelOptions, concepts: Sequence[Concept], labels: Sequence[str]) -> Scheme:
     if options.hierarchy == "none":
         return "none"
     codes = [*labels, *chain.from_iterable((c.id, *c.notations) for c in concepts)]
     if options.hierarchy == "auto":
-        return "path" if any(map(is_path, codes)) else "none"
+        return "path" if any(map(is_path, codes)) or any(c.path[1:] for c in concepts) else "none"
     scheme = decimal_scheme(codes) if options.hierarchy == "decimal" else options.hierarchy
     if codes and not any(lineage(code, scheme) for code in codes):
         raise DataError(f"--hierarchy {options.hierarchy} fits no label, such as {codes[0]!r}")

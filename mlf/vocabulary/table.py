@@ -1,184 +1,131 @@
-"""Vocabularies in rows: a table with a header, which Annif's CSV is too, and Annif's TSV."""
+"""Vocabularies in rows: a table with a header, Annif's TSV, and a list of names or paths."""
 
-import csv
-import logging
 import re
-import warnings
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
-from itertools import chain, islice
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import takewhile
 
+from mlf.data.label_space import URI
 from mlf.errors import DataError
-from mlf.readers.columns import folded
+from mlf.readers.columns import Columns, folded
 from mlf.readers.context import ReadContext
-from mlf.readers.files import folders
-from mlf.readers.files.streams import File, unreadable
+from mlf.readers.files.streams import File
+from mlf.readers.formats import delimited
 from mlf.readers.tables.cells import csv_rows, tsv_rows
-from mlf.readers.tables.header import Row
-from mlf.vocabulary.concept import Concept, in_first_language, preferred_first, tidy
+from mlf.readers.tables.header import Row, named_row
+from mlf.readers.tables.table import table_of
+from mlf.vocabulary.concept import Concept
+from mlf.vocabulary.headings import is_heading
+from mlf.vocabulary.rows import concepts_in
 
-logger = logging.getLogger(__name__)
-
-_DELIMITERS = "\t,;|"
-_MOST_TITLE_ROWS = 20
-# Of several columns that could hold the id, the earliest here does, and the others hold notations.
-_IDS = ("id", "uri", "identifier", "code", "notation")
-_ROLES = {
-    **dict.fromkeys(_IDS, "id"),
-    **dict.fromkeys(("name", "label", "preflabel"), "name"),
-    **dict.fromkeys(("synonyms", "synonym", "altlabel", "altlabels"), "synonyms"),
-    **dict.fromkeys(("description", "definition", "scopenote"), "description"),
-    **dict.fromkeys(("parent", "parents", "parentid", "broader"), "parent"),
-}
-_IN_A_LANGUAGE = re.compile(r"(.+?)[_@ -]([a-z]{2,3}(?:[_-][a-z]{2,4})?)", re.IGNORECASE)
-_URI = re.compile(r"<[^<>\s]+>|(?:https?://|urn:)\S+")
-_ANNIF_HEADER = ["uri", "label", "notation"]
-_NO_HEADER = (
-    "has no header with id and any of name, synonyms, description and parent, "
-    "and is neither Annif's TSV nor SKOS"
-)
+_ANNIF_COLUMNS = "uri", "label", "notation"
+_ANNIF_LINE = re.compile(rf'^"?(?:{URI.pattern})"?\t', re.MULTILINE)
+# A program writes no space after its separator, and a person does after the comma in a name.
+_SEPARATOR = re.compile(r"[,;|][^\s,;|]")
+_QUOTED = re.compile(r'"[^"]*"')
+# "2 - Pets > Dogs", "ap-1 : Apparel" and "1. Pets".
+_NUMBERED = re.compile(r"(?:(?=\S*[\d/])(\S+)\s+[-–:]|(\d[\d.]*?)[.)])\s+(.+)")
+_SAMPLE_ROWS, _MOST_TITLES = 200, 4
 
 
-def read_table(file: File, language: str) -> list[Concept]:
-    rows = _filled(_sheet_rows(file) if folders.is_zip(file) else _text_rows(file))
-    start = list(islice(rows, _MOST_TITLE_ROWS))
-    merit, at = _beginning(start)
-    if not merit:
-        raise DataError(f"{file.name}: {_NO_HEADER}")
-    header = Row(0, _ANNIF_HEADER) if _is_annif_row(start[at]) else start[at]
-    body = [row for row in chain(start[at:], rows) if row.cells not in (header.cells, ["```"])]
-    for row in () if header.line else body:
-        if not _URI.fullmatch(row.cells[0]):
-            raise DataError(f"{file.name}:{row.line}: starts with no <URI>, as the rows above do")
-    return list(map(_Columns(file.name, header, language).concept, body))
+def read_table(file: File, context: ReadContext, language: str) -> list[Concept]:
+    context.is_heading = is_heading
+    rows = [row for row in _rows(file, context) if "".join(row.cells).strip(" \t\xa0")]
+    rows = [row for row in rows if not row.cells[0].startswith("```")]
+    sample = rows[:_SAMPLE_ROWS]
+    first_uri = len(list(takewhile(lambda row: not _starts_with_uri(row), sample)))
+    if (at := _header_in(sample, context)) is not None and at < first_uri:
+        # Whoever types a row leaves out the empty cells at its end.
+        width = len(rows[at].cells)
+        padded = (Row(line, cells + [""] * (width - len(cells))) for line, cells in rows[at:])
+        context.options = replace(context.options, header="yes")
+        table = table_of(file, "xlsx" if file.workbook else "csv", padded, context)
+        return concepts_in(table.columns, [*table.sample, *table.rest], language)
+    if any(len(_filled(row)) > 1 for row in sample[first_uri:]):
+        rows = [_annif_row(file, row) for row in rows[first_uri:]]
+        return concepts_in(Columns(_ANNIF_COLUMNS, file.name), rows, language, is_annifs=True)
+    return concepts_in(*_listed(file, rows), language)
 
 
-class _Columns:
-    """What each column of a table holds."""
-
-    def __init__(self, file: str, header: Row, language: str) -> None:
-        self.file, self.language, self.width = file, language, len(header.cells)
-        self.columns: dict[str, list[tuple[int, str]]] = defaultdict(list)
-        for column, cell in enumerate(header.cells):
-            role, tag = _role(cell)
-            self.columns[role].append((column, tag))
-        ids = [(_IDS.index(folded(header.cells[n])), n) for n, _ in self.columns["id"]]
-        self.id, *self.notations = [n for _, n in sorted(ids)] or [self.columns["name"][0][0]]
-        if unused := [header.cells[n] for n, _ in self.columns[""] if header.cells[n]]:
-            logger.warning(
-                "%s: leaving out %s; a vocabulary has id, name, synonyms, description and parent",
-                *(file, ", ".join(map(repr, unused))),
-            )
-
-    def concept(self, row: Row) -> Concept:
-        origin = f"{self.file}:{row.line}"
-        if len(row.cells) > self.width:
-            raise DataError(
-                f"{origin}: has {len(row.cells)} cells for {self.width} columns; "
-                "put quotes around a cell that holds the separator"
-            )
-        cells = row.cells + [""] * (self.width - len(row.cells))
-        if not cells[self.id]:
-            raise DataError(f"{origin}: has no id")
-        return Concept(
-            _bare(cells[self.id]),
-            origin,
-            names=self._texts("name", cells),
-            synonyms=_several(cells[n] for n, _ in self.columns["synonyms"]),
-            description=in_first_language(self._texts("description", cells)),
-            notations=tuple(_bare(cells[n]) for n in self.notations if cells[n]),
-            parents=_several(cells[n] for n, _ in self.columns["parent"]),
-        )
-
-    def _texts(self, role: str, cells: list[str]) -> tuple[tuple[str, str], ...]:
-        return preferred_first(((tag, cells[n]) for n, tag in self.columns[role]), self.language)
-
-
-def _role(heading: str) -> tuple[str, str]:
-    """Return what a column holds, or "", and its language if it is headed like label_fi."""
-    if folded(heading) in _ROLES:
-        return _ROLES[folded(heading)], ""
-    tagged = _IN_A_LANGUAGE.fullmatch(heading)
-    role = _ROLES.get(folded(tagged[1]), "") if tagged else ""
-    return (role, tagged[2]) if tagged and role not in ("", "id", "parent") else ("", "")
-
-
-def _beginning(rows: Sequence[Row]) -> tuple[int, int]:
-    """Return how surely a header or a row of Annif's is among the rows, and its place."""
-    merits = []
-    for row in rows:
-        roles = {_role(cell)[0] for cell in row.cells} - {""}
-        if _is_annif_row(row):
-            merits.append(2)
-            break
-        is_header = "id" in roles or ("name" in roles and len(roles) > 1)
-        merits.append(len(roles) + 1 if is_header else 0)
-    best = max(merits, default=0)
-    return best, merits.index(best) if best else 0
-
-
-def _is_annif_row(row: Row) -> bool:
-    return len(row.cells) > 1 and bool(_URI.fullmatch(row.cells[0]))
-
-
-def _text_rows(file: File) -> Iterator[Row]:
-    lines = list(islice(filter(str.strip, file.preview().splitlines()), 10 * _MOST_TITLE_ROWS))
-
-    def merit(delimiter: str) -> int:
-        with suppress(csv.Error):
-            cells = (
-                next(csv.reader([x], delimiter=delimiter, skipinitialspace=True)) for x in lines
-            )
-            rows = _filled(Row(0, each) for each in cells)
-            return _beginning(list(islice(rows, _MOST_TITLE_ROWS)))[0]
+def _header_in(rows: Sequence[Row], context: ReadContext) -> int | None:
+    if any(len(_filled(row)) > 1 for row in rows):
+        return named_row(rows, context)
+    # In a list, "Code" or "Class" is a name, unless it comes first.
+    firsts = [folded(row.cells[0]) for row in rows[:_MOST_TITLES]]
+    if firsts and is_heading(firsts[0]):
         return 0
-
-    delimiter, context = max(_DELIMITERS, key=merit), ReadContext(file.budget.options, "labels")
-    return tsv_rows(file, context) if delimiter == "\t" else csv_rows(file, delimiter, context)
+    return next((at for at, first in enumerate(firsts) if first in ("name", "label")), None)
 
 
-def _sheet_rows(file: File) -> Iterator[Row]:
-    """Return the rows of the one sheet that holds a vocabulary."""
-    import openpyxl
+def _rows(file: File, context: ReadContext) -> Iterator[Row]:
+    if file.workbook:
+        return _sheet_rows(file, context)
+    if _ANNIF_LINE.search(preview := file.preview()):
+        return tsv_rows(file, context)
+    lines = [line for line in _QUOTED.sub("x", preview).splitlines() if line.strip(" \t,;")]
+    is_delimited = (
+        "\t" in preview
+        or 2 * sum(bool(_SEPARATOR.search(x)) or x.endswith((",", ";")) for x in lines) > len(lines)
+        or any(_headings(re.split("[,;|]", line)) > 1 for line in lines[:_SAMPLE_ROWS])
+    )
+    if is_delimited:
+        return delimited.rows_of(file, context)
+    return csv_rows(file, delimited.ONE_COLUMN, context)
 
-    from mlf.readers.formats.xlsx import _rows
 
-    content = file.in_memory()
-    if "xl/workbook.xml" not in folders.open_archive(file, content).members:
-        raise DataError(f"{file.name}: is an archive; give the vocabulary that is in it")
-    try:
-        with warnings.catch_warnings(action="ignore"):  # about styles, which we do not read
-            workbook = openpyxl.load_workbook(content, read_only=True, data_only=True)
-    except Exception as error:  # openpyxl has no family of errors.
-        raise unreadable(file.name, error) from None
+def _sheet_rows(file: File, context: ReadContext) -> Iterator[Row]:
+    """Return the rows of the one sheet that has the most headings of a vocabulary."""
+    from mlf.readers.formats import xlsx
+
     merits = {
-        sheet.title: _beginning(list(islice(_filled(_rows(file, sheet)), _MOST_TITLE_ROWS)))[0]
-        for sheet in workbook.worksheets
-        if sheet.sheet_state == "visible"
+        title: max(_headings(row.cells) for row in rows)
+        for title, rows in xlsx.first_rows(file).items()
+        if rows
     }
-    best = [title for title, merit in merits.items() if 0 < merit == max(merits.values())]
+    best = [title for title, merit in merits.items() if merit == max(merits.values())]
     if len(best) > 1:
         raise DataError(
             f"{file.name}: has the sheets {', '.join(map(repr, best))}; "
             "save the vocabulary as a file of its own"
         )
-    return _rows(file, workbook[best[0]]) if best else iter(())
+    context.options = replace(context.options, sheet=best[0] if best else None)
+    return xlsx.rows_of(file, context) if best else iter(())
 
 
-def _filled(rows: Iterable[Row]) -> Iterator[Row]:
-    """Strip the cells, and leave out empty rows and the empty cells that end a row."""
-    for line, raw in rows:
-        cells = [cell.strip() for cell in raw]
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells:
-            yield Row(line, cells)
+def _headings(cells: Sequence[str]) -> int:
+    return sum(is_heading(folded(cell)) for cell in cells)
 
 
-def _several(cells: Iterable[str]) -> tuple[str, ...]:
-    return tidy(part for cell in cells if cell for part in re.split(r"[|\n]", cell))
+def _starts_with_uri(row: Row) -> bool:
+    return bool(URI.fullmatch(row.cells[0].strip()))
 
 
-def _bare(id: str) -> str:
-    return id[1:-1] if id.startswith("<") and _URI.fullmatch(id) else id
+def _annif_row(file: File, row: Row) -> Row:
+    if not _starts_with_uri(row):
+        raise DataError(f"{file.name}:{row.line}: starts with no <URI>, as the rows above do")
+    return Row(row.line, [*row.cells, "", ""][:3])
+
+
+def _listed(file: File, rows: Sequence[Row]) -> tuple[Columns, list[Row]]:
+    """Read an entry on each line. Tabs or empty cells before one put it below an earlier one."""
+    rows = [row for row in rows if not row.cells[0].startswith(("# ", "##"))]
+    for row in rows:
+        if len(cells := _filled(row)) > 1:
+            raise DataError(
+                f"{file.name}: has no header with id or name, and line {row.line} is no single "
+                f"name but {', '.join(map(repr, cells[:3]))[:80]}; add a header such as id,name"
+                ", or name alone if each line is one"
+            )
+    if any(not row.cells[0].strip() for row in rows):
+        width = max(len(row.cells) for row in rows)
+        levels = Columns([f"level {n}" for n in range(1, width + 1)], file.name)
+        return levels, [Row(line, cells + [""] * (width - len(cells))) for line, cells in rows]
+    parts = [(line, _NUMBERED.fullmatch(cells[0].strip())) for line, cells in rows]
+    numbered = [Row(line, [found[1] or found[2], found[3]]) for line, found in parts if found]
+    if len({row.cells[0] for row in numbered}) == len(rows):
+        return Columns(["id", "name"], file.name), numbered
+    return Columns(["name"], file.name), [Row(line, cells[:1]) for line, cells in rows]
+
+
+def _filled(row: Row) -> list[str]:
+    return [cell for cell in row.cells if cell.strip()]

@@ -3,15 +3,17 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import TypeAlias
 
 from scipy.sparse import vstack
 
 from mlf.data.codes import Scheme, Step, lineage
-from mlf.data.label_space import LabelSpace, Meaning, Spellings, boolean_rows, column
+from mlf.data.hierarchy import MOST_LEVELS
+from mlf.data.label_space import URI, LabelSpace, Meaning, Spellings, boolean_rows, column
 from mlf.errors import DataError, suggestion
-from mlf.vocabulary.concept import Concept, tidy
-from mlf.vocabulary.skos import local_name
+from mlf.readers.separators import PATH_SEPARATOR
+from mlf.vocabulary.concept import Concept, local_name, tidy
 
 Manner: TypeAlias = Callable[[Concept], Sequence[str]]
 
@@ -20,16 +22,21 @@ Manner: TypeAlias = Callable[[Concept], Sequence[str]]
 MANNERS: tuple[Manner, ...] = (
     lambda concept: (concept.id,),
     lambda concept: concept.notations,
+    lambda concept: (PATH_SEPARATOR.join(concept.path),) if concept.path else (),
     lambda concept: (concept.name,) if concept.name else (),
     lambda concept: concept.translations,
     lambda concept: (local_name(concept.id),) if concept.id.startswith(("http", "urn:")) else (),
+    lambda concept: concept.former_ids,
 )
 
 
 def unlinked(concepts: Sequence[Concept], scheme: Scheme) -> LabelSpace:
-    _refuse_repeats(concepts)
     owners: dict[str, set[int]] = {}
-    for spell in (*MANNERS, lambda c: [step.standard for step in _lineage(c, scheme)[-1:]]):
+
+    def as_code(concept: Concept) -> list[str]:
+        return [step.standard for step in _lineage(concept, scheme)[-1:]]
+
+    for spell in (*MANNERS, as_code):
         claims = defaultdict(set)
         for number, concept in enumerate(concepts):
             for text in spell(concept):
@@ -46,10 +53,8 @@ def unlinked(concepts: Sequence[Concept], scheme: Scheme) -> LabelSpace:
         column([concept.description for concept in concepts]),
         spellings=Spellings.none(len(concepts)),
         scheme=scheme,
-        uris=tuple(concept.id for concept in concepts),
-        notations=column(
-            [concept.notations[0] if concept.notations else "" for concept in concepts]
-        ),
+        uris=tuple(map(_uri, concepts)),
+        notations=column(list(map(_notation, concepts))),
         translations=column(list(map(_translations, concepts))),
     ).also_spelt((text, Meaning((n,))) for text, numbers in owners.items() for n in sorted(numbers))
 
@@ -74,11 +79,14 @@ def linked(space: LabelSpace, concepts: Sequence[Concept], labels: Sequence[str]
     ]
     space = space.including([*labels, *(parent for own in implied for parent in own)])
     parents = [
-        [_parent(space, concept, parent) for parent in concept.parents or own]
+        [linked_to(space, concept, "parent", parent) for parent in concept.parents or own]
         for concept, own in zip(concepts, implied, strict=True)
     ]
     rows = boolean_rows(parents, len(space)), space.hierarchy.parents[len(concepts) :]
     space = replace(space, parents=vstack(rows, "csr"))
+    for level in islice(space.hierarchy.levels(), MOST_LEVELS, MOST_LEVELS + 1):
+        origin = f"{concepts[level[0]].origin}: " if level[0] < len(concepts) else ""
+        raise DataError(f"{origin}{space.ids[level[0]]!r} is more than {MOST_LEVELS} levels deep")
     if cycle := space.hierarchy.cycle():
         shown = [space.ids[number] for number in cycle[:10]] + ["..."] * (len(cycle) > 10)
         raise DataError(
@@ -86,6 +94,15 @@ def linked(space: LabelSpace, concepts: Sequence[Concept], labels: Sequence[str]
             + " < ".join([*shown, shown[0]])
         )
     return space
+
+
+def _uri(concept: Concept) -> str:
+    return next(filter(URI.fullmatch, (concept.id, *concept.notations)), concept.id)
+
+
+def _notation(concept: Concept) -> str:
+    uri = _uri(concept)
+    return next((code for code in (*concept.notations, concept.id) if code != uri), "")
 
 
 def _translations(concept: Concept) -> str:
@@ -100,22 +117,15 @@ def _lineage(concept: Concept, scheme: Scheme) -> list[Step]:
     return next(filter(None, (lineage(code, scheme) for code in codes)), [])
 
 
-def _parent(space: LabelSpace, concept: Concept, parent: str) -> int:
-    if found := space.find(parent):
+def linked_to(space: LabelSpace, concept: Concept, role: str, other: str) -> int:
+    """Return the label that a concept gives as its parent or its replacement."""
+    if found := space.find(other):
         return found.labels[0]
     if found.rivals:
-        raise DataError(f"{concept.origin}: several concepts are called {parent!r}; give an id")
-    hint = suggestion(parent, (id for id in space.ids if id != concept.id))
-    if any(mark in parent for mark in ",;"):
-        hint = "; put | between several parents"
+        raise DataError(f"{concept.origin}: several concepts are called {other!r}; give an id")
+    hint = suggestion(other, (id for id in space.ids if id != concept.id))
+    if any(mark in other for mark in ",;"):
+        hint = f"; put | between several {role}s"
     raise DataError(
-        f"{concept.origin}: the parent {parent!r} of {concept.id!r} is not in the vocabulary{hint}"
+        f"{concept.origin}: the {role} {other!r} of {concept.id!r} is not in the vocabulary{hint}"
     )
-
-
-def _refuse_repeats(concepts: Sequence[Concept]) -> None:
-    first: dict[str, Concept] = {}
-    for concept in concepts:
-        if (earlier := first.setdefault(concept.id, concept)) is not concept:
-            line = earlier.origin.rpartition(":")[2]
-            raise DataError(f"{concept.origin}: the id {concept.id!r} is already on line {line}")

@@ -220,3 +220,32 @@ def test_a_deprecated_concept_leads_to_its_replacements(build, caplog):
     assert space.ids == ("x:a", "x:b")
     assert labels_of(space.respell(corpus(["x:older"], ["x:gone"]))) == [("x:a", "x:b"), ()]
     assert "deprecates 1 label ('x:gone')" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("options", "listed", "parents"),
+    [
+        ({"exclude_branch": ("Firms",)}, "", {"11": ["1"], "111": ["11"]}),
+        ({"only_branch": ("Fruit",)}, "", {"111": ["11"], "x:juice": ["11"]}),
+        ({"only_branch": ("1",), "exclude_branch": ("x:juice",)}, "", {"11": ["1"], "111": ["11"]}),
+        ({}, "fruit\n<x:firm>\n21\n", {"111": ["1"], "x:juice": ["1"]}),
+    ],
+)
+def test_part_of_a_vocabulary_is_left_out(build, tmp_path, options, listed, parents):
+    if listed:
+        (tmp_path / "out.txt").write_text(listed)
+        options = {"exclude_labels": str(tmp_path / "out.txt")}
+    space = build(["111", "21"], **options)
+    assert parents_of(space) == parents
+    assert set(space.ids) == set(parents).union(*parents.values())
+    assert labels_of(space.respell(corpus(["111", "x:mac"], ["2"]))) == [("111",), ()]
+
+
+def test_labels_are_left_out_with_no_vocabulary(build, tmp_path):
+    assert build(["oil", "misc"], table=None, exclude_branch=("misc",)).ids == ("oil",)
+    (path := tmp_path / "out.txt").write_text("A > B\n")
+    assert build(["A > B", "A > C"], table=None, exclude_labels=str(path)).ids == ("A", "A > C")
+    with pytest.raises(DataError, match=r"out.txt:1: there is no label 'A > B'"):
+        build(["oil"], table=None, exclude_labels=str(path))
+    with pytest.raises(ConfigError, match="leave no label"):
+        build(["oil"], table=None, exclude_branch=("oil",))

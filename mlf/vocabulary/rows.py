@@ -1,0 +1,147 @@
+"""The rows of a vocabulary's table to concepts, once its columns have names."""
+
+import logging
+import re
+from collections.abc import Iterator, Sequence
+
+from mlf.data.codes import is_path, path_steps
+from mlf.data.label_space import URI, unbracketed
+from mlf.errors import DataError
+from mlf.readers.columns import Columns, folded
+from mlf.readers.flags import MISSING, as_flag
+from mlf.readers.separators import PATH_SEPARATOR
+from mlf.readers.tables.header import Row
+from mlf.vocabulary.concept import Concept, in_first_language, preferred_first, tidy
+from mlf.vocabulary.headings import roles_of
+
+logger = logging.getLogger(__name__)
+
+# A data frame turns the parent 07 into 7.0 where some rows have none.
+_WHOLE_NUMBER = re.compile(r"0*(\d+)(?:[.,]0+)?")
+# What databases and programs write for a top concept's parent.
+_NO_PARENT = MISSING | {"0", "-1", "-1.0", "-", "none", "root", "\\n", "owl:thing"}
+
+
+def concepts_in(
+    columns: Columns, rows: Sequence[Row], language: str, *, is_annifs: bool = False
+) -> list[Concept]:
+    reader = _Reader(columns, language, is_annifs)
+    concepts = [reader.concept(f"{columns.origin}:{line}", cells) for line, cells in rows]
+    if not reader.roles["parent"] and not any(concept.path for concept in concepts):
+        _take_names_as_paths(concepts)
+    for concept in concepts:
+        if concept.path and not concept.names:
+            concept.names = (("", concept.path[-1]),)
+        concept.id = concept.id or PATH_SEPARATOR.join(concept.path) or concept.name
+    _settle_parents(concepts)
+    return [*concepts, *_linked_by_paths(concepts)]
+
+
+class _Reader:
+    def __init__(self, columns: Columns, language: str, is_annifs: bool) -> None:
+        self.language, self.roles = language, roles_of(columns.names)
+        roles, self.above = self.roles, list[str]()
+        if not any(roles[role] for role in ("id", "name", "path", "level")):
+            raise DataError(f"{columns.origin}: has no id or name among {columns.listed()}")
+        # Annif deprecates a concept by taking its names away.
+        self.needs_names = is_annifs or (
+            folded(columns.names[0]) == "uri" and any(name.language for name in roles["name"])
+        )
+        used = {heading.column for own in roles.values() for heading in own}
+        # Those without a name are called by their number.
+        named = (at for at, name in enumerate(columns.names) if any(map(str.isalpha, name)))
+        if unused := [at for at in named if at not in used]:
+            logger.warning(
+                "%s: leaving out %s; a vocabulary has id, name, synonyms, description and parent",
+                *(columns.origin, columns.listed(unused, most=5)),
+            )
+
+    def concept(self, origin: str, cells: list[str]) -> Concept:
+        roles = self.roles
+
+        def of(role: str) -> list[str]:
+            return [cells[heading.column].strip() for heading in roles[role]]
+
+        def texts(role: str) -> tuple[tuple[str, str], ...]:
+            tagged = ((language, cells[at]) for at, language in roles[role])
+            return preferred_first(tagged, self.language)
+
+        id, *notations = map(_bare, of("id") or [""])
+        names, path = texts("name"), self._levels(of("level"))
+        path = path or next((path_steps(text) for text in of("path") if text), ())
+        if not (id if roles["id"] else names or path):
+            raise DataError(f"{origin}: has no {'id' if roles['id'] else 'name'}")
+        replacements = _several(of("replacements"))
+        is_bare = self.needs_names and not (names or any(notations))
+        return Concept(
+            id,
+            origin,
+            names=names,
+            synonyms=_several(of("synonyms")),
+            description=in_first_language(texts("description")),
+            notations=tuple(filter(None, notations)),
+            path=path,
+            parents=_several(of("parent")),
+            replacements=replacements,
+            is_deprecated=is_bare or bool(replacements) or any(map(as_flag, of("deprecated"))),
+        )
+
+    def _levels(self, cells: list[str]) -> tuple[str, ...]:
+        """A row's first cells may be blank or merged where they would repeat the row above."""
+        if not any(cells):
+            return ()
+        first = next(at for at, cell in enumerate(cells) if cell)
+        self.above = self.above[:first] + cells[first:] if self.above else cells
+        return tuple(" ".join(step.split()) for step in self.above if step)
+
+
+def _take_names_as_paths(concepts: Sequence[Concept]) -> None:
+    """Where they are the ids too, one path is enough, as among a corpus's labels."""
+    paths = sum(is_path(concept.name) for concept in concepts)
+    if paths and (not concepts[0].id or 2 * paths >= len(concepts)):
+        for concept in filter(lambda concept: concept.name, concepts):
+            concept.path = path_steps(concept.name)
+            concept.names = tuple((tag, path_steps(name)[-1]) for tag, name in concept.names)
+
+
+def _settle_parents(concepts: Sequence[Concept]) -> None:
+    spelt = {text for c in concepts for text in (c.id, c.name, *c.notations)}
+    by_number: dict[str, set[str]] = {}
+    for concept in concepts:
+        if number := _WHOLE_NUMBER.fullmatch(concept.id):
+            by_number.setdefault(number[1], set()).add(concept.id)
+
+    def settled(parent: str) -> str:
+        if parent in spelt:
+            return parent
+        plain = number[1] if (number := _WHOLE_NUMBER.fullmatch(parent)) else parent.casefold()
+        if len(ids := by_number.get(plain, set())) == 1:
+            return min(ids)
+        return "" if plain in _NO_PARENT and plain not in names else parent
+
+    names = {concept.name.casefold() for concept in concepts}
+    for concept in concepts:
+        is_top = len(concept.path) == 1  # Some then give a concept itself as its parent.
+        parents = filter(None, map(settled, concept.parents))
+        concept.parents = tuple(p for p in parents if not (is_top and p == concept.id))
+
+
+def _linked_by_paths(concepts: Sequence[Concept]) -> Iterator[Concept]:
+    """Give concepts the parents that their paths tell, and yield those that have no row."""
+    ids = {concept.path: concept.id for concept in reversed(concepts)}
+    for concept in concepts:
+        while len(concept.path) > 1 and not concept.parents:
+            path, is_new = concept.path[:-1], concept.path[:-1] not in ids
+            concept.parents = (ids.setdefault(path, PATH_SEPARATOR.join(path)),)
+            if is_new:
+                names = (("", path[-1]),)
+                concept = Concept(ids[path], concept.origin, names, path=path, is_implied=True)
+                yield concept
+
+
+def _several(cells: Sequence[str]) -> tuple[str, ...]:
+    return tidy(_bare(part) for cell in cells if cell for part in re.split(r"[|\n]", cell))
+
+
+def _bare(id: str) -> str:
+    return unbracketed(id) if URI.fullmatch(id) else id
