@@ -17,9 +17,9 @@ from mlf.cli.output import print_result
 from mlf.cli.predict import decision_flags
 from mlf.data import Document
 from mlf.errors import ConfigError, DataError
-from mlf.explain.contributions import Reasons, explain_document
-from mlf.explain.evidence import evidence_of, why_approximate
-from mlf.explain.label_terms import TermFinder
+from mlf.explanation.contributions import Reasons, explain_document
+from mlf.explanation.evidence import evidence_of, why_approximate
+from mlf.explanation.label_terms import TermFinder
 from mlf.model.labelling import check_options
 from mlf.model.model import Model
 from mlf.readers import ReadOptions, read_documents

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 from typing import Any
 
-from mlf.explain.contributions import Reasons
-from mlf.explain.evidence import why_approximate
-from mlf.explain.label_terms import LabelTerms
+from mlf.explanation.contributions import Reasons
+from mlf.explanation.evidence import why_approximate
+from mlf.explanation.label_terms import LabelTerms
 from mlf.model.model import Model
 from mlf.report.scores import caption
 from mlf.report.tables import Cell, Number, Table

@@ -10,7 +10,7 @@ from starlette.types import ASGIApp
 
 import mlf
 from mlf.errors import MlfError
-from mlf.explain.contributions import explain_document
+from mlf.explanation.contributions import explain_document
 from mlf.model.labelling import check_options, label
 from mlf.report.explanations import document_as_json
 from mlf.report.label_studio import Control

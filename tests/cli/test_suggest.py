@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from mlf.evaluation.run import read_run_folder
+from mlf.runs import read_run
 from tests.support import FILLER, TOPICS, call, call_json, news, write_jsonl
 
 LABEL_CONFIG = """<View><Text name="body" value="$article"/>
@@ -57,14 +59,14 @@ def test_only_the_rows_that_a_person_answered_are_trained_on(name):
         writer.writeheader()
         writer.writerows(rows)
     call("train", "few.jsonl", name, "--out", "run", "--jobs", 1)
-    trained = json.loads(next(Path("run").glob("*/record.json")).read_text())["train"]
+    trained = read_run(Path("run"), read_run_folder).record["train"]
     assert (trained["documents"], trained["label_counts"]["novel"]) == (42, 2)
 
 
 def test_untouched_json_lines_do_not_train_as_tagged():
     call("suggest", "run", "pool.jsonl", "--count", 6, "--out", "batch.jsonl")
     call("train", "few.jsonl", "batch.jsonl", "--out", "run", "--jobs", 1)
-    record = json.loads(next(Path("run").glob("*/record.json")).read_text())
+    record = read_run(Path("run"), read_run_folder).record
     assert record["train"]["documents"] == 40
 
 

@@ -2,7 +2,7 @@ import pytest
 
 import mlf
 from mlf.arrays import dense
-from mlf.explain.label_terms import TermFinder
+from mlf.explanation.label_terms import TermFinder
 from tests.support import TOPICS, news
 from tests.trained import news_run, numbers_run
 

@@ -10,7 +10,7 @@ from scipy.sparse import csr_matrix, hstack
 from mlf.arrays import Floats, Ints, Sparse
 from mlf.columns.names import LabelNames
 from mlf.data.score_table import ScoreTable
-from mlf.explain.evidence import Evidence, evidence_of, pair_of, slopes_of
+from mlf.explanation.evidence import Evidence, evidence_of, pair_of, slopes_of
 from mlf.features.batch import WordBatch
 from mlf.features.subwords import Subwords
 from mlf.features.tokens import Tokens, numbered

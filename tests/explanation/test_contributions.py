@@ -5,8 +5,8 @@ import pytest
 
 import mlf
 from mlf.combine.methods import COMBINATIONS
-from mlf.explain.contributions import explain_document
-from mlf.explain.evidence import evidence_of, pair_of, slopes_of, values_of
+from mlf.explanation.contributions import explain_document
+from mlf.explanation.evidence import evidence_of, pair_of, slopes_of, values_of
 from mlf.learners.table import LEARNERS
 from mlf.readers import read_documents
 from tests.support import news

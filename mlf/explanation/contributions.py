@@ -10,7 +10,7 @@ from scipy.sparse import csr_matrix, diags, vstack
 from mlf.arrays import Sparse, Target
 from mlf.columns.matches import NameMatches
 from mlf.data.document import Document
-from mlf.explain.evidence import Evidence, evidence_of, pair_of, slopes_of, values_of
+from mlf.explanation.evidence import Evidence, evidence_of, pair_of, slopes_of, values_of
 from mlf.features.batch import Batch, WordBatch
 from mlf.model.closure import conformed
 from mlf.model.model import Model
