@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from mlf.cli import flags, outcome
+from mlf.cli.compare_runs import SavedRuns
 from mlf.cli.inputs import refuse_to_replace
 from mlf.cli.output import print_result, result_text
 from mlf.cli.scores import scoring_flags
@@ -62,6 +63,14 @@ _SECONDS = "seconds"
     metavar="NAME[-TARGET][:KEY=VALUE,...]",
     help="A row, such as svm, mc-macro or lrm-l:C=10,name=Mine. Repeatable.  "
     f"[default: the configs' own, or {', '.join(USUAL_METHODS)}]",
+)
+@click.option(
+    "--run",
+    "runs",
+    multiple=True,
+    metavar="RUN",
+    type=click.Path(path_type=Path, readable=False),
+    help="A row for a saved run, or for RUN/VERSION, scored on --test. Repeatable.",
 )
 @click.option("--baseline", metavar="NAME", help="The row to test against.  [default: the first]")
 @click.option(
@@ -133,6 +142,7 @@ _SECONDS = "seconds"
 @flags.option_flags(ReadOptions)
 def compare(
     configs: tuple[str, ...],
+    runs: tuple[Path, ...],
     assignments: tuple[str, ...],
     dev: tuple[str, ...],
     predictions: tuple[str, ...],
@@ -146,7 +156,8 @@ def compare(
     """Train several methods on the same folds and features, and test how they differ.
 
     Each method runs on TRAIN, or on the corpus of each config. Base models that methods have in
-    common are trained once. A study that was stopped goes on where it was.
+    common are trained once. A study that was stopped goes on where it was. With --run, nothing is
+    trained.
     """
     if sum(map(bool, (settings["test"], dev, settings["cross_validate"]))) > 1:
         raise ConfigError("give only one of --test, --dev and --cross-validate")
@@ -154,7 +165,12 @@ def compare(
     changes = parse_assignments(assignments) | given
     if dev or settings["cross_validate"]:
         changes |= {"test": dev, "dev": ()} if dev else {"test": ()}
-    if is_a_study := any(map(is_study, configs)):
+    is_a_study, saved = any(map(is_study, configs)), None
+    if runs:
+        others = {"config": configs, "set": assignments, "dev": dev, "predictions": predictions}
+        saved = SavedRuns(runs, given | flags.given(others))
+        options, experiments = saved.options, saved.experiments
+    elif is_a_study:
         if configs[1:] or settings["train"]:
             raise ConfigError("a study names its own corpora, so give no other config or data")
         options, experiments = read_study(configs[0], changes)
@@ -177,19 +193,22 @@ def compare(
         if sizes[1:]:
             require_matplotlib()
 
-    finished = Cache() if is_a_study and cache is not False else None
-    with flags.executor_from(jobs, not cache, scheduler) as executor:
-        outcomes = run_comparison(
-            *(experiments, executor, scoring),
-            seeds=options.seeds,
-            cross_validate=options.cross_validate,
-            train_sizes=sizes,
-            finished=finished,
-        )
+    if saved:
+        outcomes = saved.outcomes(scoring)
+    else:
+        finished = Cache() if is_a_study and cache is not False else None
+        with flags.executor_from(jobs, not cache, scheduler) as executor:
+            outcomes = run_comparison(
+                *(experiments, executor, scoring),
+                seeds=options.seeds,
+                cross_validate=options.cross_validate,
+                train_sizes=sizes,
+                finished=finished,
+            )
     records = summarize(outcomes, scoring, baseline)
     for record in records:
         record["split"] = "dev" if dev else record["split"]
-        record["seconds"] = None if cache else record["seconds"]
+        record["seconds"] = None if cache or saved else record["seconds"]
     # A study's table is the same however often it was resumed, unless it asks for the seconds.
     if (columns or is_a_study) and _SECONDS not in columns:
         records = [record | {"seconds": None} for record in records]

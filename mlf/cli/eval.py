@@ -5,7 +5,7 @@ import math
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
@@ -21,9 +21,9 @@ from mlf.cli.scores import print_evaluation, scoring_flags
 from mlf.data import Corpus
 from mlf.data.label_space import LabelSpace
 from mlf.errors import ConfigError
-from mlf.evaluation.evaluation import Evaluation, evaluate_model
+from mlf.evaluation.evaluation import Evaluation
 from mlf.evaluation.outside import are_probabilities, evaluate_outside
-from mlf.evaluation.retest import read_own_test, redecided, why_unreadable
+from mlf.evaluation.retest import read_own_test, score_on, warn_if_trained_on, why_unreadable
 from mlf.evaluation.run import Run, read_run_folder
 from mlf.evaluation.scoring import Frequencies, Scoring
 from mlf.features.options import FeatureOptions
@@ -141,7 +141,7 @@ def evaluate(
         check_options(run.model, target, None, None, precision, each_label)
         corpus = _documents(run, (*data, *paths[1:]), read_flags, target, scoring, bool(scores))
         corpus = corpus and _with_scores(corpus, run, scores, score_labels)
-        evaluation, figures = _score_run(run, corpus, target, scoring)
+        evaluation, figures = score_on(run, corpus, target, scoring)
         about = {"run": str(path), "stored": evaluation is run.evaluation}
         if precision and evaluation.ids:
             curve = _curve(run, evaluation, target, precision, each_label)
@@ -196,7 +196,7 @@ def _documents(
         raise ConfigError(f"calibration_error needs probabilities, which {model.method} lacks")
     if data:
         corpus = read_test_side(data, replace(model.read_options, **read_flags))
-        _warn_if_trained_on(run, corpus)
+        warn_if_trained_on(model, corpus)
         return corpus
     if not run.evaluation.ids:
         return None
@@ -221,26 +221,6 @@ def _with_scores(corpus: Corpus, run: Run, scores: Sequence[str], label_list: st
     return corpus if documents is corpus.documents else Corpus(documents)
 
 
-def _score_run(
-    run: Run, corpus: Corpus | None, target: Target | None, scoring: Scoring
-) -> tuple[Evaluation, dict[str, float]]:
-    model, trained, deeper = run.model, run.record["train"], {}
-    if corpus:
-        for width in scoring.deeper_widths(len(corpus), len(model.labels)):
-            deeper[width] = cache(partial(evaluate_model, model, corpus, target, width=width))
-        evaluation = evaluate_model(model, corpus, target)
-    elif target and target != model.target and run.evaluation.ids:
-        evaluation = redecided(run, target)
-    else:
-        evaluation = run.evaluation
-    return evaluation, scoring.figures(
-        evaluation,
-        Frequencies(trained["documents"], trained["label_counts"]),
-        probabilities=model.classifier.combiner.gives_probabilities,
-        deeper=deeper,
-    )
-
-
 def _curve(
     run: Run, evaluation: Evaluation, target: Target | None, precision: float, each_label: bool
 ) -> list[Kept]:
@@ -248,14 +228,6 @@ def _curve(
     if warning := shortfall(at(precision), len(run.model.trained_labels)):
         log.warning("%s", warning)
     return [kept_on(evaluation, at(level)) for level in sorted({*CURVE, precision})]
-
-
-def _warn_if_trained_on(run: Run, corpus: Corpus) -> None:
-    if seen := corpus.count_among(run.model.fingerprints):
-        log.warning(
-            "the model trained on %d of these %d documents, which flatters its scores",
-            *(seen, len(corpus)),
-        )
 
 
 def _match_files(

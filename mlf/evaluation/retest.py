@@ -3,16 +3,19 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from functools import cache, partial
 from pathlib import Path
 
 from mlf.arrays import Target
 from mlf.data import Corpus
 from mlf.decide.rules import Calibrated, fit_rules
 from mlf.errors import ConfigError, DataError, MlfError
-from mlf.evaluation.evaluation import Evaluation
+from mlf.evaluation.evaluation import Evaluation, evaluate_model
 from mlf.evaluation.run import Run
+from mlf.evaluation.scoring import Frequencies, Scoring
 from mlf.model.closure import conformed
 from mlf.model.decisions import Decisions
+from mlf.model.model import Model
 from mlf.readers import ReadOptions, Splits
 from mlf.readers.splits import read_test_side
 
@@ -96,6 +99,35 @@ def read_own_test(run: Run) -> Corpus:
             "tested on; to score a file as it is now, name it with --data"
         )
     return test
+
+
+def warn_if_trained_on(model: Model, corpus: Corpus, name: str = "the model") -> None:
+    if seen := corpus.count_among(model.fingerprints):
+        log.warning(
+            "%s trained on %d of these %d documents, which flatters its scores",
+            *(name, seen, len(corpus)),
+        )
+
+
+def score_on(
+    run: Run, corpus: Corpus | None, target: Target | None, scoring: Scoring
+) -> tuple[Evaluation, dict[str, float]]:
+    """Predict `corpus`; or without one, use what the run has stored."""
+    model, trained, deeper = run.model, run.record["train"], {}
+    if corpus:
+        for width in scoring.deeper_widths(len(corpus), len(model.labels)):
+            deeper[width] = cache(partial(evaluate_model, model, corpus, target, width=width))
+        evaluation = evaluate_model(model, corpus, target)
+    elif target and target != model.target and run.evaluation.ids:
+        evaluation = redecided(run, target)
+    else:
+        evaluation = run.evaluation
+    return evaluation, scoring.figures(
+        evaluation,
+        Frequencies(trained["documents"], trained["label_counts"]),
+        probabilities=model.classifier.combiner.gives_probabilities,
+        deeper=deeper,
+    )
 
 
 def redecided(run: Run, target: Target) -> Evaluation:

@@ -22,6 +22,6 @@ def history_table(versions: Sequence[Mapping[str, Any]]) -> Table:
         for each in versions
     ]
     header = ["Version", "State", "Trained", "Data", "Documents", "Labels", "Scored on"]
-    notes = ["Each was scored on its own documents; mlf compare --run scores versions alike."]
+    notes = ["Each was scored on its own documents; mlf compare takes --run RUN/VERSION."]
     title = "Versions, newest first, with scores in percent"
     return Table([*header, *map(column_heading, F1_KEYS)], rows, title=title, notes=notes)

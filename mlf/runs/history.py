@@ -4,7 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from mlf.errors import ConfigError, RunError
-from mlf.runs.layout import Pointer, read_pointer, write_pointer
+from mlf.runs.layout import POINTER, VERSION, Pointer, read_pointer, write_pointer
+from mlf.runs.reader import Result, read_run
 from mlf.runs.writer import RunWriter
 
 
@@ -20,6 +21,18 @@ def roll_back(
         newer = pointer.versions[: pointer.versions.index(chosen)]
         write_pointer(run, chosen, pointer.versions, {*pointer.withdrawn, *newer} - {chosen})
         return read_pointer(run)
+
+
+def read_run_or_version(path: Path, reader: Callable[[Path], Result]) -> Result:
+    """`read_run`, for which RUN/VERSION names one of the kept versions."""
+    run = path.parent
+    if not (VERSION.fullmatch(path.name) and (run / POINTER).exists()):
+        return read_run(path, reader)
+
+    def read(_: Path) -> Result:
+        return reader(run / _named(run, read_pointer(run), path.name))
+
+    return read_run(run, read, needs_current=False)
 
 
 def _previous(run: Path, pointer: Pointer) -> str:

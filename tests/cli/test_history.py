@@ -105,3 +105,32 @@ def test_a_run_of_an_earlier_release_is_kept_and_returned_to(name):
     assert len(kept()) == 2
     call("rollback", "run")
     assert mlf.load("run").predict(["wheat"]) == before
+
+
+def test_saved_runs_and_versions_are_compared_as_eval_scores_them():
+    train(12, 200)
+    Path("train.jsonl").unlink()
+    test = write_jsonl("test.jsonl", news(150, seed=1))
+    older = f"run/{call_json('history', 'run')[1]['version']}"
+    first, second = call_json("compare", "--run", older, "--run", "run", "--test", test)
+    assert (first["method"], second["method"], second["baseline"]) == (older, "run", older)
+    assert second["p_values"]["micro_f1"] < 0.01 < second["gains"]["micro_f1"]
+    alone = call_json("eval", "run", "--data", test)
+    assert [second[key] for key in NINE] == [alone[key] for key in NINE]
+
+
+def test_runs_of_earlier_releases_are_compared_and_a_seen_document_is_named():
+    runs = "--run", HERE / "stack", "--run", HERE / "stack-2"
+    result = call("compare", *runs, "--test", HERE / "texts.csv", "--metric", "p@1")
+    assert "P@1" in result.stdout
+    assert "stack-2 trained on" in result.stderr
+    assert "needs --test" in call("compare", *runs, status=2).stderr
+    assert "leave --seeds out" in call("compare", *runs, "--seeds", 2, status=2).stderr
+
+
+def test_runs_that_read_other_truths_are_not_tested_against_each_other():
+    train(60)
+    shutil.move("run", "all")
+    train(60, flags=["--min-label-count", 12])
+    runs = "--run", "all", "--run", "run"
+    assert "differently" in call("compare", *runs, "--test", "train.jsonl", status=1).stderr
