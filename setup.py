@@ -32,6 +32,8 @@ setup(
                 "-O3",
                 "-g0",
                 "-ffp-contract=off",
+                "-fno-math-errno",
+                "-fno-trapping-math",
                 "-Wno-psabi",
                 "-fvisibility=hidden",
                 "-fno-strict-aliasing",

@@ -43,5 +43,8 @@ int fit_svm_f(Matrix x, Span<const bool> truth, double constant, double C, doubl
 double mark_most_violated(Span<const bool> truth, Span<const double> scores, Span<bool> flipped);
 void add_product(Matrix features, Matrix weights, Span<float> scores);
 void best_columns(Span<const float> scores, int64_t n_columns, int64_t width, Span<int32_t> best);
+void descend_network(Span<const float> inputs, Span<const bool> truth, Span<const int64_t> batches,
+                     Span<const float> shift, Span<const float> scale, Span<float> weights,
+                     Span<float> output, float rate, float penalty);
 int64_t number_words(Span<const uint8_t> text, Span<const int64_t> bounds, Span<int32_t> ids,
                      Span<int64_t> starts, Span<uint8_t> spelling);

@@ -96,5 +96,6 @@ NB_MODULE(_kernels, module) {
     KERNEL(mark_most_violated);
     KERNEL(add_product);
     KERNEL(best_columns);
+    KERNEL(descend_network);
     KERNEL(number_words);
 }

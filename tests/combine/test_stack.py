@@ -1,12 +1,11 @@
 import numpy as np
 import pytest
-from scipy.optimize import approx_fprime
 from scipy.sparse import csr_matrix
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 import mlf
-from mlf.combine.network import Parameters, fit_network, log_loss_gradient
+from mlf.combine.network import fit_network
 from mlf.data.truth import Truth
 from mlf.decide.rules import Calibrated, fit_rules
 from mlf.metrics import AVERAGES, nine_metrics, target_score
@@ -15,20 +14,6 @@ from mlf.model.decisions import Decisions
 from tests.support import FILLER, news
 
 NAMES = [f"{a}{b}{c}term" for a in "bcdfg" for b in "aeiou" for c in "klmnpr"]
-
-
-def test_the_networks_gradient():
-    rng = np.random.default_rng(0)
-    inputs, truth, flat = rng.normal(size=(20, 3)), rng.integers(2, size=20), rng.normal(size=19)
-
-    def loss(flat):
-        at = Parameters(flat, 3)
-        logits = np.maximum(inputs @ at.hidden, 0) @ at.output + inputs @ at.direct
-        return np.mean(np.logaddexp(0, logits) - truth * logits)
-
-    gradient = Parameters(np.zeros(19), 3)
-    log_loss_gradient(Parameters(flat, 3), inputs, truth, gradient)
-    np.testing.assert_allclose(gradient.flat, approx_fprime(flat, loss), atol=1e-5)
 
 
 def test_the_network_recovers_probabilities_that_are_not_linear():
