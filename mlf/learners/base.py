@@ -79,7 +79,7 @@ class Learner(ABC):
             entries = entries[np.argsort(pairs.indices[entries])]
             for some in (entries[chunk] for chunk in chunks(len(entries), len(labels) // 50 + 1)):
                 rows, places = np.unique(pairs.indices[some], return_inverse=True)
-                scores[some] = scorer.score(data.whole.features[rows])[places, columns[some]]
+                scores[some] = scorer.score(data.held_out(fold, rows))[places, columns[some]]
         return whole, scores
 
     @classmethod

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from mlf.arrays import Bools, Ints, Matrix, Sparse
+from mlf.data.fold_vocabulary import FoldVocabulary
 from mlf.data.truth import Truth
 
 Value = TypeVar("Value")
@@ -83,10 +84,11 @@ class Dataset:
     whole: Sample
     folds: Ints
     n_folds: int
+    vocabulary: FoldVocabulary | None = None
     _latest: dict[int, Sample] = field(default_factory=dict, repr=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Dataset, (self.whole, self.folds, self.n_folds)
+        return Dataset, (self.whole, self.folds, self.n_folds, self.vocabulary)
 
     def without(self, fold: int) -> Sample:
         if fold == self.n_folds:
@@ -98,5 +100,7 @@ class Dataset:
             self._latest[fold] = sample
         return sample
 
-    def held_out(self, fold: int) -> Matrix:
-        return self.whole.features[np.flatnonzero(self.folds == fold)]
+    def held_out(self, fold: int, rows: Ints | None = None) -> Matrix:
+        """Return the fold's documents, or `rows` of them, as the fit without it reads them."""
+        own = self.whole.features[np.flatnonzero(self.folds == fold) if rows is None else rows]
+        return self.vocabulary.as_new(own, fold) if self.vocabulary else own

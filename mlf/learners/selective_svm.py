@@ -62,6 +62,14 @@ class SelectiveSvm(Learner):
     ) -> tuple[Scorer, Floats]:
         problem, options = self._problem(data, labels, list(range(data.n_folds)), seed)
         options["least_effect"] *= _HARDER_PRUNING
+        if vocabulary := data.vocabulary:
+            options["as_new"] = data.whole.remember(
+                "as new",
+                lambda: (
+                    np.packbits(vocabulary.known, axis=0, bitorder="little")[0],
+                    vocabulary.stretches(data.whole.sparse, data.folds),
+                ),
+            )
         fits = fit_pair_svms(*problem, negatives, pairs, **options)
         return LabelWeights.of(fits.weights, fits.biases, fits.details), fits.scores
 

@@ -28,7 +28,8 @@ void sum_columns(Matrix x, Span<const uint8_t> folds, int n_folds, Span<const bo
                  Span<float> sums);
 SvmFits fit_fold_svms(const SvmProblem& problem);
 SvmFits fit_pair_svms(const SvmProblem& problem, Csr<uint8_t> negatives, Pattern pairs,
-                      int most_rows, Span<float> scores);
+                      Span<const uint8_t> known, Span<const float> stretches, int most_rows,
+                      Span<float> scores);
 std::tuple<std::vector<int32_t>, std::vector<int32_t>, std::vector<float>> build_index(
     Matrix x, Pattern positives, int most_postings);
 void search_index(Matrix x, Matrix index, int query_length, Span<const int32_t> fillers,

@@ -11,10 +11,13 @@ constexpr float NO_POSITIVE = -1;  // the score in a lane that has nothing to le
 class Solver : Descent {
 public:
     Solver(const SvmProblem& problem, const Csr<uint8_t>& negatives, const Pattern& pairs,
-           int most_rows, Span<float> scores)
+           Span<const uint8_t> known, Span<const float> stretches, int most_rows,
+           Span<float> scores)
         : Descent(problem),
           negatives(negatives),
           pairs(pairs),
+          known(known),
+          stretches(stretches),
           most_rows(most_rows),
           scores(scores) {}
 
@@ -41,6 +44,8 @@ public:
 private:
     const Csr<uint8_t>& negatives;
     const Pattern& pairs;
+    const Span<const uint8_t> known;
+    const Span<const float> stretches;
     const float most_rows;
     const Span<float> scores;
 
@@ -71,8 +76,12 @@ private:
     }
 
     // Score each pair in the lane that held its document out, or by the whole fit if none did.
-    MLF_INLINE void score_pairs(const Label& label, int k) {
+    MLF_INLINE void score_pairs(Label& label, int k) {
         const Lanes bias = label.bias();
+        for (size_t j = 0; known.size && j < label.columns.size(); j++) {
+            Lanes& weight = label.features[j + 1].weight;
+            weight = weight * lanes_of(known[label.columns[j]] | 1 << whole);
+        }
         note_places(label);
         for (int32_t e = pairs.starts[k], end = pairs.starts[k + 1]; e < end; e++) {
             stop_if_cancelled();
@@ -82,7 +91,8 @@ private:
             const int lane = std::min<int>(problem.folds[document], whole);
             scores[e] = NO_POSITIVE;
             if (label.n_positives[lane] == 0) continue;
-            scores[e] = (product(label, select(document)) + bias)[lane];
+            const float stretch = known.size ? stretches[document] : 1;
+            scores[e] = (product(label, select(document)) * stretch + bias)[lane];
         }
         forget_places(label);
     }
@@ -91,6 +101,7 @@ private:
 }  // namespace
 
 SvmFits fit_pair_svms(const SvmProblem& problem, Csr<uint8_t> negatives, Pattern pairs,
-                      int most_rows, Span<float> scores) {
-    return run_vectorised(Solver(problem, negatives, pairs, most_rows, scores));
+                      Span<const uint8_t> known, Span<const float> stretches, int most_rows,
+                      Span<float> scores) {
+    return run_vectorised(Solver(problem, negatives, pairs, known, stretches, most_rows, scores));
 }

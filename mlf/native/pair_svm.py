@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mlf.arrays import Bools, Floats, Ints, Sparse
 from mlf.native import _kernels
@@ -38,6 +39,7 @@ def fit_pair_svms(
     seed: int,
     exceptions: Sparse | None = None,
     open_rows: Bools | None = None,
+    as_new: tuple[NDArray[np.uint8], Floats] | None = None,
     most_rows: int = MOST_ROWS,
 ) -> PairFits:
     """Fit B labels against given negatives, and score `pairs` without their documents' folds.
@@ -46,7 +48,12 @@ def fit_pair_svms(
     `negatives` makes it a negative without fold f, and bit `n_folds` in the whole fit. It must be
     known; one that is positive or held out is ignored. A lane with no positive scores −1, and one
     with over `most_rows` positives or negatives sees a sample of them.
+
+    With `as_new` = (known (D,), stretches (M,)), a document of fold f is scored by those of its
+    features whose `known` has bit f, times its stretch.
     """
+    known, stretches = as_new or (np.zeros(0, np.uint8), np.zeros(0, np.float32))
+    require_shapes(as_new=((len(stretches), len(known)), features.shape if as_new else (0, 0)))
     require_shapes(
         negatives=(negatives.shape, positives.shape), pairs=(pairs.shape, positives.shape)
     )
@@ -56,7 +63,7 @@ def fit_pair_svms(
     )
     scores = np.empty(pairs.nnz, np.float32)
     fits = _kernels.fit_pair_svms(
-        problem, csr(negatives, np.uint8), csr(pairs, bool), most_rows, scores
+        problem, csr(negatives, np.uint8), csr(pairs, bool), known, stretches, most_rows, scores
     )
     weights, biases, details = unpacked(fits, features.shape[1])
     return PairFits(weights, biases, scores, details)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_matrix
 
+from mlf.data.fold_vocabulary import FoldVocabulary
 from mlf.native.fold_svm import column_sums
 from mlf.native.pair_svm import fit_pair_svms
 from tests.native.objective import reference
@@ -44,6 +45,22 @@ def test_each_lane_learns_from_its_own_negatives(prior, unknown_share):
         if lane == N_FOLDS:
             found = np.append(fits.weights[label].toarray(), fits.biases[label])
             np.testing.assert_allclose(found, expected, atol=0.005)
+
+
+def test_held_out_documents_can_be_scored_as_new_ones():
+    features, truth = linear_problem(n_documents=180)
+    x, folds, masks = features.toarray(), np.arange(180) % N_FOLDS, np.full(truth.shape, EVERY_LANE)
+    vocabulary = FoldVocabulary(np.random.default_rng(0).random((N_FOLDS, x.shape[1])) < 0.6)
+    known = np.packbits(vocabulary.known, axis=0, bitorder="little")[0]
+    fits, scores = fit(
+        features, truth, masks, as_new=(known, vocabulary.stretches(features, folds))
+    )
+    assert (fits.weights != fit(features, truth, masks)[0].weights).nnz == 0
+    for fold, label in np.ndindex(N_FOLDS, 4):
+        own, rest = folds == fold, folds != fold
+        fitted = reference(x[rest], truth[rest, label], "correlation", 0.5)
+        expected = vocabulary.as_new(features[own], fold) @ fitted[:-1] + fitted[-1]
+        np.testing.assert_allclose(scores[own, label], expected, atol=0.01)
 
 
 def test_a_lane_without_positives_scores_minus_one():
