@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, TextIO, get_args
 
 import click
 
@@ -21,7 +21,7 @@ from mlf.cli.documents import (
     with_outside_scores,
 )
 from mlf.data import Document
-from mlf.errors import DataError
+from mlf.errors import ConfigError, DataError
 from mlf.model.labelling import check_options, label
 from mlf.model.model import Model
 from mlf.model.promise import Promise
@@ -30,6 +30,9 @@ from mlf.report.records import Records
 from mlf.report.rows import Rows
 from mlf.runs import read_run
 
+if TYPE_CHECKING:
+    from mlf.report.marc import MarcWriter
+
 log = logging.getLogger(__name__)
 
 _FIRST_BATCH = 16
@@ -37,6 +40,7 @@ _BATCH_GROWTH = 16
 _LARGEST_BATCH = 4000
 _MOST_CHARACTERS = 4_000_000
 _CHARACTERS_PER_FEATURE = 8
+_MARC_ENDINGS = {"mrc": "marc", "xml": "marcxml"}
 
 decision_flags = flags.together(
     click.option(
@@ -68,8 +72,13 @@ precision_flags = flags.together(
 @click.argument("files", nargs=-1, metavar="[FILE... | -]", type=click.Path(readable=False))
 @click.option(
     "--format",
-    type=click.Choice(("jsonl", "json", "csv", "tsv"), case_sensitive=False),
+    type=click.Choice(("jsonl", "json", "csv", "tsv", "marc", "marcxml"), case_sensitive=False),
     help="How to write the records; json is jsonl.  [default: by --out's ending, or jsonl]",
+)
+@click.option(
+    "--marc-source",
+    metavar="CODE",
+    help="The vocabulary's code, such as lcsh, for $2 of the subjects that are added to MARC.",
 )
 @click.option(
     "--top-k",
@@ -93,6 +102,7 @@ def predict(
     run: Path,
     files: tuple[str, ...],
     format: str | None,
+    marc_source: str | None,
     top_k: int | None,
     target: Target | None,
     threshold: float | None,
@@ -106,8 +116,9 @@ def predict(
 ) -> None:
     """Label documents with RUN's model: one record for each, in order, as they arrive.
 
-    FILE is any format that train reads, plain lines, or a folder of text files. Without FILE, or
-    with -, the documents come from standard input.
+    FILE is any format that train reads, plain lines, or a folder of text or PDF files. Without
+    FILE, or with -, the documents come from standard input. MARC can be written back, with the
+    suggested subjects added.
     """
     sources, kept = sources_of(files), tuple(dict.fromkeys(keep_column))
     destination = Destination(out, kept)
@@ -116,23 +127,31 @@ def predict(
     if precision:
         model, promise = _with_promise(run, target, precision, each_label)
     options = replace(model.read_options, **flags.given(read_flags))
-    format = format or (out.suffix[1:].lower() if out else "jsonl")
+    ending = out.suffix[1:].lower() if out else "jsonl"
+    format = format or _MARC_ENDINGS.get(ending, ending)
+    is_marc = format in _MARC_ENDINGS.values()
+    if is_marc and kept:
+        raise ConfigError(f"{format} keeps each record whole; leave --keep-column out")
+    if marc_source and not is_marc:
+        raise ConfigError("--marc-source goes with --format marc or marcxml")
 
     with destination.open() as file:
-        records = Records(kept, model.names, has_review=bool(promise))
-        writer = Rows(format, records.columns, on_terminal=file.isatty())
-        header = writer.header()
+        writer: _RowWriter | MarcWriter
+        if is_marc:
+            from mlf.report import marc
+
+            writer = marc.MarcWriter(file.buffer, model, marc_source, as_xml=format == "marcxml")
+            options = replace(options, input_format="marc")
+        else:
+            writer = _RowWriter(file, format, kept, model, has_review=bool(promise))
 
         def answer(documents: Sequence[Document]) -> None:
-            nonlocal header
-            found = label(model, documents, target, top_k, threshold, promise)
-            file.write(header + writer.lines(records.rows(found, (d.kept for d in documents))))
+            writer.write(documents, label(model, documents, target, top_k, threshold, promise))
             file.flush()
-            header = ""
 
         batch = _Batch(answer)
         stream = read_documents(
-            sources, options, keep=kept, on_idle=batch.send, skip=destination.passes_over
+            sources, options, keep=writer.keep, on_idle=batch.send, skip=destination.passes_over
         )
         try:
             for document in with_outside_scores(stream, model, scores, score_labels):
@@ -141,8 +160,8 @@ def predict(
             batch.send()  # Every document before the bad one gets its record.
             raise
         batch.send()
-        if out:  # A reader of the file expects its columns, even with no rows.
-            file.write(header)
+        if out or is_marc:
+            writer.finish()
 
 
 def _with_promise(
@@ -157,6 +176,25 @@ def _with_promise(
     if warning := shortfall(promise, len(run.model.trained_labels)):
         log.warning("%s", warning)
     return run.model, promise
+
+
+class _RowWriter:
+    def __init__(
+        self, file: TextIO, format: str, keep: Sequence[str], model: Model, *, has_review: bool
+    ) -> None:
+        self.keep, self._file = keep, file
+        self._records = Records(keep, model.names, has_review=has_review)
+        self._rows = Rows(format, self._records.columns, on_terminal=file.isatty())
+        self._header = self._rows.header()
+
+    def write(self, documents: Sequence[Document], found: Sequence[Sequence[Any]]) -> None:
+        rows = self._records.rows(found, (document.kept for document in documents))
+        self._file.write(self._header + self._rows.lines(rows))
+        self._header = ""
+
+    def finish(self) -> None:
+        """A reader of the file expects its columns, even with no rows."""
+        self._file.write(self._header)
 
 
 class _Batch:

@@ -11,6 +11,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+import click
+
 from mlf.report.escape import escape_terminal
 
 if TYPE_CHECKING:
@@ -62,6 +64,9 @@ class _Handler(logging.Handler):
         self._warned: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
+        if vars(record).pop("stands_last", False) and (call := click.get_current_context(True)):
+            call.call_on_close(lambda: self.emit(record))
+            return
         try:
             line = escape_terminal(" ".join(record.getMessage().strip().split("\n")))
             if line in self._warned:  # A study would repeat a warning for each fit.

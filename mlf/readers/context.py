@@ -46,6 +46,8 @@ class ReadContext:
         self.f_terms: dict[str, list[str]] | None = None
         # For a table of something else than documents, what tells a folded name of its header.
         self.is_heading: Callable[[str], object] | None = None
+        # Doccano's documents so far, by a hash of their id and text.
+        self.doccano_documents: dict[int, Document] = {}
         self._warned: set[str] = set()
 
     def understood(self, layout: Layout) -> None:

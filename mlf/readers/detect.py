@@ -4,12 +4,15 @@ import codecs
 import re
 from contextlib import suppress
 
-from mlf.errors import DataError
+from mlf.readers import foreign
 from mlf.readers.context import ReadContext
 from mlf.readers.exports import batch
 from mlf.readers.files.streams import File
+from mlf.readers.formats.plain import is_pdf
 
 PARQUET_MAGIC = b"PAR1\x15"
+# Its length, seven codes, the start of its data, seven more, and a directory.
+_MARC_LEADER = re.compile(rb"\s*\d{5}[ -~]{7}\d{5}[ -~]{7}(?:[ -~]{3}\d{9})++\x1e")
 _NUMBER = r"[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d+)?"
 _PAIRS = rf"\d+:{_NUMBER}(?:[ \t]+\d+:{_NUMBER})*+"
 # Tried in order, at the start of the content.
@@ -19,7 +22,9 @@ _SIGNATURES = {
     "reuters-sgml": r"(?:<!DOCTYPE lewis[^>]*>\s*)?<REUTERS\s",
     "wipo": r"(?=<)(?is:.{0,4000}?<record\s.*<ipcs\b)",
     "jpat": r"(?=<|PATENT-)(?s:.{0,4000}?<SDO\s+(?:BIJ|ABJ|CLJ|DEJ)\b)",
-    "fasttext": r"__label__",
+    "marc": r"(?=<)(?s:.*?<(?:\w+:)?(?:leader>|(?:control|data)field\s[^<>]*\btag=))",
+    "ris": r"(?:.*\n){0,10}?TY  - ",
+    "fasttext": r"""__label__|"__label__(?:[^"]++|"")*+"[,;]*(?:\r?\n|\Z)""",
     "libsvm": (
         r"(?:#.*\s+)*+(?:\d+ \d+ \d+\s+)?"  # comments, and a line of counts
         r"(?:[\d,]+[ \t]*\r?\n\s*)*+"  # rows without features
@@ -30,42 +35,46 @@ _SIGNATURES = {
 _SUFFIXES = {
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
     **dict.fromkeys((".svm", ".libsvm", ".svmlight"), "libsvm"),
+    **dict.fromkeys((".mrc", ".marc", ".marcxml"), "marc"),
     ".arff": "arff",
+    ".ris": "ris",
 }
-_FOREIGN = {
-    b"\xd0\xcf\x11\xe0": "an old or protected Excel file; save it as xlsx or CSV",
-    b"%PDF-": "a PDF file; take its text out first",
-    b"\x28\xb5\x2f\xfd": "compressed with zstd; unpack it, or use gzip, bzip2 or xz",
-    b"7z\xbc\xaf": "a 7z archive; unpack it, or use zip or tar",
-}
+_TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
+# In a folder, such a file is one document.
+_DOCUMENT_MARKUP = ("HTML", "LaTeX", "an e-mail")
 
 
 def detect_format(file: File, context: ReadContext, *, in_folder: bool) -> str:
-    for magic, what in _FOREIGN.items():
-        if file.head.startswith(magic):
-            raise DataError(f"{file.name}: is {what}")
+    foreign.refuse_known_binary(file)
     options = context.options
     if batch.is_start(file.head):  # mlf wrote it, so the other files' flags do not describe it.
         with suppress(UnicodeError):
             codecs.getincrementaldecoder("utf-8")().decode(file.head)
             file.encoding = None
         return "jsonl" if file.head.startswith(b"{") else "csv"
+    if is_pdf(file) and options.input_format != "marc":
+        return "pdf"
     if options.input_format != "auto":
         return options.input_format
     if file.head.startswith(PARQUET_MAGIC):
         return "parquet"
-    preview = file.preview()
-    if "\0" in preview[:4] or preview.count("\0") > len(preview) // 8:
-        raise DataError(f"{file.name}: is not text, or needs --encoding, such as utf-16")
-    start = preview.lstrip()
+    if _MARC_LEADER.match(file.head):
+        return "marc"
+    foreign.refuse_binary(file)
+    start = file.preview().lstrip()
     for format, signature in _SIGNATURES.items():
         if re.match(signature, start):
             return format
     if file.suffix in _SUFFIXES:
         return _SUFFIXES[file.suffix]
+    markup = foreign.markup_in(file)
+    if in_folder and (markup in _DOCUMENT_MARKUP or (markup == "XML" and options.strip_markup)):
+        return "text"
+    if markup:
+        raise foreign.unread(file, markup)
 
     # A folder of letters or articles has many a first line like "Subject, Text".
-    if in_folder and context.streaming and file.suffix not in (".csv", ".tsv", ".tab"):
+    if in_folder and context.streaming and file.suffix not in _TABLE_SUFFIXES:
         return "text"
 
     from mlf.readers.formats import annif_tsv
@@ -76,6 +85,6 @@ def detect_format(file: File, context: ReadContext, *, in_folder: bool) -> str:
         return "annif"
     if table := detect_table(file, context):
         return table
-    if re.search(r"(?<!\S)__label__\S", start):
+    if re.search(r'(?<![^\s"])__label__\S', start):
         return "fasttext"
     return "text" if in_folder else "lines"

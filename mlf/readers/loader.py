@@ -4,6 +4,7 @@ import gc
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib import import_module
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,8 @@ _READERS = {
     "libmultilabel": "libmultilabel:read",
     "libsvm": "libsvm:read",
     "arff": "arff:read",
+    "ris": "ris:read",
+    "marc": "marc:read",
     "reuters": "reuters:read_nltk",
     "reuters-sgml": "reuters:read_sgml",
     "reuters-counts": "reuters_counts:read",
@@ -39,6 +42,7 @@ _READERS = {
     "jpat": "jpat:read",
     "lines": "plain:read_lines",
     "text": "plain:read_text",
+    "pdf": "plain:read_text",
 }
 
 
@@ -116,7 +120,10 @@ def _documents(
         for found in find_files(source, context):
             found.file.on_idle, context.layout = on_idle, None
             before, side, is_unlabelled, origin = position, found.side, context.needs_labels, ""
-            for document in _read(found, context):
+            documents = _read(found, context)
+            if found.file.suffix == ".json" and (len(sources) > 1 or found.file.name != source):
+                documents = _named_if_alone(documents, found.file.member)
+            for document in documents:
                 position += 1
                 if document.id == "":
                     document.id, document.numbered = position, True
@@ -147,6 +154,14 @@ def _read(found: Found, context: ReadContext) -> Iterator[Document]:
         return found.documents
     module, function = _READERS[found.format].split(":")
     return getattr(import_module(f"mlf.readers.formats.{module}"), function)(found.file, context)
+
+
+def _named_if_alone(documents: Iterator[Document], name: str) -> Iterator[Document]:
+    """Among several files, one that holds a single document gives it its id, as a text's does."""
+    first = list(islice(documents, 2))
+    if len(first) == 1 and first[0].id == "":
+        first[0].id = name
+    return chain(first, documents)
 
 
 def _nothing_known(origin: str, layout: Layout | None) -> DataError:

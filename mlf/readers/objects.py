@@ -59,6 +59,16 @@ def read_objects(
     return documents
 
 
+def read_listing(
+    name: str, records: Records, context: ReadContext, format: str
+) -> Iterator[Document]:
+    """Read a bibliography, where a record without subjects is as a blank cell is."""
+    for document in read_objects(name, records, context, format):
+        if document.labels == ():
+            document.labels = context.blank()
+        yield document
+
+
 def _labelled(
     name: str,
     records: Records,

@@ -22,6 +22,8 @@ Format: TypeAlias = Literal[
     "libmultilabel",
     "libsvm",
     "arff",
+    "ris",
+    "marc",
     "reuters",
     "reuters-sgml",
     "wipo",

@@ -29,6 +29,7 @@ def settle(documents: Sequence[Document], context: ReadContext) -> None:
             "the labels of %d of %d documents are blank, which is read as having none; give "
             "--blank-labels unknown if nobody has tagged them, or --blank-labels none if it is so",
             *(context.blanks, len(documents)),
+            extra={"stands_last": True},  # It qualifies the scores, and progress would bury it.
         )
     if {document.rejected for document in documents if document.labels is not None} == {()}:
         logger.warning(

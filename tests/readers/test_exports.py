@@ -5,8 +5,8 @@ import json
 import pytest
 
 from mlf.errors import ConfigError
-from mlf.readers import ReadOptions, read_splits
-from tests.readers.writers import delimited, json_lines, known, records
+from mlf.readers import ReadOptions, read_documents, read_splits
+from tests.readers.writers import delimited, json_lines, known, records, zipped
 
 OIL, GAS = "http://x.org/oil", "http://x.org/gas"
 SUBJECTS = [{"uri": OIL, "label": "Oil"}, {"uri": GAS}]
@@ -169,3 +169,40 @@ def test_tasks_that_nobody_has_seen_can_be_labelled(stream):
 )
 def test_doccano(read, content):
     assert records(read("a", content)) == [("1", "One", ("C#", "java")), ("2", "Two", ("C#",))]
+
+
+def member_file(format, labels):
+    rows = [
+        {"id": n, "text": f"text {n}", "label": own, "Comments": []} for n, own in enumerate(labels)
+    ]
+    if format == "jsonl":
+        return "".join(json.dumps(row) + "\n" for row in rows)
+    lines = (f"{row['id']},{row['text']},{'#'.join(row['label'])},[]\n" for row in rows)
+    return "id,text,label,Comments\n" + "".join(lines)
+
+
+@pytest.mark.parametrize("format", ["jsonl", "csv"])
+@pytest.mark.parametrize("options", [{}, {"label_column": ("label",)}])
+def test_doccanos_members_share_their_documents(read, stream, caplog, format, options):
+    members = {"admin": [[], [], []], "ann": [["a", "b"], [], ["a"]], "bo": [[], ["b"], ["a"]]}
+    files = {f"{name}.{format}": member_file(format, own) for name, own in members.items()}
+    assert [d.labels for d in read("a.zip", zipped(files), **options)] == [
+        ("a", "b"),
+        ("b",),
+        ("a",),
+    ]
+    assert len(stream("a.zip", zipped(files))) == 3
+    assert not caplog.text
+    files[f"cy.{format}"] = member_file(format, [[], ["c"], []])
+    assert read("a.zip", zipped(files), **options)[1].labels == ("b", "c")
+    assert "members labelled a document differently" in caplog.text
+
+
+def test_a_json_file_of_one_document_is_its_id(save, tmp_path):
+    paths = [
+        save("in/a.json", '{\n"text": "one",\n"subjects": [{"uri": "http://x.org/1"}]\n}'),
+        save("in/b.json", '{"document_id": "own", "text": "two", "subjects": []}'),
+        save("in/c.json", '[{"text": "3", "subjects": []}, {"text": "4", "subjects": []}]'),
+    ]
+    for sources in paths, [str(tmp_path / "in")]:
+        assert [d.id for d in read_documents(sources, ReadOptions())] == ["a.json", "own", 3, 4]

@@ -1,5 +1,8 @@
 """fastText, LibMultiLabel, LIBSVM and plain lines."""
 
+import csv
+import io
+
 import pytest
 
 from mlf.errors import DataError
@@ -78,3 +81,13 @@ def test_plain_lines_cannot_be_trained_on(read):
 def test_fasttext_labels_end_at_ascii_space_or_at_the_next_label(read):
     content = "__label__東京\u3000都 One\n__label__a,__label__b Two\n"
     assert records(read("a", content)) == [(1, "One", ("東京\u3000都",)), (2, "Two", ("a", "b"))]
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.csv"])
+@pytest.mark.parametrize("first", [0, 1])
+def test_fasttext_saved_as_csv(read, name, first):
+    rows = [(("a", "b"), "one, two"), (("a",), "plain"), (("b",), 'a "long"\ntext'), (("c",), '5"')]
+    csv.writer(content := io.StringIO()).writerows(
+        ["".join(f"__label__{label} " for label in labels) + text] for labels, text in rows[first:]
+    )
+    assert [(d.labels, d.text) for d in read(name, content.getvalue())] == rows[first:]

@@ -4,9 +4,10 @@ import sys
 import pytest
 
 from mlf.errors import DataError, MissingExtraError
+from mlf.readers import ReadOptions, read_documents
 from tests.readers.writers import RECORDS, known, parquet, records
 
-pytest.importorskip("pyarrow")
+pa, pq = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
 
 COLUMNS = dict(zip(("id", "text", "labels"), map(list, zip(*RECORDS, strict=True)), strict=True))
 CLASSES = {"_type": "ClassLabel", "names": ["oil", "Smith, J.", "tin"]}
@@ -59,3 +60,31 @@ def test_the_extra_is_named(read, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     with pytest.raises(MissingExtraError, match=r"\[parquet\]"):
         read("a", content)
+
+
+TEXT = "word " * 2000
+
+
+@pytest.mark.parametrize(
+    ("value", "how"),
+    [
+        (TEXT, {}),
+        ([TEXT[:100]] * 100, {}),
+        ({"body": TEXT}, {}),
+        (TEXT, {"use_dictionary": False, "column_encoding": {"text": "DELTA_BYTE_ARRAY"}}),
+    ],
+    ids=["text", "list", "struct", "prefixes"],
+)
+def test_repeats_count_in_full_before_any_row_is_read(tmp_path, value, how):
+    pq.write_table(pa.table({"text": [value] * 200}), path := tmp_path / "a", **how)
+    assert path.stat().st_size < 5000
+    column = ("text.body",) if isinstance(value, dict) else ()
+
+    def first(**limit):
+        return next(read_documents([str(path)], ReadOptions(text_column=column, **limit)))
+
+    assert first(max_unpacked_mb=2.5).text.startswith("word word")
+    with pytest.raises(DataError, match="--max-unpacked-mb"):
+        first(max_unpacked_mb=1.5)
+    with pytest.raises(DataError, match="--max-document-mb"):
+        first(max_document_mb=0.005)

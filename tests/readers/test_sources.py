@@ -7,7 +7,9 @@ import lzma
 import os
 import subprocess
 import sys
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 
 import pytest
 
@@ -149,10 +151,13 @@ def test_limits_refuse_and_can_be_moved(read, content, limit):
 
 
 @pytest.mark.parametrize("pack", [gzip.compress, lzma.compress])
-def test_empty_lines_past_the_limit_are_refused_before_any_is_read(save, pack):
-    path = save("a", pack(b"\n" * 3_000_000))
+@pytest.mark.parametrize("line", [b"\n", b"a text\n"])
+def test_repeats_past_the_limit_are_refused_before_most_are_read(save, pack, line):
+    documents = read_documents(
+        [save("a", pack(line * (9_000_000 // len(line))))], ReadOptions(max_unpacked_mb=8)
+    )
     with pytest.raises(DataError, match="--max-unpacked-mb"):
-        next(read_documents([path], ReadOptions(max_unpacked_mb=2)))
+        deque(islice(documents, 4_000_000 // len(line)), 0)
 
 
 def test_nothing_is_lost_after_a_long_run_of_empty_lines(read):

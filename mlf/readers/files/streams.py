@@ -10,8 +10,10 @@ import time
 import zlib
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice
 from pathlib import PurePosixPath
 from typing import Any, Protocol
 
@@ -20,8 +22,10 @@ from mlf.readers.options import ReadOptions
 
 MB = 1_000_000
 _CHUNK = 1 << 16
-_IN_EMPTY_ROWS = b" \t\r\n,;\0"
-_LONG_RUN = 1000
+# Ordinary text packs three to ten times.
+_SUSPECT_RATIO = 30
+_TIMES_AHEAD = 3
+_MOST_BYTES_AHEAD = 100 * MB
 _PIPE_PATIENCE_SECONDS = 0.05
 _GATHERING_SECONDS = 0.01
 _DECOMPRESSORS: dict[tuple[bytes, ...], Callable[[Any], Any]] = {
@@ -89,14 +93,21 @@ class File:
         self.on_idle: Callable[[], None] | None = None
         self._gathering_until = 0.0
         self._line_bytes = 0
+        # What was unpacked ahead of the reader, packed again, and when the reader last asked.
         self._ahead: deque[bytes] = deque()
+        self._bytes_ahead = 0
+        self._read_at = time.thread_time()
+        self._source: _Replay | None = None
+        self._unpacked = 0
         self._stream = stream
         self.head = self._read_head()
         for _ in range(budget.options.max_nesting):
             unpack = [use for magic, use in _DECOMPRESSORS.items() if self.head.startswith(magic)]
             if not unpack:
                 return
-            self._stream = unpack[0](_Replay(self.head, self._stream.read1))
+            packed_bytes = _Replay(self.head, self._stream.read1)
+            self._source = self._source or packed_bytes
+            self._stream = unpack[0](packed_bytes)
             self.packed = True
             self.live = False
             self.head = self._read_head()
@@ -116,38 +127,46 @@ class File:
 
     def lines(self) -> Iterator[str]:
         """Yield the lines, each with its line break as a newline."""
-        encoding = codecs.lookup(self.encoding or "utf-8").name
-        stream = io.BufferedReader(_Replay(self._measured(self.head), self._read_lines), _CHUNK)
-        try:
-            yield from io.TextIOWrapper(stream, "utf-8-sig" if encoding == "utf-8" else encoding)
-        except UnicodeError:
-            raise DataError(
-                f"{self.name}: is not {encoding.upper()} text; name its encoding with --encoding, "
-                "such as cp1252, utf-16 or shift_jis"
-            ) from None
+        with self._decoded() as text:
+            yield from text
 
     def text(self) -> str:
         """Return the whole of a file that holds one document."""
-        limit = self.budget.options.max_document_mb * MB
-        text = io.StringIO()
-        for line in self.lines():
-            text.write(line)
-            if text.tell() > limit:
-                raise too_large(self.name, self.budget.options)
-        return text.getvalue()
+        limit = int(self.budget.options.max_document_mb * MB)
+        with self._decoded() as stream:
+            parts = iter(partial(stream.read, _CHUNK), "")
+            text = "".join(islice(parts, limit // _CHUNK + 1))
+        if len(text) > limit:
+            raise too_large(self.name, self.budget.options)
+        return text
+
+    def chunks(self) -> Iterator[bytes]:
+        yield self.head
+        while chunk := self._read(_CHUNK):
+            yield chunk
 
     def in_memory(self) -> io.BytesIO:
         """Return the bytes for a reader that has to seek."""
         content = io.BytesIO()
-        content.write(self.head)
-        while chunk := self._read(_CHUNK):
-            content.write(chunk)
+        content.writelines(self.chunks())
         content.seek(0)
         return content
 
     def for_seeking(self) -> Any:
         """Return the file itself if it lies unpacked on disk, and otherwise its bytes."""
         return self._stream if not self.packed and self._stream.seekable() else self.in_memory()
+
+    @contextmanager
+    def _decoded(self) -> Iterator[io.TextIOWrapper]:
+        encoding = codecs.lookup(self.encoding or "utf-8").name
+        stream = io.BufferedReader(_Replay(self._measured(self.head), self._read_lines), _CHUNK)
+        try:
+            yield io.TextIOWrapper(stream, "utf-8-sig" if encoding == "utf-8" else encoding)
+        except UnicodeError:
+            raise DataError(
+                f"{self.name}: is not {encoding.upper()} text; name its encoding with --encoding, "
+                "such as cp1252, utf-16 or shift_jis"
+            ) from None
 
     def _read_head(self) -> bytes:
         head = b""
@@ -166,13 +185,22 @@ class File:
             return False
 
     def _read(self, size: int) -> bytes:
+        """Unpack a suspect file ahead of its reader, which would take minutes to reach the limit.
+
+        The time spent so is in proportion to the reader's own, since it may meet another limit.
+        """
+        if self._source and self._unpacked > _SUSPECT_RATIO * self._source.taken:
+            now = time.thread_time()
+            until = now + _TIMES_AHEAD * (now - self._read_at)
+            while time.thread_time() < until and self._bytes_ahead < _MOST_BYTES_AHEAD:
+                if not (more := self._read_counted(_CHUNK)):
+                    break
+                self._ahead.append(zlib.compress(more, 1))
+                self._bytes_ahead += len(self._ahead[-1])
         if self._ahead:
-            return zlib.decompress(self._ahead.popleft())
-        chunk = more = self._read_counted(size)
-        # Unpack a run of empty lines ahead of the reader, which would take minutes over it.
-        while self.packed and len(more) > _LONG_RUN and not more.translate(None, _IN_EMPTY_ROWS):
-            more = self._read_counted(size)
-            self._ahead.append(zlib.compress(more, 1))
+            self._bytes_ahead -= len(self._ahead[0])
+        chunk = zlib.decompress(self._ahead.popleft()) if self._ahead else self._read_counted(size)
+        self._read_at = time.thread_time() if self._source else 0
         return chunk
 
     def _read_counted(self, size: int) -> bytes:
@@ -183,6 +211,7 @@ class File:
         except damage() as error:
             raise unreadable(self.name, error) from None
         if self.packed:
+            self._unpacked += len(chunk)
             self.budget.spent += len(chunk)
             self.budget.check(self.name)
         return chunk
@@ -214,6 +243,7 @@ class _Replay(io.RawIOBase):
     def __init__(self, head: bytes, read: Callable[[int], bytes]) -> None:
         self._head = io.BytesIO(head)
         self._read = read
+        self.taken = 0
 
     def readable(self) -> bool:
         return True
@@ -223,6 +253,7 @@ class _Replay(io.RawIOBase):
             self._head = io.BytesIO(self._read(len(buffer)))  # It may give more than was asked.
             chunk = self._head.read(len(buffer))
         buffer[: len(chunk)] = chunk
+        self.taken += len(chunk)
         return len(chunk)
 
 

@@ -5,19 +5,49 @@ from collections.abc import Iterator
 
 from mlf.data.document import Document
 from mlf.readers.context import ReadContext
-from mlf.readers.files.streams import File
+from mlf.readers.files.streams import MB, File, too_large
 
 # fastText splits at ASCII white space alone.
 _LABEL = re.compile(r"(?<![^\s\0])__label__([^\s\0]*)[\s\0]*", re.ASCII)
 _JOINT = re.compile(r"[,;|]?__label__")
+_QUOTED = re.compile(r'"((?:[^"]++|"")*+)"[,;\s]*')
 
 
 def read(file: File, context: ReadContext) -> Iterator[Document]:
-    for number, line in enumerate(file.lines(), 1):
-        if line.strip():
-            parts = _LABEL.split(line.lstrip().lstrip("\ufeff"))
+    for number, line in _records(file, context):
+        if line:
+            parts = _LABEL.split(line)
             names = [name.rstrip(",") for word in parts[1::2] for name in _JOINT.split(word)]
             if "\xa0" in line and "\xa0" in "".join(names):
                 context.warn_once(f"{file.name}:{number}", "a no-break space does not end a label")
             labels = context.labels.shape(names) if names else context.blank()
             yield Document("", labels, "".join(parts[::2]).strip(), origin=f"{file.name}:{number}")
+
+
+def _records(file: File, context: ReadContext) -> Iterator[tuple[int, str]]:
+    """Doccano and pandas write it as CSV: a text with a comma or a line break is in quotes."""
+    start, lines, size = 0, list[str](), 0
+    for number, line in enumerate(file.lines(), 1):
+        line = line.lstrip().lstrip("\ufeff")
+        if lines and line.startswith(("__label__", '"__label__')):  # The quote never closed.
+            yield start, _unquoted("".join(lines))
+            lines = []
+        if lines:
+            lines.append(line)
+            if (size := size + len(line) + 1) > context.options.max_document_mb * MB:
+                raise too_large(f"{file.name}:{start}", context.options)
+            if line.count('"') % 2:
+                yield start, _unquoted("".join(lines))
+                lines = []
+        elif line.startswith('"__label__') and line.count('"') % 2:
+            start, lines, size = number, [line], len(line)
+        else:
+            yield number, _unquoted(line) if line.startswith('"') else line
+    if lines:
+        yield start, _unquoted("".join(lines))
+
+
+def _unquoted(record: str) -> str:
+    if quoted := _QUOTED.fullmatch(record):
+        return quoted[1].replace('""', '"')
+    return re.sub(r'^"(__label__[^\s"]*)"?', r"\1", record)

@@ -12,6 +12,7 @@ from mlf.readers.columns import LABEL_NAMES, Columns, folded
 from mlf.readers.context import ReadContext
 from mlf.readers.files.streams import MB, File, too_large, unreadable
 from mlf.readers.flags import as_flag
+from mlf.readers.formats.parquet_size import check_size
 from mlf.readers.tables.header import Row
 from mlf.readers.tables.table import read_rows, sample_size
 from mlf.readers.values import Typed
@@ -30,13 +31,13 @@ def read(file: File, context: ReadContext) -> Iterator[Document]:
         raise MissingExtraError(f"{file.name}, a Parquet file,", "parquet") from None
     damage = (pa.ArrowException, OSError, ValueError, OverflowError)
     try:
-        parquet = pq.ParquetFile(file.for_seeking())
-        schema, metadata = parquet.schema_arrow, parquet.metadata
-        groups = map(metadata.row_group, range(metadata.num_row_groups))
-        size = sum(group.total_byte_size for group in groups)
+        parquet = pq.ParquetFile(content := file.for_seeking())
+        schema = parquet.schema_arrow
+        check_size(file, content, parquet)
+    except DataError:
+        raise
     except damage as error:
         raise unreadable(file.name, error) from None
-    file.budget.check(file.name, size)
     labels = {*map(folded, context.options.label_column), *LABEL_NAMES[0], *LABEL_NAMES[1]}
     paths = [path for field in schema for path in _leaves(field, labels)]
     classes = [_class_names(schema.metadata or {}, path) for path in paths]

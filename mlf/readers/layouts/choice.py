@@ -82,7 +82,7 @@ def _is_plain_text(file: File, context: ReadContext) -> bool:
     if format == "csv" and file.suffix != ".csv":
         header = re.split(r"[,;|]", file.preview().lstrip().partition("\n")[0])
         return len(expected_names(context).intersection(map(folded, header))) < 2
-    return format in ("text", "lines")
+    return format in ("text", "lines", "pdf")
 
 
 def _note_the_rest(folder: Folder, members: list[str], used: Collection[str | None]) -> None:

@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from mlf.data.document import Document
 from mlf.readers.context import ReadContext
 from mlf.readers.files.folders import Folder
+from mlf.readers.formats.plain import whole_text
 from mlf.readers.joining import plain_spaces
 from mlf.readers.labels import pooled
 from mlf.readers.separators import PATH_SEPARATOR
@@ -39,7 +40,9 @@ def read(
     documents: dict[tuple[str, bytes], Document | None] = {}
     for member, (side, label) in places.items():
         with folder.open(member) as file:
-            document = Document(member, None, text := file.text(), origin=file.name)
+            if (text := whole_text(file)) is None:
+                continue
+        document = Document(member, None, text, origin=file.name)
         key = (
             side,
             hashlib.blake2b(

@@ -15,7 +15,18 @@ from mlf.readers.files.streams import plain_name
 _TEXTS = re.compile(r"(?<![a-z0-9])(raw[_.-]?)?(?:texts?|x|src|docs|documents|sentences)(?![a-z])")
 _LABELS = re.compile(r"(?<![a-z0-9])(raw[_.-]?)?(?:labels?|y|tgt|tags)(?![a-z])")
 _LINES_TO_JUDGE = 20_000
-_NOT_PLAIN = (".csv", ".tsv", ".tab", ".json", ".jsonl", ".xlsx", ".parquet", ".npz", ".npy")
+_NOT_PLAIN = (
+    ".csv",
+    ".tsv",
+    ".tab",
+    ".json",
+    ".jsonl",
+    ".xlsx",
+    ".parquet",
+    ".npz",
+    ".npy",
+    ".pdf",
+)
 
 
 def pair_up(members: Iterable[str]) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""Annif's folders: `x.txt` is a text, and `x.tsv` or `x.key` beside it lists its subjects."""
+"""Annif's folders: `x.txt` or `x.pdf` is a text, and `x.tsv` or `x.key` lists its subjects."""
 
 import re
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ from mlf.data.document import Document
 from mlf.readers.context import ReadContext
 from mlf.readers.files.folders import Folder
 from mlf.readers.files.streams import File
+from mlf.readers.formats.plain import whole_text
 
 _URI = re.compile(r"<([^<>]+)>|(\w+://\S+|urn:\S+)")
 _FILES_TO_JUDGE = 5
@@ -16,11 +17,12 @@ _FILES_TO_JUDGE = 5
 def find(folder: Folder, members: list[str]) -> dict[str, str | None]:
     """Map each text to its file of subjects; or return nothing, for another kind of folder."""
     by_folded = {member.casefold(): member for member in members}
-    pairs = {
-        member: by_folded.get(stem + ".tsv") or by_folded.get(stem + ".key")
-        for member in members
-        if (stem := member.casefold().removesuffix(".txt")) != member.casefold()
-    }
+    pairs = {}
+    for name, member in ((member.casefold(), member) for member in members):
+        stem, _, ending = name.rpartition(".")
+        # Beside a PDF, the text is what was taken out of it.
+        if ending == "txt" or (ending == "pdf" and f"{stem}.txt" not in by_folded):
+            pairs[member] = by_folded.get(f"{stem}.tsv") or by_folded.get(f"{stem}.key")
     sidecars = list(islice(filter(None, pairs.values()), _FILES_TO_JUDGE))
     for sidecar in sidecars:
         with folder.open(sidecar) as file:
@@ -40,7 +42,8 @@ def read(folder: Folder, pairs: dict[str, str | None], context: ReadContext) -> 
             subjects[member] = _subjects(file, context)
     for member, sidecar in pairs.items():
         with folder.open(member) as file:
-            yield Document(member, subjects.get(sidecar), file.text(), origin=file.name)
+            if (text := whole_text(file)) is not None:
+                yield Document(member, subjects.get(sidecar), text, origin=file.name)
 
 
 def _subjects(file: File, context: ReadContext) -> tuple[str, ...] | None:

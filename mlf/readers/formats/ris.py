@@ -1,0 +1,61 @@
+"""RIS, which reference managers export. A title and an abstract are the text, and KW the labels."""
+
+from collections.abc import Iterator
+
+from mlf.data.document import Document
+from mlf.errors import DataError, MissingExtraError
+from mlf.readers.context import ReadContext
+from mlf.readers.files.streams import MB, File, too_large
+from mlf.readers.objects import Records, read_listing
+
+_SYNONYMS = {"title": ("TI", "T1", "CT", "BT"), "abstract": ("AB", "N2")}
+
+
+def read(file: File, context: ReadContext) -> Iterator[Document]:
+    return read_listing(file.name, _records(file, context), context, "ris")
+
+
+def _records(file: File, context: ReadContext) -> Records:
+    """Every tag is a key too, for the options that name a column."""
+    try:
+        import rispy
+    except ImportError:
+        raise MissingExtraError(f"{file.name}, a RIS file,", "ris") from None
+    parser = rispy.RisParser(
+        mapping={tag: tag for tag in rispy.TAG_KEY_MAPPING},
+        list_tags=[*rispy.LIST_TYPE_TAGS, *_SYNONYMS["abstract"]],
+        skip_unknown_tags=True,
+    )
+    separator = context.options.label_separator or ";"  # Some databases write a single KW line.
+    for number, text in _references(file, context):
+        (record,) = parser.parse(text)
+        record["KW"] = [x.strip() for line in record.get("KW", ()) for x in line.split(separator)]
+        for name, tags in _SYNONYMS.items():
+            record[name] = next(filter(None, map(record.get, tags)), "")
+        yield number, record | {"labels": record["KW"]}
+
+
+def _references(file: File, context: ReadContext) -> Iterator[tuple[int, str]]:
+    """rispy would hold the whole file, and drop in silence a reference that is cut short."""
+    lines: list[str] = []
+    start = size = 0
+    for number, line in enumerate(file.lines(), 1):
+        line = line.lstrip("\ufeff")  # Files that were joined have one at each joint.
+        if line.startswith("TY  -"):
+            if lines:
+                break
+            start, size = number, 0
+        elif not lines:
+            if line.startswith("ER") and line[2:].strip() == "-":
+                raise DataError(f"{file.name}:{number}: ends a reference that has no 'TY  - ' line")
+            continue
+        lines.append(line)
+        if (size := size + len(line)) > context.options.max_document_mb * MB:
+            raise too_large(f"{file.name}:{start}", context.options)
+        if line.startswith("ER  -"):
+            yield start, "".join(lines)
+            lines = []
+    if lines:
+        raise DataError(f"{file.name}:{start}: this reference has no 'ER  - ' line at its end")
+    if not start and file.preview().strip():
+        raise DataError(f"{file.name}: is not RIS, as no line begins with 'TY  - '")
