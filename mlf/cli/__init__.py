@@ -10,6 +10,7 @@ import click
 from mlf import __version__
 from mlf.cli import outcome
 from mlf.cli.help import Command
+from mlf.cli.inputs import guarded
 from mlf.cli.table import COMMANDS, SECTIONS
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
@@ -26,7 +27,7 @@ class _Commands(click.Group):
             return None
         module, function = COMMANDS[cmd_name].source.split(":")
         plain = getattr(import_module(f"mlf.cli.{module}"), function)
-        return Command(plain, COMMANDS[cmd_name])
+        return Command(guarded(plain), COMMANDS[cmd_name])
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]

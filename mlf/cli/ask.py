@@ -12,10 +12,11 @@ import click
 
 from mlf import api
 from mlf.cli import flags, outcome
-from mlf.cli.documents import outside_flags, reading_flags, sources_of, with_outside_scores
+from mlf.cli.documents import outside_flags, reading_flags, sources_of
 from mlf.cli.output import print_line
 from mlf.data import Document
 from mlf.errors import ConfigError, MlfError
+from mlf.model.reading import with_outside_scores
 from mlf.readers import read_documents
 from mlf.tagging import suggest as choosing
 from mlf.teacher.answers import answered_in, open_answers

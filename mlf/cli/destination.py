@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
-from mlf.cli.inputs import identity, refuse_to_replace
+from mlf.cli.inputs import identity
 from mlf.errors import ConfigError, MlfError
 from mlf.report.records import holds_only_records
 from mlf.runs import atomic_file
@@ -31,7 +31,6 @@ class Destination:
             raise ConfigError(
                 "standard output is closed, so nothing was labelled; name a file with --out"
             )
-        refuse_to_replace(out)
         self._out, self._kept = out, kept
         self._file = identity(out or sys.stdout)
         self._log = identity(sys.stderr)

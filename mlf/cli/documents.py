@@ -1,16 +1,14 @@
 """The unlabelled documents that `predict`, `suggest`, `drift` and `explain` read."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
 
 from mlf.cli import flags
 from mlf.cli.inputs import refuse_to_replace
-from mlf.data import Document
 from mlf.errors import ConfigError
-from mlf.model.model import Model
 from mlf.options import Input
 from mlf.readers import ReadOptions
 
@@ -54,23 +52,3 @@ def sources_of(files: Sequence[str]) -> Sequence[str]:
     if not files:
         refuse_to_replace(click.get_current_context().params.get("out"), [Input("files", "-")])
     return sources
-
-
-def with_outside_scores(
-    documents: Iterable[Document], model: Model, scores: Sequence[str], label_list: str | None
-) -> Iterable[Document]:
-    """Ask at once for those that the model needs."""
-    needed = model.outside_names
-    if not needed and not scores:
-        return documents
-    from mlf.readers.scores import OutsideScores, parse_named_files
-
-    given = parse_named_files(scores, "--scores")
-    if lacking := [name for name in needed if name not in given]:
-        asked = " ".join(f"--scores {name}=FILE" for name in lacking)
-        raise ConfigError(f"this model combines other scores, and needs them here too: {asked}")
-    if idle := [name for name in given if name not in needed]:
-        raise ConfigError(f"--scores: this model was not trained with scores called {idle[0]}")
-    outside = OutsideScores(scores, label_list, model.read_options, model.label_space)
-    outside.require_some_of(model.label_space)
-    return outside.attached(documents)

@@ -9,10 +9,11 @@ from typing import Any
 import click
 
 from mlf.cli import flags
-from mlf.cli.documents import outside_flags, reading_flags, sources_of, with_outside_scores
+from mlf.cli.documents import outside_flags, reading_flags, sources_of
 from mlf.cli.output import print_result
 from mlf.errors import BelowBarError, ConfigError
 from mlf.evaluation.run import read_run_folder
+from mlf.model.reading import with_outside_scores
 from mlf.readers import read_documents
 from mlf.report.service import drift_as_json, drift_tables
 from mlf.runs import read_run

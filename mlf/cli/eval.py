@@ -15,7 +15,7 @@ import numpy as np
 from mlf.arrays import Target
 from mlf.cli import flags
 from mlf.cli.bars import check_bars, fail_under_flag
-from mlf.cli.documents import outside_flags, with_outside_scores
+from mlf.cli.documents import outside_flags
 from mlf.cli.predict import precision_flags
 from mlf.cli.scores import print_evaluation, scoring_flags
 from mlf.data import Corpus
@@ -31,6 +31,7 @@ from mlf.metrics import Metric, bootstrap_intervals, parse_metrics
 from mlf.metrics.further import MOST_RANKS
 from mlf.model.decisions import USUAL_WIDTH
 from mlf.model.labelling import check_options
+from mlf.model.reading import with_outside_scores
 from mlf.readers import ReadOptions, read_corpus
 from mlf.readers.options import TrainedOptions
 from mlf.readers.scores import read_scores

@@ -12,7 +12,7 @@ import click
 from mlf import api
 from mlf.arrays import Target
 from mlf.cli import flags
-from mlf.cli.documents import outside_flags, with_outside_scores
+from mlf.cli.documents import outside_flags
 from mlf.cli.output import print_result
 from mlf.cli.predict import decision_flags
 from mlf.data import Document
@@ -22,6 +22,7 @@ from mlf.explanation.evidence import evidence_of, why_approximate
 from mlf.explanation.label_terms import TermFinder
 from mlf.model.labelling import check_options
 from mlf.model.model import Model
+from mlf.model.reading import with_outside_scores
 from mlf.readers import ReadOptions, read_documents
 from mlf.report import explanations
 from mlf.report.tables import Table

@@ -18,13 +18,13 @@ from mlf.cli.documents import (
     outside_flags,
     reading_flags,
     sources_of,
-    with_outside_scores,
 )
 from mlf.data import Document
 from mlf.errors import ConfigError, DataError
 from mlf.model.labelling import check_options, label
 from mlf.model.model import Model
 from mlf.model.promise import Promise
+from mlf.model.reading import with_outside_scores
 from mlf.readers import read_documents
 from mlf.report.records import Records
 from mlf.report.rows import Rows

@@ -15,13 +15,13 @@ from mlf.cli.documents import (
     outside_flags,
     reading_flags,
     sources_of,
-    with_outside_scores,
 )
 from mlf.config.config import Config
 from mlf.data import Document
 from mlf.errors import ConfigError
 from mlf.evaluation.run import read_run_folder
 from mlf.model.model import Model, Prediction
+from mlf.model.reading import with_outside_scores
 from mlf.readers import read_documents
 from mlf.report.batch import batch_rows
 from mlf.report.label_studio import Control

@@ -19,6 +19,7 @@ from mlf.errors import ConfigError
 from mlf.features.options import FeatureOptions
 from mlf.options import Input, inputs_of, option
 from mlf.readers import ReadOptions, Splits, read_splits
+from mlf.readers.sources import IN_MEMORY
 from mlf.readers.splits import read_test_side
 from mlf.vocabulary.options import LabelOptions
 
@@ -175,7 +176,9 @@ def anchored(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:
         if key == "scores" and "=" in value:
             name, _, file = value.partition("=")
             return f"{name}={anchor('train', file.strip())}"
-        if value.startswith("builtin:") or (key == "encoder" and not (folder / value).is_dir()):
+        if value.startswith(("builtin:", IN_MEMORY)) or (
+            key == "encoder" and not (folder / value).is_dir()
+        ):
             return value
         return os.path.normpath(folder.absolute() / os.path.expanduser(value))  # noqa: PTH111
 

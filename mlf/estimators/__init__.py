@@ -1,9 +1,10 @@
-"""The stack, the combination and the density-ratio method as scikit-learn estimators."""
+"""scikit-learn estimators: the default method on texts, and three methods on a matrix."""
 
 from mlf.estimators.classifiers import (
     CombinationClassifier,
     DensityRatioClassifier,
     StackClassifier,
 )
+from mlf.estimators.text import TextClassifier
 
-__all__ = ["CombinationClassifier", "DensityRatioClassifier", "StackClassifier"]
+__all__ = ["CombinationClassifier", "DensityRatioClassifier", "StackClassifier", "TextClassifier"]

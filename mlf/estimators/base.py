@@ -26,6 +26,7 @@ from mlf.execution import Executor, Shared
 from mlf.features.languages import Tokenizer
 from mlf.features.space import FeatureSpace
 from mlf.learners.base import Learner
+from mlf.readers.values import plain
 from mlf.training.train import fit_classifier
 from mlf.training.training_set import TrainingSet
 
@@ -33,8 +34,36 @@ from mlf.training.training_set import TrainingSet
 _GENERAL = ("target", "folds", "random_state", "n_jobs", "estimators")
 
 
-class MlfClassifier(ClassifierMixin, BaseEstimator, ABC):
+class LabelsClassifier(ClassifierMixin, BaseEstimator):
     """`y` is a 0/1 matrix (M, K), dense or sparse; or (M,), with one class for each document."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+    def _fit_labels(self, y: Any) -> Sparse:
+        """Remember the form of `y`, and return it as a boolean (M, K) matrix."""
+        if y.ndim == 2 and y.shape[1] == 1 and not _are_flags(y):
+            y = column_or_1d(y, warn=True)
+        self._one_class_each, self._sparse_labels = y.ndim == 1, issparse(y)
+        self._label_dtype = y.dtype
+        if self._one_class_each:
+            check_classification_targets(y)
+            self.classes_, columns = np.unique(y, return_inverse=True)
+            return csr_matrix((np.ones(len(y), bool), columns, np.arange(len(y) + 1)))
+        if not _are_flags(y):
+            raise DataError("a matrix of labels must hold only 0 and 1; see MultiLabelBinarizer")
+        self.classes_ = np.arange(y.shape[1])
+        return csr_matrix(y != 0).sorted_indices()
+
+    def _as_given(self, predicted: Sparse) -> Any:
+        predicted = predicted.astype(self._label_dtype)
+        return predicted if self._sparse_labels else predicted.toarray()
+
+
+class MlfClassifier(LabelsClassifier, ABC):
+    """One method on a matrix `X`."""
 
     _method: ClassVar[str]
     _view: ClassVar[str] = "terms"
@@ -47,7 +76,7 @@ class MlfClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit on X (M, D). Open options are chosen by cross-validation within X."""
-        given = {name: _plain(value) for name, value in self.get_params(deep=False).items()}
+        given = {name: plain(value) for name, value in self.get_params(deep=False).items()}
         run = validated(RunOptions, {name: given[name] for name in ("target", "folds")})
         options = {name: value for name, value in given.items() if name not in _GENERAL}
         recipe = Recipe(parse_method(self._method, options), run.target, self._learners())
@@ -84,13 +113,11 @@ class MlfClassifier(ClassifierMixin, BaseEstimator, ABC):
         found = self._classifier.decide(views)
         if self._one_class_each:
             return self.classes_[found.labels[:, 0]]
-        predicted = found.predicted(len(self.classes_)).astype(self._label_dtype)
-        return predicted if self._sparse_labels else predicted.toarray()
+        return self._as_given(found.predicted(len(self.classes_)))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
-        tags.classifier_tags.multi_label = True
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -121,26 +148,6 @@ class MlfClassifier(ClassifierMixin, BaseEstimator, ABC):
         scores = np.empty(found.scores.shape)
         np.put_along_axis(scores, found.labels, found.scores, axis=1)
         return scores
-
-    def _fit_labels(self, y: Any) -> Sparse:
-        """Remember the form of `y`, and return it as a boolean (M, K) matrix."""
-        if y.ndim == 2 and y.shape[1] == 1 and not _are_flags(y):
-            y = column_or_1d(y, warn=True)
-        self._one_class_each, self._sparse_labels = y.ndim == 1, issparse(y)
-        self._label_dtype = y.dtype
-        if self._one_class_each:
-            check_classification_targets(y)
-            self.classes_, columns = np.unique(y, return_inverse=True)
-            return csr_matrix((np.ones(len(y), bool), columns, np.arange(len(y) + 1)))
-        if not _are_flags(y):
-            raise DataError("a matrix of labels must hold only 0 and 1; see MultiLabelBinarizer")
-        self.classes_ = np.arange(y.shape[1])
-        return csr_matrix(y != 0).sorted_indices()
-
-
-def _plain(value: Any) -> Any:
-    """A grid of parameters often holds NumPy's numbers."""
-    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
 
 
 def _are_flags(y: Any) -> bool:

@@ -17,6 +17,8 @@ from mlf.model.closure import conformed
 from mlf.model.decisions import Decisions
 from mlf.model.model import Model
 from mlf.readers import ReadOptions, Splits
+from mlf.readers.memory import is_held
+from mlf.readers.sources import IN_MEMORY
 from mlf.readers.splits import read_test_side
 
 log = logging.getLogger(__name__)
@@ -73,13 +75,13 @@ def _own_splits(run: Run) -> Splits:
 
 
 def _why_gone(sources: Sequence[str], side: str) -> str | None:
-    if not sources:
+    if not sources or any(x.startswith(IN_MEMORY) and not is_held(x) for x in sources):
         return f"the run's {side} documents were given in Python, not as files"
     for source in sources:
         path = Path(source)
         if source == "-" or source.startswith(("/dev/fd/", "/dev/stdin")) or path.is_fifo():
             return f"the run's {side} documents came from standard input or a pipe"
-        if not source.startswith("builtin:") and not path.exists():
+        if not source.startswith(("builtin:", IN_MEMORY)) and not path.exists():
             return f"{source}, which held the run's {side} documents, is gone"
     return None
 

@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from mlf.arrays import Sparse
+from mlf.arrays import Sparse, Target
 from mlf.data import Corpus
 from mlf.errors import ConfigError
-from mlf.evaluation.evaluation import Evaluation
+from mlf.evaluation.evaluation import Evaluation, evaluate_model
 from mlf.metrics import Metric, Ranking, further_metrics, nine_metrics
 from mlf.model.decisions import USUAL_WIDTH
+from mlf.model.model import Model
 
 _MOST_RANKED_PAIRS = 50_000_000
 
@@ -56,6 +58,18 @@ class Scoring:
     def counted(self, evaluation: Evaluation) -> Evaluation:
         """Return the label sets as this convention counts them."""
         return evaluation.with_none_as_a_label() if self.counts_no_label else evaluation
+
+    def of_model(
+        self, model: Model, corpus: Corpus, target: Target | None, trained: Frequencies | None
+    ) -> tuple[Evaluation, dict[str, float]]:
+        predict = cache(lambda width: evaluate_model(model, corpus, target, width=width))
+        widths = self.deeper_widths(len(corpus), len(model.labels))
+        return predict(USUAL_WIDTH), self.figures(
+            predict(USUAL_WIDTH),
+            trained,
+            probabilities=model.classifier.combiner.gives_probabilities,
+            deeper={width: partial(predict, width) for width in widths},
+        )
 
     def figures(
         self,

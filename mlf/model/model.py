@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress, islice
+from itertools import chain, compress, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from mlf.arrays import Bools, Target
 from mlf.columns.features import Features
 from mlf.columns.outside import OutsideScores
+from mlf.data.corpus import Corpus
 from mlf.data.document import Document
 from mlf.data.label_space import LabelSpace
 from mlf.errors import ConfigError
@@ -24,6 +25,7 @@ from mlf.model.first_format import with_columns
 from mlf.model.rules import Rule, Threshold
 from mlf.parts import Part, require
 from mlf.readers.options import ReadOptions
+from mlf.readers.values import is_frame
 
 MOST_OVER_A_THRESHOLD = 1000
 
@@ -104,25 +106,18 @@ class Model(Part, kind="model"):
 
     def predict(
         self,
-        documents: Iterable[str | Document],
+        documents: Iterable[Any],
         *,
         target: Target | None = None,
         top_k: int | None = None,
         threshold: float | None = None,
+        **reading: Any,
     ) -> list[Prediction]:
-        """Label texts or documents, by the model's own rule unless an option replaces it.
+        """Label texts, documents or a frame, by the model's own rule unless an option replaces it.
 
         `top_k` gives the k best labels, `threshold` those that score at least that, and both
         together the best k of the latter. A stack's scores are probabilities.
         """
-        if isinstance(documents, str):
-            raise ConfigError("predict takes a list of texts; for one text, give [text]")
-        is_table = isinstance(documents, Mapping) or hasattr(documents, "columns")
-        if is_table or not isinstance(documents, Iterable):  # A table would yield its keys.
-            raise ConfigError(
-                f"predict takes texts or documents, not a {type(documents).__name__}; "
-                "give a list, a table's column, or a corpus's documents"
-            )
         if top_k is not None and top_k < 1:
             raise ConfigError(f"top_k must be 1 or more, not {top_k}")
         rule, width = self.classifier.rule(target), top_k or 1
@@ -131,7 +126,7 @@ class Model(Part, kind="model"):
             is_low = self.classifier.combiner.gives_probabilities and threshold < _LOW_THRESHOLD
             rule, width = Threshold(threshold), MOST_OVER_A_THRESHOLD if is_low else 1
         predictions: list[Prediction] = []
-        for batch in _batches(self.as_documents(documents)):
+        for batch in _batches(self.as_documents(documents, **reading)):
             found = self.decide(batch, rule=rule, width=width, skips_blanks=threshold is None)
             predictions += self.named(batch, found, top_k, ranked=threshold is None)
         return predictions
@@ -181,11 +176,23 @@ class Model(Part, kind="model"):
             predictions.append(Prediction(document.id, list(scores), scores))
         return predictions
 
-    def as_documents(self, items: Iterable[str | Document]) -> Iterator[Document]:
+    def as_documents(self, given: Any, **reading: Any) -> Iterator[Document]:
+        """Texts and documents go straight in. All else is read as a file is."""
+        from mlf.model.reading import documents_for
         from mlf.readers.markup import strip_markup
 
+        if isinstance(given, str):
+            raise ConfigError("predict takes a list of texts, or a Path; for one text, give [text]")
+        given = given.documents if isinstance(given, Corpus) else given
+        first = None
+        if isinstance(given, Iterable) and not is_frame(given):
+            first = list(islice(rest := iter(given), 1))
+            given = chain(first, rest)
+        if first is None or (first and (reading or isinstance(first[0], Mapping))):
+            yield from documents_for(self, given, reading)
+            return
         shaped = strip_markup if self.read_settings.get("strip_markup") else str
-        for position, item in enumerate(items, start=1):
+        for position, item in enumerate(given, start=1):
             if not isinstance(item, str | Document):
                 raise ConfigError(f"item {position} is a {type(item).__name__}, not a text")
             yield Document(position, text=shaped(item)) if isinstance(item, str) else item

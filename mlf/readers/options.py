@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from typing import Annotated, Any, Literal, TypeAlias
+from dataclasses import dataclass, fields, replace
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from annotated_types import Ge, Gt, Le, Lt
 
-from mlf.errors import ConfigError
+from mlf.errors import ConfigError, suggestion
 from mlf.options import option
 
 Format: TypeAlias = Literal[
@@ -157,6 +157,17 @@ class ReadOptions:
             raise ConfigError("--label-separator is empty")
         if self.split_column and (self.split_by or self.test_size):
             raise ConfigError("--split-column sets the split, so drop --split-by and --test-size")
+
+    def changed(self, given: Mapping[str, Any]) -> Self:
+        """Apply flags or keywords. One column may be named without a list."""
+        known = {field.name: field.default for field in fields(ReadOptions)}
+        changes: dict[str, Any] = {}
+        for key, value in given.items():
+            if key not in known:
+                raise ConfigError(f"unknown key {key!r}{suggestion(key, known)}")
+            is_one = isinstance(known[key], tuple) and isinstance(value, str)
+            changes[key] = (value,) if is_one else _frozen(value)
+        return replace(self, **changes)
 
     @staticmethod
     def from_json(saved: Mapping[str, Any]) -> "ReadOptions":

@@ -21,6 +21,8 @@ from mlf.shipped import shipped_folder
 logger = logging.getLogger(__name__)
 
 BUILTIN_REUTERS = "builtin:reuters"
+# How the name of data that was given in Python begins.
+IN_MEMORY = "memory:"
 _NOTES = re.compile(r"(readme|licen[cs]e|copying)(\.\w+)?|.*\.dtd", re.IGNORECASE)
 
 
@@ -44,6 +46,10 @@ def find_files(source: str, context: ReadContext) -> Iterator[Found]:
         with folders.on_disk(shipped_folder("data"), budget).open("reuters-counts.xz") as file:
             file.name = source
             yield Found(file, "reuters-counts")
+    elif source.startswith(IN_MEMORY):
+        from mlf.readers.memory import files_of
+
+        yield from files_of(source, context)
     elif source.startswith("builtin:"):
         raise ConfigError(f"{source}: the only corpus that comes with mlf is {BUILTIN_REUTERS}")
     else:

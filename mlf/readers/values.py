@@ -2,8 +2,10 @@
 
 import math
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from typing import Any
+
+import numpy as np
 
 from mlf.errors import DataError
 
@@ -51,3 +53,23 @@ def as_fields(values: Mapping[str, Any], origin: str) -> dict[str, str | float] 
         if joined := "\n".join(filter(None, names)):
             fields[name] = joined.encode(errors="replace").decode()  # no lone surrogates
     return fields or None
+
+
+def is_frame(data: Any) -> bool:
+    """Whether `frames.Frame` takes it."""
+    if isinstance(data, Mapping) or hasattr(type(data), "collect"):
+        return True
+    return hasattr(data, "columns") or (hasattr(data, "column_names") and hasattr(data, "__len__"))
+
+
+def plain(value: Any) -> Any:
+    """Return a value as JSON would hold it."""
+    if type(value) is str:
+        return value
+    if isinstance(value, np.ndarray | np.generic):
+        return plain(value.tolist())
+    if isinstance(value, Set | list | tuple):
+        return list(map(plain, value))
+    if isinstance(value, Mapping):
+        return {plain(key): plain(inner) for key, inner in value.items()}
+    return None if isinstance(value, float) and value != value else value

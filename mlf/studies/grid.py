@@ -10,6 +10,7 @@ from mlf.arrays import Target
 from mlf.config.files import load_config, parse_assignments
 from mlf.errors import ConfigError, suggestion
 from mlf.options import inputs_of
+from mlf.readers.sources import IN_MEMORY
 from mlf.studies.comparison import Experiment
 
 USUAL_METHODS = ("lrm-l", "svm", "mc", "stack")
@@ -115,6 +116,8 @@ def laid_over(changes: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, A
 
 def corpus_name(source: str) -> str:
     """builtin:reuters is reuters; scene-train.arff and scene/train.jsonl.xz are scene."""
+    if source.startswith(IN_MEMORY):
+        return "data"
     path = Path(source.removeprefix("builtin:"))
     stem = re.sub(r"(^|[-_ ])train(ing)?$", "", path.name.partition(".")[0], flags=re.IGNORECASE)
     return "stdin" if source == "-" else stem or path.parent.name or source

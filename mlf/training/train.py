@@ -25,7 +25,7 @@ from mlf.model.classifier import Classifier
 from mlf.model.closure import conformed
 from mlf.model.decisions import Decisions
 from mlf.model.model import Model
-from mlf.readers import ReadOptions, Splits
+from mlf.readers import ReadOptions
 from mlf.tagging.audit import with_suspects_quoted
 from mlf.training.convergence import report_convergence
 from mlf.training.cross_validation import CrossValidation
@@ -50,12 +50,10 @@ class Fitted(NamedTuple):
     diagnostics: Mapping[str, Any]
 
 
-def train_run(config: Config, executor: Executor, splits: Splits | None = None) -> Run:
-    """Train on the config's files, or on `splits` where the data is in memory."""
+def train_run(config: Config, executor: Executor) -> Run:
     clock = Stopwatch()
     # A list that is emptied, so that nothing here keeps the whole texts alive.
-    stages = [gather(splits or config.read_splits(), config)]
-    del splits
+    stages = [gather(config.read_splits(), config)]
     stages += [stages[0].pooled()] if config.run.refit else []
     clock.lap("read")
     run = _train(stages.pop(0), config, executor, clock.lap, clock.seconds)

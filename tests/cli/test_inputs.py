@@ -59,7 +59,10 @@ def test_a_report_replaces_no_file_of_its_run():
     assert "stop words" in call("report", "run", "--out", "words.txt", status=2).stderr
 
 
-@pytest.mark.parametrize("line", ["train table.csv"])
+@pytest.mark.parametrize(
+    "line",
+    ["train table.csv", "stats table.csv", "eval --truth table.csv --predictions news.jsonl"],
+)
 def test_standard_output_is_added_to_no_input(line):
     with Path("table.csv").open("a") as file, spawn(*line.split(), stdout=file) as process:
         assert "standard output goes into" in process.communicate()[1]

@@ -20,10 +20,15 @@ _BETWEEN_VALUES = re.compile(r"[\s,\[\]\ufeff]*+")
 
 
 def read(file: File, context: ReadContext) -> Iterator[Document]:
-    records = with_nested_keys(_unwrapped(records_of(file, context), context), context)
+    records = _unwrapped(records_of(file, context), context)
+    return read_objects_or_export(file.name, records, context)
+
+
+def read_objects_or_export(name: str, records: Records, context: ReadContext) -> Iterator[Document]:
+    records = with_nested_keys(records, context)
     first = first_records(records, context)
     read_export = exports.reader_for([record for _, record in first], context)
-    return (read_export or read_objects)(file.name, chain(first, records), context)
+    return (read_export or read_objects)(name, chain(first, records), context)
 
 
 def _unwrapped(records: Records, context: ReadContext) -> Records:

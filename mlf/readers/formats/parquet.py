@@ -96,11 +96,11 @@ def _cells(batch: Any, path: tuple[str, ...], classes: list[str]) -> list[str]:
     if pa.types.is_map(column.type):
         values = [pairs and dict(pairs) for pairs in values]
     if classes:
-        return [_class_cell(value, classes) for value in values]
-    return [value if type(value) is str else _cell(value) for value in values]
+        return [class_cell(value, classes) for value in values]
+    return [value if type(value) is str else as_cell(value) for value in values]
 
 
-def _class_cell(value: Any, classes: list[str]) -> str:
+def class_cell(value: Any, classes: list[str]) -> str:
     numbers = value if isinstance(value, list) else [value]
     if None in numbers or _HIDDEN in numbers:
         return _NULL
@@ -109,10 +109,10 @@ def _class_cell(value: Any, classes: list[str]) -> str:
     names = [classes[number] for number in numbers]
     # A list keeps a name whole, but a column of "yes" and "no" must still look like one.
     is_flag = not isinstance(value, list) and as_flag(names[0]) is not None
-    return names[0] if is_flag else _cell(names)
+    return names[0] if is_flag else as_cell(names)
 
 
-def _cell(value: Any) -> str:
+def as_cell(value: Any) -> str:
     if value is None or value != value:
         return _NULL
     if isinstance(value, list | dict):

@@ -12,8 +12,8 @@ import mlf.estimators
 from mlf.errors import ConfigError, DataError, RunError
 from tests.support import call_json, news
 
-PAGE = Path(__file__).parents[1] / "docs" / "python.md"
-SAVED = Path(__file__).parent / "saved_runs" / "stack"
+PAGE = Path(__file__).parents[2] / "docs" / "python.md"
+SAVED = Path(__file__).parents[1] / "saved_runs" / "stack"
 QUICK = {"method": "selective-svm", "folds": 2, "jobs": 1}
 
 
@@ -84,17 +84,17 @@ def test_labels_in_memory_mean_what_they_would_in_a_file(written, labels):
         (lambda: mlf.train(), ConfigError, "name the training data"),
         (lambda: mlf.train(test=news(5)), ConfigError, "name the training data"),
         (lambda: mlf.train([]), DataError, "no documents"),
-        (lambda: mlf.train([("a", ["x"]), (None, ["x"])]), DataError, "item 2 is not"),
-        (lambda: mlf.train([("a", float("nan"))]), DataError, "no training document has a label"),
-        (lambda: mlf.train([mlf.Document(1, text="a")]), DataError, "no training document has"),
-        (lambda: mlf.train({"text": ["a"], "labels": [["x"]]}), ConfigError, "zip"),
-        (lambda: mlf.train(news(9), test_size=0.2), ConfigError, "apply to files"),
+        (lambda: mlf.train([("a", ["x"]), (None, ["x"])]), DataError, "<train>:2: is not"),
+        (lambda: mlf.train([("a", float("nan"))]), DataError, "the labels are unknown"),
+        (lambda: mlf.train([mlf.Document(1, text="a")]), DataError, "the labels are unknown"),
+        (lambda: mlf.train({"text": "a", "labels": ["x"]}), DataError, "columns of one length"),
+        (lambda: mlf.train(news(9), unlabelled=["heep.csv"]), DataError, "no such file"),
         (lambda: mlf.train("train.jsonl", test=news(5), test_size=0.2), ConfigError, "either"),
         (lambda: mlf.read("train.jsonl", test_size=0.2), ConfigError, "does not split"),
-        (lambda: mlf.evaluate("run", "test.jsonl"), ConfigError, "takes a model"),
+        (lambda: mlf.evaluate(7, "test.jsonl"), ConfigError, "give the run"),
         (lambda: mlf.save(mlf.estimators.StackClassifier(), "run"), ConfigError, "takes the run"),
-        (lambda: mlf.load(SAVED).predict({"text": ["a"]}), ConfigError, "not a dict"),
-        (lambda: mlf.load(SAVED).predict(Path("a.txt")), ConfigError, "texts or documents"),
+        (lambda: mlf.load(SAVED).predict(["a"], top=1), ConfigError, "unknown key 'top'"),
+        (lambda: mlf.load(SAVED).predict("a.txt"), ConfigError, "give .text."),
         (lambda: mlf.load(SAVED).predict(["a"], target="mikro"), ConfigError, "one of balanced"),
         (lambda: mlf.load("run"), RunError, "no such folder"),
     ],

@@ -1,0 +1,171 @@
+"""The Python API. Each function imports what it needs, so that `load` starts fast."""
+
+import os
+import weakref
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from mlf.arrays import Target
+from mlf.data import Corpus
+from mlf.errors import ConfigError
+from mlf.model.model import Model
+from mlf.model.reading import with_outside_scores
+from mlf.model.storage import load_model
+from mlf.readers import ReadOptions, read_corpus
+from mlf.readers.memory import Sources
+from mlf.readers.splits import read_test_side
+from mlf.readers.values import is_frame
+from mlf.runs import RunWriter, read_run
+
+if TYPE_CHECKING:
+    from mlf.config.config import Config
+    from mlf.evaluation.evaluation import Evaluation
+    from mlf.evaluation.run import Run
+    from mlf.execution import Progress
+
+PathName: TypeAlias = str | os.PathLike[str]
+# A path, a frame or a `Corpus`, or a list of those; or records, documents, pairs or texts.
+Data: TypeAlias = PathName | Corpus | Iterable[Any]
+
+# The keys whose files hold documents. Those of any other are tables of something else.
+_DOCUMENTS = ("train", "test", "dev", "unlabelled", "machine_tags")
+
+
+def read(files: Data, **options: Any) -> Corpus:
+    """Read labelled documents. The options are the config's keys for reading."""
+    from mlf.config.validation import validated
+
+    read_options = validated(ReadOptions, options)
+    if (
+        read_options.test_size
+        or read_options.split_by
+        or read_options.split_column
+        or read_options.min_label_count > 1
+    ):
+        raise ConfigError("read does not split or drop labels; give that option to train")
+    sources = Sources()
+    return read_corpus(sources.of("data", files), read_options)
+
+
+def train(
+    data: Data | None = None,
+    *,
+    test: Data | None = None,
+    config: "PathName | Config | None" = None,
+    jobs: int | None = None,
+    cache: bool = False,
+    scheduler: str | None = None,
+    progress: "Progress | None" = None,
+    **settings: Any,
+) -> "Run":
+    """Train a model, and score it on `test`, on the corpus's own test side, or out of fold.
+
+    `data` and `test` are files, frames, a `Corpus`, or (text, labels) pairs. `settings` are config
+    keys, and override those of the file `config`. `cache` reuses work on disk, as the command does.
+    `progress`, and a `Config` for `config`, serve the commands and are not public.
+    """
+    from mlf.config.config import Config
+    from mlf.config.files import load_config
+    from mlf.execution import Cache, Executor
+    from mlf.training.train import train_run
+
+    sources, sides = Sources(), {"train": data, "test": test}
+    settings = as_files(settings | {k: x for k, x in sides.items() if x is not None}, sources)
+    if not isinstance(config, Config):
+        config = load_config(None if config is None else Path(config), settings)
+    elif settings:
+        raise ConfigError("a resolved config takes no further data or settings")
+    stored = Cache() if cache else None
+    with Executor(jobs=jobs, cache=stored, scheduler=scheduler, progress=progress) as executor:
+        run = train_run(config, executor)
+    weakref.finalize(run, id, sources)  # They live as long as the run, for `audit` to quote.
+    return run
+
+
+def evaluate(
+    model: "Model | Run | PathName",
+    data: Data,
+    *,
+    target: Target | None = None,
+    metrics: str | Sequence[str] = (),
+    zero_division: int = 0,
+    scores: Mapping[str, Data] | None = None,
+    score_labels: str | None = None,
+    **reading: Any,
+) -> "Evaluation":
+    """Score a model on labelled documents, which are read as its training files were.
+
+    `metrics` are further ones, such as "p@5". Those that weigh rare labels need the run.
+    """
+    from mlf.evaluation.scoring import Frequencies, Scoring
+    from mlf.metrics import parse_metrics
+
+    scoring = Scoring(
+        parse_metrics([metrics] if isinstance(metrics, str) else metrics), zero_division
+    )
+    run = None if isinstance(model, Model) else as_run(model)
+    own, sources = as_model(run or model), Sources()
+    for metric in scoring.further:
+        if metric.reads_training and not run:
+            raise ConfigError(f"{metric.key} needs the training labels; give the run or its folder")
+        if metric.kind == "calibration_error" and not own.classifier.combiner.gives_probabilities:
+            raise ConfigError(f"calibration_error needs probabilities, which {own.method} lacks")
+    corpus = read_test_side(sources.of("data", data), own.read_options.changed(reading))
+    if scores or not all(document.scores for document in corpus.documents):
+        given = sources.named("scores", scores)
+        corpus = Corpus(with_outside_scores(corpus.documents, own, given, score_labels))
+    counts = run.record["train"] if run else None
+    trained = counts and Frequencies(counts["documents"], counts["label_counts"])
+    evaluation, figures = scoring.of_model(own, corpus, target, trained)
+    vars(evaluation)["metrics"] = figures  # In place of the nine that it would work out.
+    return evaluation
+
+
+def save(run: "Run", path: PathName, *, wait: bool = False) -> None:
+    """Write a run's folder, replacing an earlier run atomically."""
+    from mlf.evaluation.run import Run, write_run
+
+    if not isinstance(run, Run):
+        raise ConfigError(f"save takes the run that train returned, not a {type(run).__name__}")
+    with RunWriter(Path(path), wait=wait) as writer:
+        write_run(run, writer.staging)
+        writer.publish()
+
+
+def load(path: PathName) -> Model:
+    """Load the model of a saved run. No code from the folder is run."""
+    return read_run(Path(path), load_model)
+
+
+def as_model(given: "Model | Run | PathName") -> Model:
+    if isinstance(given, str | os.PathLike):
+        return load(given)
+    return given if isinstance(given, Model) else as_run(given).model
+
+
+def as_run(given: "Run | PathName", *, with_held_out: bool = False) -> "Run":
+    from mlf.evaluation.run import Run, read_run_folder
+
+    if isinstance(given, str | os.PathLike):
+        return read_run(Path(given), partial(read_run_folder, with_held_out=with_held_out))
+    if not isinstance(given, Run):
+        kind = type(given).__name__
+        raise ConfigError(f"give the run that train returned, or its folder, not a {kind}")
+    return given
+
+
+def as_files(settings: Mapping[str, Any], sources: Sources) -> dict[str, Any]:
+    """Put a name in the place of each key's data in memory."""
+    named = dict(settings)
+    for key, value in settings.items():
+        is_records = isinstance(value, list) and bool(value) and isinstance(value[0], Mapping)
+        if key in ("scores", "predictions"):
+            named[key] = sources.named(key, value)
+        elif key in ("vocabulary", "corrections") and (is_records or is_frame(value)):
+            (named[key],) = sources.of(key, value, as_table=True)
+        elif key in _DOCUMENTS and value is not None and not (type(value) is tuple and not value):
+            is_none = key not in ("train", "test") and type(value) is list and not value
+            named[key] = () if is_none else sources.of(key, value, texts=key == "unlabelled")
+    return named

@@ -1,0 +1,47 @@
+"""A model's documents, read as its training files were."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mlf.data import Document
+from mlf.errors import ConfigError
+from mlf.readers import read_documents
+from mlf.readers.memory import Sources
+
+if TYPE_CHECKING:
+    from mlf.model.model import Model
+
+
+def documents_for(
+    model: "Model",
+    data: Any,
+    reading: Mapping[str, Any],
+    skip: Callable[[Path], bool] | None = None,
+) -> Iterator[Document]:
+    """`reading` has options for reading, and any `scores` and `score_labels`."""
+    sources, reading = Sources(), dict(reading)
+    scores, label_list = reading.pop("scores", ()), reading.pop("score_labels", None)
+    options = model.read_options.changed(reading)
+    stream = read_documents(sources.of("data", data, texts=True), options, skip=skip)
+    yield from with_outside_scores(stream, model, sources.named("scores", scores), label_list)
+
+
+def with_outside_scores(
+    documents: Iterable[Document], model: "Model", scores: Sequence[str], label_list: str | None
+) -> Iterable[Document]:
+    """Ask at once for those that the model needs."""
+    needed = model.outside_names
+    if not needed and not scores:
+        return documents
+    from mlf.readers.scores import OutsideScores, parse_named_files
+
+    given = parse_named_files(scores, "--scores")
+    if lacking := [name for name in needed if name not in given]:
+        asked = " ".join(f"--scores {name}=FILE" for name in lacking)
+        raise ConfigError(f"this model combines other scores, and needs them here too: {asked}")
+    if idle := [name for name in given if name not in needed]:
+        raise ConfigError(f"--scores: this model was not trained with scores called {idle[0]}")
+    outside = OutsideScores(scores, label_list, model.read_options, model.label_space)
+    outside.require_some_of(model.label_space)
+    return outside.attached(documents)
