@@ -116,8 +116,7 @@ def evaluate(
     if scores or not all(document.scores for document in corpus.documents):
         given = sources.named("scores", scores)
         corpus = Corpus(with_outside_scores(corpus.documents, own, given, score_labels))
-    counts = run.record["train"] if run else None
-    trained = counts and Frequencies(counts["documents"], counts["label_counts"])
+    trained = Frequencies.of_record(run.record) if run else None
     evaluation, figures = scoring.of_model(own, corpus, target, trained)
     vars(evaluation)["metrics"] = figures  # In place of the nine that it would work out.
     return evaluation

@@ -3,14 +3,13 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import asdict, replace
-from functools import cache, partial
 from pathlib import Path
 
 from mlf.arrays import Target
 from mlf.data import Corpus
 from mlf.decide.rules import Calibrated, fit_rules
 from mlf.errors import ConfigError, DataError, MlfError
-from mlf.evaluation.evaluation import Evaluation, evaluate_model
+from mlf.evaluation.evaluation import Evaluation
 from mlf.evaluation.run import Run
 from mlf.evaluation.scoring import Frequencies, Scoring
 from mlf.model.closure import conformed
@@ -115,21 +114,13 @@ def score_on(
     run: Run, corpus: Corpus | None, target: Target | None, scoring: Scoring
 ) -> tuple[Evaluation, dict[str, float]]:
     """Predict `corpus`; or without one, use what the run has stored."""
-    model, trained, deeper = run.model, run.record["train"], {}
+    model, trained = run.model, Frequencies.of_record(run.record)
     if corpus:
-        for width in scoring.deeper_widths(len(corpus), len(model.labels)):
-            deeper[width] = cache(partial(evaluate_model, model, corpus, target, width=width))
-        evaluation = evaluate_model(model, corpus, target)
-    elif target and target != model.target and run.evaluation.ids:
-        evaluation = redecided(run, target)
-    else:
-        evaluation = run.evaluation
-    return evaluation, scoring.figures(
-        evaluation,
-        Frequencies(trained["documents"], trained["label_counts"]),
-        probabilities=model.classifier.combiner.gives_probabilities,
-        deeper=deeper,
-    )
+        return scoring.of_model(model, corpus, target, trained)
+    is_other = target != model.target and run.evaluation.ids
+    evaluation = redecided(run, target) if target and is_other else run.evaluation
+    probabilities = model.classifier.combiner.gives_probabilities
+    return evaluation, scoring.figures(evaluation, trained, probabilities=probabilities)
 
 
 def redecided(run: Run, target: Target) -> Evaluation:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,6 +28,10 @@ class Frequencies(NamedTuple):
     def of(cls, train: Corpus) -> "Frequencies":
         counts = train.label_matrix(train.label_names).getnnz(axis=0).tolist()
         return cls(len(train), dict(zip(train.label_names, counts, strict=True)))
+
+    @classmethod
+    def of_record(cls, record: Mapping[str, Any]) -> "Frequencies":
+        return cls(record["train"]["documents"], record["train"]["label_counts"])
 
 
 @dataclass(frozen=True)
