@@ -5,7 +5,6 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from mlf.cli.documents import with_outside_scores
 from mlf.config.validation import validated
 from mlf.data import Corpus
 from mlf.errors import ConfigError, DataError
@@ -13,6 +12,7 @@ from mlf.evaluation.evaluation import Evaluation
 from mlf.evaluation.retest import score_on, warn_if_trained_on
 from mlf.evaluation.run import Run, read_run_folder
 from mlf.evaluation.scoring import Scoring
+from mlf.model.reading import with_outside_scores
 from mlf.readers import ReadOptions
 from mlf.readers.splits import read_test_side
 from mlf.runs.history import read_run_or_version
@@ -66,7 +66,7 @@ class SavedRuns:
         options = replace(model.read_options, **{k: given[k] for k in _OF_READING if k in given})
         if (key := repr(options)) not in self._corpora:
             self._corpora[key] = read_test_side(given["test"], options)
-        needed = model.space.outside_names
+        needed = model.outside_names
         scores = [each for each in given.get("scores", ()) if each.partition("=")[0] in needed]
         documents = self._corpora[key].documents
         return Corpus(with_outside_scores(documents, model, scores, given.get("score_labels")))
