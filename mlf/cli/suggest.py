@@ -42,6 +42,9 @@ log = logging.getLogger(__name__)
     help="How many documents to list.  [default: 100]",
 )
 @click.option(
+    "--label", metavar="NAME", help="List those likeliest to have this label, which may be new."
+)
+@click.option(
     "--format",
     type=click.Choice(("jsonl", "csv", "tsv", "label-studio"), case_sensitive=False),
     help="csv and tsv are for a person to fill in.  [default: by --out's ending, or jsonl]",
@@ -66,6 +69,7 @@ log = logging.getLogger(__name__)
 def suggest(
     paths: tuple[str, ...],
     count: int,
+    label: str | None,
     format: str | None,
     out: Path | None,
     label_config: Path | None,
@@ -94,10 +98,11 @@ def suggest(
     options = replace(model.read_options, **flags.given(read_flags))
     stream = read_documents(sources, options, skip=destination.passes_over)
     chosen = choosing.suggest(
-        model, with_outside_scores(stream, model, scores, score_labels), count
+        model, with_outside_scores(stream, model, scores, score_labels), count, label
     )
     if len(chosen) < count:
-        log.warning("only %d documents are new and unlike each other", len(chosen))
+        fit = "" if label is None else f", and may have {label!r}"
+        log.warning("only %d documents are new and unlike each other%s", len(chosen), fit)
     pairs = list(zip(chosen, model.predict(chosen), strict=True))
     with destination.open() as file:
         if format == "label-studio":

@@ -51,8 +51,8 @@ SECTIONS = {
         "suggest": Entry(
             "suggest:suggest",
             "List the documents whose tags would teach the most.",
-            ["model heap.csv --count 100 --out batch-1.csv"],
-            "--count --out --format --vocabulary --label-config --text-column --id-column",
+            ["model heap.csv --count 100 --out batch-1.csv", "model heap.csv --label cocoa"],
+            "--count --out --label --format --vocabulary --label-config --text-column --id-column",
         ),
         "ask": Entry(
             "ask:ask",

@@ -46,6 +46,38 @@ def test_a_doubtful_document_comes_before_plain_ones():
     assert suggested("run", "pool.jsonl", "--count", 1)[0]["id"] == "p2"
 
 
+@pytest.mark.parametrize("method", ["stack", "svm"])
+def test_one_label_is_found_by_any_of_its_spellings(method):
+    call("train", "few.jsonl", "--out", "run", "--jobs", 1, "--method", method)
+    truth = dict(news(150, seed=1))
+    found = suggested("run", "pool.jsonl", "--count", 10, "--label", "Crude Oil")
+    assert ["crude oil" in truth[each["text"]] for each in found] == [True] * 10
+
+
+def test_a_new_label_is_found_by_its_words_and_a_slip_is_pointed_out():
+    texts = [text for text, _ in news(150, seed=1)]
+    write_pool([*texts, "Cocoas fell " + texts[0], "a poor cocoa crop"])
+    result = call("suggest", "run", "pool.jsonl", "--label", "cocoa")
+    assert [json.loads(line)["id"] for line in result.stdout.splitlines()] == ["p151", "p150"]
+    assert "only 2 documents" in result.stderr
+    assert "'grain'" in call("suggest", "run", "pool.jsonl", "--label", "grian").stderr
+
+
+def test_a_label_with_no_document_is_found_by_what_its_vocabulary_says():
+    rows = "".join(f"{label},{label},\n" for label in TOPICS)
+    Path("labels.csv").write_text(f"id,name,description\n{rows}c9,Cocoa,chocolate\n")
+    call("train", "few.jsonl", "--vocabulary", "labels.csv", "--out", "run", "--jobs", 1)
+    write_pool(["wheat harvest", "chocolate makers", "cocoa beans"])
+    assert {each["id"] for each in suggested("run", "pool.jsonl", "--label", "c9")} == {"p1", "p2"}
+
+
+def test_the_choice_does_not_depend_on_how_the_stream_is_cut(monkeypatch):
+    monkeypatch.setattr("mlf.tagging.suggest._LEAST_CANDIDATES", 0)
+    whole = suggested("run", "pool.jsonl", "--count", 5)
+    monkeypatch.setattr("mlf.tagging.suggest._BATCH", 40)
+    assert suggested("run", "pool.jsonl", "--count", 5) == whole
+
+
 @pytest.mark.parametrize("name", ["batch.csv", "batch.tsv"])
 def test_only_the_rows_that_a_person_answered_are_trained_on(name):
     call("suggest", "run", "pool.jsonl", "--count", 6, "--out", name)
