@@ -10,6 +10,7 @@ from mlf.cli.inputs import refuse_to_replace
 from mlf.cli.output import print_line
 from mlf.config.files import dump_config
 from mlf.errors import RunError
+from mlf.evaluation.retest import scored_documents
 from mlf.evaluation.run import read_run_folder
 from mlf.report.page import render_report
 from mlf.runs import atomic_file, read_run
@@ -27,13 +28,15 @@ from mlf.runs import atomic_file, read_run
 def report(run: Path, out: Path | None) -> None:
     """Write one HTML page on RUN's scores, labels and mistakes, and print its path.
 
-    The page works offline. It quotes the start of the documents with the most confident mistakes.
+    The page works offline. It quotes the documents with the most confident mistakes.
     """
     saved = read_run(run, partial(read_run_folder, with_held_out=True))
     refuse_to_replace(out, saved.config.inputs)
     if not saved.evaluation.ids:
         raise RunError(f"{run} was scored on no tagged document, so there is nothing to report")
-    page = render_report(saved, run.resolve().name, dump_config(saved.config))
+    page = render_report(
+        saved, run.resolve().name, dump_config(saved.config), scored_documents(saved)
+    )
     if out is None:
         out = run / "report.html"
         if out.is_symlink():  # A stranger's run must not choose which file is overwritten.

@@ -66,6 +66,8 @@ class Column(Part, ABC):
     # Whether `names: false` turns it off, and whether it can find a label that has no document.
     reads_names: ClassVar[bool] = False
     finds_unseen: ClassVar[bool] = False
+    # What `explain` calls the words that `quote` gives, if it can give any.
+    quoted_as: ClassVar[str] = ""
     # Whether its fit is worth a place in the cache. It must then be arrays and parts alone.
     is_cached: ClassVar[bool] = False
 
@@ -97,3 +99,7 @@ class Column(Part, ABC):
     def nominees(self, rows: Matrix, labels: LabelSpace) -> Ints | None:
         """(M, N): labels to add to an index's candidates, best first, and −1 for none."""
         return None
+
+    def quote(self, batch: Batch, label: int) -> str:
+        """The words of the batch's one document that its values for a label rest on."""
+        return ""

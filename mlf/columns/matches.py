@@ -12,7 +12,7 @@ from typing import ClassVar
 import numpy as np
 from scipy.sparse import csr_matrix, vstack
 
-from mlf.arrays import Bools, Floats, Ints, Sparse, look_up_pairs
+from mlf.arrays import Bools, Floats, Ints, Sparse
 from mlf.columns.base import Column, FittedColumn, Training
 from mlf.data.candidates import Candidates
 from mlf.data.label_space import LabelSpace
@@ -58,6 +58,7 @@ class NameMatches(Column, kind="name-matches"):
     name = "matches"
     shortlist_weights: ClassVar = {"match_strength": 0.6}
     verdicts = ("match",)
+    quoted_as = "its name"
     reads_names = finds_unseen = is_cached = True
 
     labels: tuple[str, ...]
@@ -122,19 +123,16 @@ class NameMatches(Column, kind="name-matches"):
         values[features, numbers[1:]] = rows.data
         values[-1] = values[_LIKENESS] * values[_COVERAGE] > _WHOLE_MATCH
         entries = np.arange(1, numbers[-1] + 1), matched[is_first], numbers[rows.indptr]
-        pairs, listed = csr_matrix(entries, shape=(rows.shape[0], len(labels))), candidates.labels
-        found = pairs.toarray() if listed is None else look_up_pairs(pairs, listed)
+        found = candidates.looked_up(csr_matrix(entries, shape=(rows.shape[0], len(labels))))
         return [own.take(found) for own in values]
 
-    def matched_words(self, batch: Batch, row: int, label: int) -> list[str]:
-        """Return the words of a document, as the tokenizer gives them, that matched a label."""
-        alone = Batch([batch.documents[row]], batch.tokenizer)
-        likeness = self.lexicon.likeness(alone.tokens.words)
-        (found,) = self._found(alone, likeness)
+    def quote(self, batch: Batch, label: int) -> str:
+        likeness = self.lexicon.likeness(batch.tokens.words)
+        (found,) = self._found(batch, likeness)
         phrases = found.phrases[self.index.labels[found.phrases] == label]
         wanted = self.index.anchors[:, phrases].nonzero()[0], self.index.others[phrases].indices
         matched = likeness[:, np.concatenate(wanted)].getnnz(axis=1)
-        return [alone.tokens.words[n] for n in np.flatnonzero(matched).tolist()]
+        return " ".join(batch.tokens.words[n] for n in np.flatnonzero(matched).tolist())
 
     def _matrix(self, batch: Batch, likeness: Sparse) -> Sparse:
         pieces = zip(_pieces(_tokens(batch)), self._found(batch, likeness), strict=True)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from mlf.arrays import Floats, Sparse, look_up_pairs
+from mlf.arrays import Floats, Sparse
 from mlf.columns.base import Column, FittedColumn, Training
 from mlf.data.candidates import Candidates
 from mlf.data.label_space import LabelSpace
@@ -86,9 +86,7 @@ class OutsideScores(Column, kind="outside-scores"):
         return True
 
     def values(self, rows: Sparse, labels: LabelSpace, candidates: Candidates) -> Sequence[Floats]:
-        listed = candidates.labels
-        above = rows.toarray() if listed is None else look_up_pairs(rows, listed)
-        return [above + np.float32(self.floor)]
+        return [candidates.looked_up(rows) + np.float32(self.floor)]
 
 
 def _rows_of(batch: Batch, name: str) -> list[Mapping[str, float]]:

@@ -1,6 +1,7 @@
 """Every column that is no learner's."""
 
 from mlf.columns.base import Column, Training
+from mlf.columns.best_phrase import BestPhrase
 from mlf.columns.likeness import Likeness
 from mlf.columns.matches import NameMatches
 from mlf.columns.names import LabelDescriptions, LabelNames
@@ -12,6 +13,7 @@ COLUMNS: list[type[Column]] = [
     LabelNames,
     NameMatches,
     LabelDescriptions,
+    BestPhrase,
     Likeness,
     TunedEncoder,
     Seeds,

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from mlf.arrays import Floats, Ints
+from mlf.arrays import Floats, Ints, Sparse, look_up_pairs
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +18,10 @@ class Candidates:
     def picked(self, scores: Floats) -> Floats:
         """(M, K) to (M, C)."""
         return scores if self.labels is None else np.take_along_axis(scores, self.labels, 1)
+
+    def looked_up(self, values: Sparse) -> np.ndarray:
+        """The same for a sparse matrix."""
+        return values.toarray() if self.labels is None else look_up_pairs(values, self.labels)
 
     def listed(self, n_documents: int, n_labels: int) -> Ints:
         """Return (M, C), also where that is every label."""

@@ -1,12 +1,12 @@
 """Scoring a saved run again: on its test documents, or from its held-out table."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
 from mlf.arrays import Target
-from mlf.data import Corpus
+from mlf.data import Corpus, Document
 from mlf.decide.rules import Calibrated, fit_rules
 from mlf.errors import ConfigError, DataError, MlfError
 from mlf.evaluation.evaluation import Evaluation
@@ -41,28 +41,50 @@ def training_texts(run: Run, rows: Sequence[int]) -> list[str | None]:
     """Find these rows of the held-out table in the run's files, or else among its excerpts."""
     held_out = run.held_out
     assert held_out
-    found: dict[int, str | None] = {}
-    why = _why_gone(run.config.run.train, "training")
     hashes = [] if held_out.fingerprints is None else held_out.fingerprints.tolist()
-    if rows and hashes and not why:
-        readers = logging.getLogger("mlf.readers")
-        level = readers.level
-        readers.setLevel(logging.ERROR)  # Training has given their warnings.
-        try:
-            splits = _own_splits(run)
-        except MlfError as error:
-            why = str(error)
-        else:
-            for side in filter(None, splits[:2]):
-                texts = (document.text for document in side.documents)
-                found.update(zip(side.fingerprints().tolist(), texts, strict=True))
-        finally:
-            readers.setLevel(level)
+    sides, why = _read_again(run, _training_sides, "training") if rows and hashes else ((), None)
+    found = {
+        fingerprint: document.text
+        for side in sides
+        for fingerprint, document in zip(side.fingerprints().tolist(), side.documents, strict=True)
+    }
     own = [found.get(hashes[n] if hashes else 0, held_out.excerpts.get(str(n))) for n in rows]
     if None in own and run.model.space.content == "text":
         why = why or "the training files have changed"
         log.warning("%s, so %d row(s) have no text", why, own.count(None))
     return own
+
+
+def scored_documents(run: Run) -> Sequence[Document]:
+    """Return the documents of the run's evaluation, or none if its files no longer have them."""
+    if run.evaluation.split == "test":
+        sides, _ = _read_again(run, lambda run: [read_own_test(run)], "test")
+    else:
+        sides, _ = _read_again(run, _training_sides, "training")
+        sides = [x for x in sides if x.count_among(run.model.fingerprints) == len(x.tagged())]
+    documents = sides[0].tagged().documents if sides else ()
+    return documents if [d.id for d in documents] == list(run.evaluation.ids) else ()
+
+
+def _read_again(
+    run: Run, read: Callable[[Run], Sequence[Corpus]], side: str
+) -> tuple[Sequence[Corpus], str | None]:
+    """Return what `read` does, or why it cannot."""
+    if why := _why_gone(_sources(run) if side == "test" else run.config.run.train, side):
+        return (), why
+    readers = logging.getLogger("mlf.readers")
+    level = readers.level
+    readers.setLevel(logging.ERROR)  # Training has given their warnings.
+    try:
+        return read(run), None
+    except MlfError as error:
+        return (), str(error)
+    finally:
+        readers.setLevel(level)
+
+
+def _training_sides(run: Run) -> list[Corpus]:
+    return list(filter(None, _own_splits(run)[:2]))
 
 
 def _own_splits(run: Run) -> Splits:

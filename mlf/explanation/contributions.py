@@ -8,9 +8,10 @@ import numpy as np
 from scipy.sparse import csr_matrix, diags, vstack
 
 from mlf.arrays import Sparse, Target
-from mlf.columns.matches import NameMatches
+from mlf.columns.base import Column
 from mlf.data.document import Document
 from mlf.explanation.evidence import Evidence, evidence_of, pair_of, slopes_of, values_of
+from mlf.explanation.passages import Passage, PassageFinder
 from mlf.features.batch import Batch, WordBatch
 from mlf.model.closure import conformed
 from mlf.model.model import Model
@@ -40,6 +41,7 @@ class Reasons(NamedTuple):
     # The part of `not_in_terms` that comes from a pretrained encoder, and its share likewise.
     from_encoder: float
     share_from_encoder: float
+    passages: Sequence[Passage]
 
 
 def explain_document(
@@ -85,6 +87,7 @@ class _Explainer:
         self._model = model
         self._evidence = evidence_of(model)
         self._batch = batch = Batch([document], model.space.tokenizer)
+        self._finder = PassageFinder(document.text or "", model.space.tokenizer)
         # By their place in the evidence, those kinds that can be put in terms.
         linear = {n: each for n, each in enumerate(self._evidence) if each.weights is not None}
         self._rows = {n: each.features(batch).astype(np.float64) for n, each in linear.items()}
@@ -106,10 +109,11 @@ class _Explainer:
         hidden = added[[each.is_opaque for each in self._evidence]]
         encoded = added[[each.is_from_encoder for each in self._evidence]]
         sources = [each.source for each in self._evidence]
-        for matches in {source for source in sources if isinstance(source, NameMatches)}:
-            if of_match := added[[source is matches for source in sources]].sum():
-                words = " ".join(matches.matched_words(self._batch, 0, label))
-                terms[f"{words} (its name)"] = float(of_match)
+        placed = list(terms.items())
+        for column in dict.fromkeys(x for x in sources if isinstance(x, Column) and x.quoted_as):
+            if amount := float(added[[source is column for source in sources]].sum()):
+                placed.append((words := column.quote(self._batch, label), amount))
+                terms[f"{words} ({column.quoted_as})"] = amount
 
         decision: Decision = "not predicted"
         if score >= threshold:
@@ -129,6 +133,7 @@ class _Explainer:
             float(np.abs(hidden).sum() / (np.abs(added).sum() or 1)),
             float(encoded.sum()),
             float(np.abs(encoded).sum() / (np.abs(added).sum() or 1)),
+            self._finder.passages(placed),
         )
 
 

@@ -14,6 +14,7 @@ rival labels, are held as they are, so the terms' effect through those is left o
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy.sparse import csc_matrix, csr_matrix
@@ -21,7 +22,6 @@ from scipy.sparse import csc_matrix, csr_matrix
 from mlf.arrays import Floats, Sparse
 from mlf.columns.base import Column
 from mlf.columns.likeness import Likeness
-from mlf.columns.matches import NameMatches
 from mlf.columns.names import LabelNames
 from mlf.columns.outside import OutsideScores
 from mlf.columns.tuned.column import TunedEncoder
@@ -64,8 +64,8 @@ class Evidence:
 
     @property
     def is_opaque(self) -> bool:
-        """Whether it cannot be put in terms. A match can, though it is not linear."""
-        return self.weights is None and not isinstance(self.source, NameMatches)
+        """Whether it cannot be put in terms. A quoted column can, though it is not linear."""
+        return self.weights is None and not getattr(self.source, "quoted_as", "")
 
     @property
     def is_from_encoder(self) -> bool:
@@ -124,8 +124,14 @@ class SetEvidence(Evidence):
         return best
 
 
+# A server explains one document after another.
+_KNOWN: WeakKeyDictionary[Model, list[Evidence]] = WeakKeyDictionary()
+
+
 def evidence_of(model: Model) -> list[Evidence]:
     """Return that of every column but the length, in their order."""
+    if model in _KNOWN:
+        return _KNOWN[model]
     zeros, evidence = np.zeros(len(model.labels)), []
     for column in model.classifier.columns:
         name, baselines, weights = "", zeros, None
@@ -140,7 +146,7 @@ def evidence_of(model: Model) -> list[Evidence]:
             name, baselines = "the tuned encoder", np.log((counts + 0.5) / (total - counts + 0.5))
         for x in () if isinstance(column, Base | Length) else column.outputs:
             evidence.append(Evidence(name or x.replace("_", " "), x, column, baselines, weights))
-    return evidence
+    return _KNOWN.setdefault(model, evidence)
 
 
 def why_approximate(model: Model, *, for_document: bool) -> str | None:

@@ -58,7 +58,8 @@ MATCHED = SNOWBALL | {
     "tr": "turkish",
     "yi": "yiddish",
 }
-_CODES = {name: code for code, name in MATCHED.items()} | {"japanese": "ja", "jp": "ja"}
+_UNSTEMMED = {"he": "hebrew", "ja": "japanese", "ko": "korean", "th": "thai", "zh": "chinese"}
+_CODES = {name: code for code, name in (MATCHED | _UNSTEMMED).items()} | {"jp": "ja"}
 
 # Thai, Lao, Myanmar, Khmer, kana and Han: scripts that put no spaces between words.
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
@@ -74,18 +75,7 @@ def language_code(given: str) -> str:
     if code != "none" and not re.fullmatch("[a-z]{2,3}", code):
         hint = suggestion(code, [*_CODES, "none"])
         raise ConfigError(f"language must be a code such as en or ja, or none, not {given!r}{hint}")
-    if code not in (*MATCHED, "ja", "nb", "nn", "none"):
-        _warn_of_language(code)
     return code
-
-
-@cache  # Options are validated several times in a run.
-def _warn_of_language(code: str) -> None:
-    log.warning(
-        "--language %s has no stemmer here, so words are taken as they are spelt, as by none; "
-        "the languages are %s",
-        *(code, ", ".join(sorted([*MATCHED, "ja"]))),
-    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,8 +116,8 @@ def warn_of_unspaced_text(texts: Sequence[str], language: str) -> None:
     sample = "".join(text[:200] for text in texts[:: max(1, len(texts) // 200)])
     if language != "ja" and len(re.findall(f"[{UNSPACED}]", sample)) > 0.1 * len(sample):
         log.warning(
-            "Much of the text is in a script without spaces, which --language %s cannot split "
-            "into words; for Japanese, give --language ja",
+            "Much of the text is in a script without spaces, which the papers' terms cannot split "
+            "under --language %s; the default method can, and so can --language ja for Japanese",
             language,
         )
 

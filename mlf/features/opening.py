@@ -21,7 +21,7 @@ from mlf.features.string_table import StringTable, hashes_of, places_in
 from mlf.features.tokens import Tokens, numbered, summed_rows, with_sorted_rows
 from mlf.features.weighting import Weighting, document_frequencies
 
-_WORDS = 48
+OPENING_WORDS = 48
 _HALF_WEIGHT_POSITION = 10
 _PAIR_WEIGHT = 0.6
 _MARK_WEIGHT = 0.6
@@ -98,7 +98,7 @@ class _Columns(NamedTuple):
 
 def _heads(tokens: Tokens) -> tuple[list[slice], list[Lists]]:
     """Divide the documents into pieces. Return the rows of each, and their first words."""
-    lengths = np.minimum(np.diff(tokens.starts), _WORDS)
+    lengths = np.minimum(np.diff(tokens.starts), OPENING_WORDS)
     all_starts = np.concatenate([[0], np.cumsum(lengths)])
     cuts, heads = row_pieces(all_starts), []
     for rows in cuts:
@@ -130,7 +130,7 @@ class _Head:
 
     @cached_property
     def _squared_weights(self) -> Floats:
-        weights = _HALF_WEIGHT_POSITION / (_HALF_WEIGHT_POSITION + np.arange(_WORDS))
+        weights = _HALF_WEIGHT_POSITION / (_HALF_WEIGHT_POSITION + np.arange(OPENING_WORDS))
         # Multiples of 2⁻¹⁶ add up exactly, in any order.
         return (np.round(weights**2 * 2**16) / 2**16).astype(np.float32)[self.positions]
 

@@ -4,7 +4,7 @@ A string's hash is the sum, modulo 2⁶⁴, of a scrambled number for each (posi
 Strings with one hash count as one: among a million, a look-up errs once in 10¹³.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -92,6 +92,14 @@ def hashes_of(strings: Sequence[str], prefixes: Sequence[int] = (), mark: str = 
         hashes[:, first : first + len(some)] = sums[ends] - sums[starts]
     hashes[1:] += _scrambled(np.array(prefixes, np.int64), ord(mark))[:, None]
     return hashes
+
+
+def window_hashes(text: str, longest: int) -> Iterator[Hashes]:
+    """Yield the hashes of all runs of 1 character in `text`, then of 2, and so on."""
+    codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
+    hashes = np.zeros(len(codes) + 1, np.uint64)
+    for position in np.arange(longest)[:, None]:
+        yield (hashes := hashes[:-1] + _scrambled(position, codes[position[0] :]))
 
 
 def _scrambled(positions: Ints, codes: Ints | int) -> Hashes:

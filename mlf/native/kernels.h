@@ -47,5 +47,8 @@ void best_columns(Span<const float> scores, int64_t n_columns, int64_t width, Sp
 void descend_network(Span<const float> inputs, Span<const bool> truth, Span<const int64_t> batches,
                      Span<const float> shift, Span<const float> scale, Span<float> weights,
                      Span<float> output, float rate, float penalty);
+std::tuple<std::vector<int32_t>, std::vector<float>> best_phrases(Pattern texts, Pattern positives,
+                                                                  Span<const int32_t> folds,
+                                                                  int n_folds, int n_best);
 int64_t number_words(Span<const uint8_t> text, Span<const int64_t> bounds, Span<int32_t> ids,
                      Span<int64_t> starts, Span<uint8_t> spelling);

@@ -97,5 +97,6 @@ NB_MODULE(_kernels, module) {
     KERNEL(add_product);
     KERNEL(best_columns);
     KERNEL(descend_network);
+    KERNEL(best_phrases);
     KERNEL(number_words);
 }

@@ -77,6 +77,7 @@ def _reasons_as_json(reasons: Reasons, count: int) -> dict[str, Any]:
         "baseline": round(reasons.baseline, 6),
         "for": _listed(supporting, "contribution"),
         "against": _listed(opposing, "contribution"),
+        "passages": [passage._asdict() for passage in reasons.passages],
         "other_terms": round(rest, 6),
         "not_in_terms": round(reasons.not_in_terms, 6),
         "share_not_in_terms": round(reasons.share_not_in_terms, 6),
@@ -98,12 +99,13 @@ def reasons_table(
     total = reasons.baseline + sum(reasons.terms.values()) + reasons.not_in_terms
     score, threshold = _told_apart(reasons.score, reasons.threshold)
     silent = [] if reasons.terms else ["No term of this document counts for or against it."]
+    quoted = [f"At {x.start}–{x.end}: “{' '.join(x.text.split())}”" for x in reasons.passages]
     return Table(
         ["For", "Adds", "Against", "Adds"],
         _side_by_side(supporting, opposing),
         title=f"{caption(reasons.label, names)}: {reasons.decision}, "
         f"score {score}, threshold {threshold}",
-        notes=[*silent, f"{parts}; {unit} in all {_signed(total)}.", *notes],
+        notes=[*silent, *quoted, f"{parts}; {unit} in all {_signed(total)}.", *notes],
     )
 
 

@@ -12,6 +12,9 @@ import numpy as np
 from markupsafe import Markup
 
 from mlf.arrays import Ints
+from mlf.data import Document
+from mlf.explanation.contributions import explain_document
+from mlf.explanation.passages import Passage
 from mlf.metrics import (
     AVERAGES,
     LabelFigures,
@@ -23,6 +26,7 @@ from mlf.metrics import (
 from mlf.metrics.calibration import LEAST_PROBABILITY
 from mlf.metrics.mistakes import Mistake, confident_mistakes, confusions, precision_by_recall
 from mlf.model.decisions import USUAL_WIDTH
+from mlf.model.model import Model
 from mlf.report import plots
 from mlf.report.escape import escape_terminal
 from mlf.report.scores import (
@@ -57,6 +61,7 @@ class _Case(NamedTuple):
     true_labels: list[str]
     given_labels: list[str]
     excerpt: str | None
+    passages: Sequence[Passage]
 
 
 class _Suspect(NamedTuple):
@@ -70,7 +75,10 @@ class _Suspect(NamedTuple):
     excerpt: str | None
 
 
-def render_report(run: "Run", name: str, config_text: str) -> str:
+def render_report(
+    run: "Run", name: str, config_text: str, documents: Sequence[Document] = ()
+) -> str:
+    """With the evaluation's `documents`, a label that was wrongly given shows its passages."""
     evaluation = run.evaluation
     truth, predicted = evaluation.truth, evaluation.predicted
     captions = [caption(label, evaluation.names) for label in evaluation.labels]
@@ -94,7 +102,7 @@ def render_report(run: "Run", name: str, config_text: str) -> str:
         most_branches=MOST_BRANCHES,
         figures=figures,
         confusions=confusions(truth, predicted, _MOST_CONFUSIONS),
-        given=[_case(mistake, evaluation, captions) for mistake in given],
+        given=[_case(x, evaluation, captions, _passages(run.model, documents, x)) for x in given],
         missed=[_case(mistake, evaluation, captions) for mistake in missed],
         suspects=_suspects(run),
         **_promises(run),
@@ -179,7 +187,12 @@ def _notes(run: "Run") -> Iterator[str]:
         yield ceiling_note(ceiling)
 
 
-def _case(mistake: Mistake, evaluation: "Evaluation", captions: Sequence[str]) -> _Case:
+def _case(
+    mistake: Mistake,
+    evaluation: "Evaluation",
+    captions: Sequence[str],
+    passages: Sequence[Passage] = (),
+) -> _Case:
     score = mistake.score
     return _Case(
         evaluation.ids[mistake.row],
@@ -188,7 +201,14 @@ def _case(mistake: Mistake, evaluation: "Evaluation", captions: Sequence[str]) -
         [captions[k] for k in evaluation.truth[mistake.row].indices],
         [captions[k] for k in evaluation.predicted[mistake.row].indices],
         evaluation.excerpts.get(str(mistake.row)),
+        passages,
     )
+
+
+def _passages(model: Model, documents: Sequence[Document], given: Mistake) -> Sequence[Passage]:
+    if not documents or documents[given.row].text is None or model.outside_names:
+        return ()
+    return explain_document(model, documents[given.row], label=given.label)[0].passages
 
 
 def _sections(record: Mapping[str, Any]) -> dict[str, Any]:

@@ -85,7 +85,7 @@ def prepare(
     batch = Batch(corpus.documents, tokenizer, ExecutorWorkers(executor), pool.documents)
     truth = corpus.truth(labels.ids)
     _report_unknown(truth, labels)
-    folds = _dealt(corpus, batch, truth, options, n_folds, seed)
+    folds = _dealt(corpus, batch, truth, n_folds, seed)
     reads_names = all(getattr(recipe.method, "names", True) for recipe in recipes)
     training = Training(batch, labels, truth, folds, options, seed, executor, reads_names)
 
@@ -100,15 +100,11 @@ def prepare(
     return TrainingSet(labels, truth, folds, space, matrices, columns, are_blank)
 
 
-def _dealt(
-    corpus: Corpus, batch: Batch, truth: Truth, options: FeatureOptions, n_folds: int, seed: int
-) -> Ints:
+def _dealt(corpus: Corpus, batch: Batch, truth: Truth, n_folds: int, seed: int) -> Ints:
     if truth.shape[1] and not len(corpus):
         return np.zeros(0, int)
     if not corpus.label_names:
         raise DataError("no training document has a label, so there is nothing to learn")
-    if batch.content == "text":
-        warn_of_unspaced_text(batch.texts, options.language)
     if (groups := corpus.groups()).max() == 0:
         empty = batch.content == "text" and not any(map(str.strip, batch.texts))
         cause = "every text is empty" if empty else "there is only one distinct document"
@@ -151,6 +147,8 @@ def _check_choice(
         raise ConfigError("only the stack reads a tuned encoder; use it, or give --effort high")
     if options.has_encoder and "encoder" not in names:
         raise ConfigError("no learner reads the encoder; use the stack, or give one view: encoder")
+    if "terms" in names and batch.content == "text":
+        warn_of_unspaced_text(batch.texts, options.language)
     if "fields" in available and "fields" not in names:
         log.warning("feature_column: no effect with this method; the default, stack, reads it")
     if unread := [view for view in available if view.startswith(OUTSIDE) and view not in names]:

@@ -143,9 +143,9 @@ def test_a_row_depends_on_its_document_alone_and_survives_saving():
 
 def test_the_words_that_matched():
     view = matcher(["Solar power", "Wind power"], training=["power"] * 5)
-    batch = batch_of(["wind", "Powering homes with solar cells"])
-    assert view.matched_words(batch, 1, 0) == ["powering", "solar"]
-    assert view.matched_words(batch, 1, 1) == []
+    batch = batch_of(["Powering homes with solar cells"])
+    assert view.quote(batch, 0) == "powering solar"
+    assert view.quote(batch, 1) == ""
 
 
 def test_a_language_without_a_stemmer_is_matched_by_spelling():

@@ -120,3 +120,11 @@ def test_a_few_documents_give_no_confident_score():
     few, many = (mlf.train(news(n), jobs=1).model.predict([text])[0] for n in (40, 1000))
     assert few.labels == many.labels == ["grain"]
     assert few.scores["grain"] < 0.9 < many.scores["grain"]
+
+
+def test_a_stack_that_reads_only_the_opening_scores_as_it_reports():
+    learners = [{"method": "selective-svm", "view": "opening"}]
+    settings = {"learners": learners, "options": {"names": False}, "jobs": 1}
+    reported = mlf.train(news(400), **settings).metrics["micro_f1"]
+    tested = mlf.train(news(400), test=news(400, seed=1), **settings).metrics["micro_f1"]
+    assert tested == pytest.approx(reported, abs=0.04)

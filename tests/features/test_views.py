@@ -14,6 +14,7 @@ from mlf.errors import ConfigError, DataError
 from mlf.features.batch import Batch
 from mlf.features.languages import Tokenizer
 from mlf.features.options import FeatureOptions
+from mlf.features.subwords import Subwords
 from mlf.features.tokens import Tokens, words
 from mlf.features.views import VIEWS
 from tests.support import news, without_truth
@@ -126,7 +127,36 @@ def test_having_no_terms_names_the_cause(texts, cause):
 def test_subwords_share_prefixes_and_split_unspaced_scripts():
     view, _ = fitted("subwords", batch(["harvest 日本語abc"]))
     assert set(row_of(view, "harvesting")) == {"har…", "harv…", "harve…"}
-    assert set(row_of(view, "私は日本へ")) == {"日本"}
+    assert set(row_of(view, "私は日本へ")) == {"日", "本", "日本"}
+
+
+@pytest.mark.parametrize(
+    ("known", "other", "shared"),
+    [
+        ("음료가", "탄산음료를", {"음", "료", "음료"}),
+        ("كتاب", "وبالكِتَاب", {"كت", "تا", "اب", "ب_", "كتا", "تاب", "اب_", "كتاب", "تاب_"}),
+        ("กาแฟ", "ชอบกาแฟมาก", {"กา", "าแ", "แฟ", "กาแ", "าแฟ", "กาแฟ"}),
+        ("lg폰", "lg 새폰", {"lg", "폰", "폰_"}),
+    ],
+)
+def test_other_scripts_share_runs_of_characters(known, other, shared):
+    view, _ = fitted("subwords", batch([known]))
+    assert set(row_of(view, other)) == shared
+
+
+def test_an_older_runs_subwords_are_cut_as_they_were():
+    view, _ = fitted("subwords", batch(["日本語 本"]))
+    older = Subwords(
+        **Subwords.migrate({"vocabulary": view.vocabulary, "weighting": view.weighting}, 2)
+    )
+    assert set(row_of(older, "私は日本へ")) == {"日本"}
+
+
+def test_any_language_and_script_trains_without_a_warning(caplog):
+    pairs = [(f"ชอบกาแฟ{n}", ["a"]) for n in range(9)] + [(f"ไม่ดี{n}", ["b"]) for n in range(9)]
+    for language in ("th", "Thai", "sw", "en"):
+        mlf.train(pairs, language=language, jobs=1)
+    assert [record for record in caplog.records if record.levelname == "WARNING"] == []
 
 
 def test_the_opening_weighs_early_words_more_and_pairs_stay_inside_a_document():
