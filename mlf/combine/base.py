@@ -63,7 +63,10 @@ class Combination(ABC):
 
     @abstractmethod
     def fit(self, held_out: HeldOut, target: Target, seed: int, *, cross_fit: bool) -> Combined:
-        """With `cross_fit`, decide on each fold by a combiner and rule that have not seen it."""
+        """With `cross_fit`, decide on each fold by a combiner and rule that have not seen it.
+
+        Probabilities come from such a combiner in any case.
+        """
 
 
 class Alone(Combination):

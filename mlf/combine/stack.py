@@ -79,23 +79,25 @@ class Stack(Combination):
         # A fold's inputs rest on the other folds alone, as a new document's rest on all.
         facts = _label_facts(held_out)
         names, inputs = _network_inputs(replace(held_out, table=complete), facts)
-        pairs = _Pairs(table.only(table.covered), inputs, truth)
+        pairs = _Pairs(table.only(table.covered), truth)
 
-        unblended, logits = _fit_combiner(pairs, facts[-1], names, self.hidden, seed)
-        combiner = _with_blends(unblended, pairs, logits)
-        calibrated = _calibrated(combiner, pairs, logits)
-        rules = fit_rules(self.rule, calibrated)
-        if cross_fit:
-            pieces, splits = [], held_out.splits()
-            for fold, (rest, own) in enumerate(splits):
-                seen, unseen = pairs.take(rest), pairs.take(own)
-                fitted, logits = _fit_combiner(seen, facts[fold], names, self.hidden, seed)
-                rule = fit_rules(self.rule, _calibrated(fitted, seen, logits))[target]
-                found = _cross_blended(fitted, unseen, _logits(fitted, unseen.inputs))
-                pieces.append(rule.decide(*best_first(labels[own], found)))
-            decisions = Decisions.assembled(pieces, [own for _, own in splits])
-        else:
-            decisions = rules[target].decide(calibrated.labels, calibrated.probabilities)
+        *by_fold, (whole, logits) = _fit_combiners(
+            held_out, inputs, facts, names, self.hidden, seed
+        )
+        del inputs
+        combiner = _with_blends(whole, pairs, logits)
+        # A fold's probabilities come from a combiner that has not seen it: promises rest on them.
+        splits, probabilities = held_out.splits(), np.empty(labels.shape)
+        for (fitted, logits), (_, own) in zip(by_fold, splits, strict=True):
+            probabilities[own] = _cross_blended(fitted, pairs.take(own), logits)
+        ranked, probabilities = best_first(labels, probabilities)
+        rules = fit_rules(self.rule, Calibrated(ranked, probabilities, truth))
+        thresholds = rules[target].thresholds(ranked, probabilities)
+        for rest, own in splits if cross_fit else ():
+            seen = Calibrated(ranked[rest], probabilities[rest], truth.take(rest))
+            rule = fit_rules(self.rule, seen)[target]
+            thresholds[own] = rule.thresholds(ranked[own], probabilities[own])
+        decisions = Decisions(ranked, probabilities, thresholds)
 
         reach = truth.are_true(labels).sum() / max(1, truth.yes.nnz)
         report = {"candidates": labels.shape[1], "true_labels_among_candidates": round(reach, 4)}
@@ -106,50 +108,55 @@ class Stack(Combination):
 
 
 class _Pairs(NamedTuple):
-    """Candidates (M, C), the network's inputs for them (M, C, I), and the truth."""
-
     # The candidates, with the columns that only some documents have.
     table: ScoreTable
-    inputs: Floats
     truth: Truth
 
     def take(self, rows: Ints) -> "_Pairs":
-        return _Pairs(self.table.take(rows), self.inputs[rows], self.truth.take(rows))
+        return _Pairs(self.table.take(rows), self.truth.take(rows))
 
 
-def _fit_combiner(
-    pairs: _Pairs, facts: LabelFacts, names: tuple[str, ...], n_hidden: int, seed: int
-) -> tuple[Stacked, Floats]:
-    """Return it, and its network's logits."""
-    labels, inputs, truth = pairs.table.labels, pairs.inputs, pairs.truth
-    are_true, n_labels = truth.are_true(labels), truth.shape[1]
-    known = truth.are_known(labels)
-    used = known
-    if facts.are_described:
-        drawn = np.random.default_rng(seed).random(labels.shape) < _TRUST_IN_UNUSED
-        used = known & (drawn | (facts.counts[labels] > 0))
-    rows = inputs.reshape(-1, len(names)) if used.all() else inputs[used]
-    network = fit_network(rows, are_true[used], n_hidden, seed)
+def _fit_combiners(
+    held_out: HeldOut,
+    inputs: Floats,
+    facts: Sequence[LabelFacts],
+    names: tuple[str, ...],
+    n_hidden: int,
+    seed: int,
+) -> list[tuple[Stacked, Floats]]:
+    """Return one without each fold, with its logits for that fold; then one of all, with all."""
+    labels, truth, folds = held_out.table.labels, held_out.truth, held_out.folds
+    are_true, known, n_labels = truth.are_true(labels), truth.are_known(labels), truth.shape[1]
+    is_trusted = np.random.default_rng(seed).random(labels.shape, np.float32) < _TRUST_IN_UNUSED
+    rows = inputs.reshape(-1, len(names))
     typical = tuple((inputs[are_true] if are_true.any() else rows).mean(0, float).tolist())
-    offsets, uncertainty = np.zeros(n_labels), _UNCERTAINTY / max(1, truth.yes.nnz)
-    combiner = Stacked(labels.shape[1], facts, network, offsets, names, typical, (), uncertainty)
-    logits = _logits(combiner, inputs)
 
-    # One Newton step from 0: Σ(y − p) / (Σp(1 − p) + the prior's precision).
-    p = sigmoid(logits) * known
-    excess = np.bincount(labels.ravel(), (are_true - p).ravel(), n_labels)
-    curvature = np.bincount(labels.ravel(), (p * (1 - p)).ravel(), n_labels)
-    combiner.offsets[:] = (facts.counts > 0) * excess / (curvature + _OFFSET_PRECISION)
-    return combiner, logits
+    def fitted(fold: int) -> Stacked:
+        used, own = known & (folds != fold)[:, None], facts[fold]
+        if own.are_described:
+            used &= is_trusted | (own.counts > 0)[labels]
+        network = fit_network(rows, are_true.ravel(), n_hidden, seed, np.flatnonzero(used))
+        offsets, uncertainty = np.zeros(n_labels), _UNCERTAINTY / max(1, int(own.counts.sum()))
+        return Stacked(labels.shape[1], own, network, offsets, names, typical, (), uncertainty)
 
+    combiners = list(map(fitted, range(len(facts))))
+    logits = [_logits(own, inputs[folds == fold]) for fold, own in enumerate(combiners[:-1])]
+    logits.append(_logits(combiners[-1], inputs))
 
-def _calibrated(combiner: Stacked, pairs: _Pairs, logits: Floats) -> Calibrated:
-    probabilities = combiner.probabilities(pairs.table, logits)
-    return Calibrated(*best_first(pairs.table.labels, probabilities), pairs.truth)
+    # One Newton step from 0: Σ(y − p) / (Σp(1 − p) + the prior's precision), less the own fold.
+    p, cells = sigmoid(logits[-1]) * known, (folds[:, None].astype(int) * n_labels + labels).ravel()
+    excess, curvature = (
+        np.bincount(cells, terms.ravel(), len(facts) * n_labels).reshape(-1, n_labels)
+        for terms in (are_true - p, p * (1 - p))
+    )
+    steps = (excess.sum(axis=0) - excess) / (curvature.sum(axis=0) - curvature + _OFFSET_PRECISION)
+    for combiner, step in zip(combiners, steps, strict=True):
+        combiner.offsets[:] = (combiner.facts.counts > 0) * step
+    return list(zip(combiners, logits, strict=True))
 
 
 def _with_blends(combiner: Stacked, pairs: _Pairs, logits: Floats) -> Stacked:
-    (table, _, truth), counts = pairs, combiner.facts.counts
+    (table, truth), counts = pairs, combiner.facts.counts
     for name, values in table.columns.items():
         labels, so_far = table.labels, combiner.final_logits(table, logits)
         used = truth.are_known(labels) & table.covered[name][:, None] & (counts[labels] > 0)
@@ -161,6 +168,8 @@ def _with_blends(combiner: Stacked, pairs: _Pairs, logits: Floats) -> Stacked:
 
 def _cross_blended(combiner: Stacked, pairs: _Pairs, logits: Floats) -> Floats:
     """Return one fold's probabilities. Each half of it takes the blends of the other half."""
+    if not pairs.table.columns:
+        return combiner.probabilities(pairs.table, logits)
     probabilities = np.empty(logits.shape)
     halves = [np.arange(start, len(logits), 2) for start in (0, 1)]
     for own, other in (halves, halves[::-1]):

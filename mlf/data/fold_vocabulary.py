@@ -12,7 +12,7 @@ from scipy.sparse import csr_matrix
 
 from mlf.arrays import Bools, Floats, Ints, Sparse
 
-_ROWS_AT_ONCE = 5000
+_ROWS_AT_ONCE = 10_000
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,6 +20,8 @@ _MOST_KEPT_CELLS = 1_000_000
 class HeldOut(Part, kind="held-out"):
     """M documents, each scored by base models that were fitted without its fold."""
 
+    version = 2
+
     table: ScoreTable
     truth: Truth
     folds: Ints
@@ -30,6 +32,9 @@ class HeldOut(Part, kind="held-out"):
     ids: tuple[str | int, ...] = ()
     fingerprints: NDArray[np.uint64] | None = None
     excerpts: Mapping[str, str] = field(default_factory=dict)
+    # Whether its column `score` is what a new document would get. Earlier releases weighed a
+    # document's own terms too; and with a test split, their combiner had seen it.
+    is_as_new: bool = False
 
     def __post_init__(self) -> None:
         sizes = len(self.table.labels), self.truth.shape[0], len(self.folds)
@@ -46,10 +51,15 @@ class HeldOut(Part, kind="held-out"):
             return np.arange(len(self.folds))
         return np.unique(self.fingerprints, return_inverse=True)[1]
 
+    def rows_among(self, other: "HeldOut") -> Ints:
+        assert self.fingerprints is not None
+        assert other.fingerprints is not None
+        return np.flatnonzero(np.isin(self.fingerprints, other.fingerprints))
+
     def take(self, rows: Ints) -> "HeldOut":
         hashes = None if self.fingerprints is None else self.fingerprints[rows]
         table, truth = self.table.take(rows), self.truth.take(rows)
-        return HeldOut(table, truth, self.folds[rows], self.parents, (), hashes)
+        return HeldOut(table, truth, self.folds[rows], self.parents, (), hashes, {}, self.is_as_new)
 
     def splits(self) -> list[tuple[Ints, Ints]]:
         """Return, for each fold, the rows of the other folds and its own."""
@@ -67,4 +77,4 @@ class HeldOut(Part, kind="held-out"):
         best = self.table.at(places[:, :width])
         columns = {name: c.clip(-6e4, 6e4).astype(np.float16) for name, c in best.columns.items()}
         columns["score"] = scores[:, :width].astype(np.float32)
-        return replace(self, table=replace(best, columns=columns))
+        return replace(self, table=replace(best, columns=columns), is_as_new=True)

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from mlf.arrays import Arrays, Bools, Matrix, Sparse
+from mlf.arrays import Arrays, Bools, Ints, Matrix, Sparse
 from mlf.data.document import Document
 from mlf.errors import DataError
 from mlf.features.languages import Tokenizer
@@ -173,6 +173,13 @@ class View(Part, ABC):
     @abstractmethod
     def column_names(self) -> Sequence[str]:
         """Name the D columns for a person."""
+
+    def spare_documents(self, n_fitted: int) -> Ints | None:
+        """(D,): how many of its documents each column could lose, and still be one.
+
+        For a view that drops what it does not know, and scales the rest to length 1.
+        """
+        return None
 
     def has_evidence(self, batch: Batch, matrix: Matrix) -> Bools:
         """(M,): the documents in which it finds anything that training knew."""

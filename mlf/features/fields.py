@@ -12,7 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mlf.arrays import Floats, Sparse
+from mlf.arrays import Floats, Ints, Sparse
 from mlf.features.batch import Batch, View
 from mlf.features.tokens import Tokens, normalized, numbered
 from mlf.features.weighting import Weighting, document_frequencies
@@ -49,6 +49,9 @@ class Fields(View, kind="fields"):
 
     def transform(self, batch: Batch) -> Sparse:
         return self.weighting.apply(_features(batch, self.cuts).counts_in(self._columns))
+
+    def spare_documents(self, n_fitted: int) -> Ints:
+        return self.weighting.frequencies(n_fitted) - _LEAST_DOCUMENTS
 
     def column_names(self) -> Sequence[str]:
         return self.vocabulary

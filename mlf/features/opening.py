@@ -85,6 +85,9 @@ class Opening(View, kind="opening"):
         """Marks alone are none."""
         return matrix[:, : len(self.words)].getnnz(axis=1) > 0
 
+    def spare_documents(self, n_fitted: int) -> Ints:
+        return self.weighting.frequencies(n_fitted) - 2
+
     def column_names(self) -> Sequence[str]:
         words = self.words.strings
         pairs = (divmod(key, len(words)) for key in self.pairs.tolist())

@@ -49,13 +49,14 @@ class Subwords(View, kind="subwords"):
         counts = Pieces(batch.tokens.words, self.scheme).counts(batch, self.vocabulary)
         return self.weighting.overwrite(counts, batch.workers)
 
+    def spare_documents(self, n_fitted: int) -> Ints:
+        return self.weighting.frequencies(n_fitted + self.n_unlabelled) - 1
+
     def whole_words(self, batch: Batch, n_fitted: int) -> tuple[list[str], Floats, Sparse]:
         """Return the W words of training or of `batch`, the share (W,) of the fitted documents
         that have each, which the IDF tells, and which of the batch's documents do, (M, W).
         """
-        idf = self.weighting.idf
-        assert idf is not None
-        shares = np.round((1 + n_fitted) / np.exp(idf.astype(float) - 1) - 1) / n_fitted
+        shares = self.weighting.frequencies(n_fitted) / n_fitted
         before = dict(zip(self.column_names(), shares.tolist(), strict=True))
         pieces = Pieces(batch.tokens.words, self.scheme)
         every = dict.fromkeys([*pieces.distinct().strings, *before])

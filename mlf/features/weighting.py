@@ -31,6 +31,11 @@ class Weighting(Part, kind="weighting"):
         idf = 1 + np.log((1 + counts.shape[0]) / (1 + document_frequencies(counts)))
         return cls(sublinear, idf.astype(np.float32), norm)
 
+    def frequencies(self, n_documents: int) -> Ints:
+        """(D,): how many of the `n_documents` that gave the IDF have each column."""
+        assert self.idf is not None
+        return np.rint((1 + n_documents) / np.exp(self.idf.astype(float) - 1) - 1).astype(np.int64)
+
     def apply(self, counts: Sparse) -> Sparse:
         counts = with_sorted_rows(counts)  # Sums then round alike, whatever else is in the batch.
         entries = counts.data.astype(np.float32), counts.indices, counts.indptr

@@ -14,6 +14,7 @@ from mlf.errors import ConfigError
 from mlf.evaluation.evaluation import Evaluation
 from mlf.evaluation.run import Run
 from mlf.model.closure import conformed
+from mlf.model.decisions import Decisions
 from mlf.model.promise import Promise
 
 CURVE = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98, 0.99)
@@ -38,6 +39,12 @@ class _Pairs(NamedTuple):
     probabilities: Floats
     hits: Bools
     groups: Ints
+
+    @classmethod
+    def of(cls, found: Decisions, scored: HeldOut) -> "_Pairs":
+        rows, _ = cells = np.nonzero(found.chosen & scored.truth.are_known(found.labels))
+        hits = scored.truth.are_true(found.labels)[cells]
+        return cls(found.labels[cells], found.scores[cells], hits, scored.groups()[rows])
 
     def bounds(self, some: Ints | slice) -> Bounds:
         return precision_bounds(self.probabilities[some], self.hits[some], self.groups[some])
@@ -79,13 +86,17 @@ class Promises:
 
     @cached_property
     def _pairs(self) -> _Pairs:
-        scored = self._run.dev or _unseen_by_the_combiner(self._run)
-        found = self._rule.decide(scored.table.labels, scored.table.columns["score"].astype(float))
-        found = conformed(found, self._run.model.label_space)
-        rows, places = np.nonzero(found.chosen & scored.truth.are_known(found.labels))
-        hits = scored.truth.are_true(found.labels)[rows, places]
-        cells = rows, places
-        return _Pairs(found.labels[cells], found.scores[cells], hits, scored.groups()[rows])
+        run = self._run
+        scored = _fully_scored(run.dev or _unseen_by_the_combiner(run))
+        table = scored.table.labels, scored.table.columns["score"].astype(float)
+        found = self._rule.decide(*table)
+        pairs = [_Pairs.of(conformed(found, run.model.label_space), scored)]
+        if run.dev:
+            # These documents chose how far the rule was moved. So the pairs that any other move
+            # would add are tested too, and the rule's luck with them does not count.
+            is_added = self._rule.moved(0, 0).decide(*table).chosen & ~found.chosen
+            pairs.append(_Pairs.of(Decisions(*table, np.where(is_added, 0, np.inf)), scored))
+        return _Pairs(*map(np.concatenate, zip(*pairs, strict=True)))
 
 
 def why_no_promise(run: Run) -> str | None:
@@ -129,11 +140,18 @@ def kept_on(evaluation: Evaluation, promise: Promise) -> Kept:
     )
 
 
+def _fully_scored(scored: HeldOut) -> HeldOut:
+    """A new document has every column, so only those that have them all are like it."""
+    if not (scored.table.covered and scored.is_as_new):
+        return scored
+    return scored.take(np.flatnonzero(np.all(list(scored.table.covered.values()), axis=0)))
+
+
 def _unseen_by_the_combiner(run: Run) -> HeldOut:
-    """Training with a test split skips the combiner's own folds, so they are fitted here."""
+    """With a test split, earlier releases skipped the combiner's folds. They are fitted here."""
     held_out = run.held_out
     assert held_out
-    if run.evaluation.split == "out-of-fold":
+    if held_out.is_as_new or run.evaluation.split == "out-of-fold":
         return held_out
     rows = np.random.default_rng(0).permutation(len(held_out.folds))[:_MOST_DOCUMENTS]
     held_out = held_out.take(np.sort(rows))

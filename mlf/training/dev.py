@@ -43,5 +43,5 @@ def tuned_on(model: Model, dev: Corpus, workers: Workers) -> tuple[Model, HeldOu
 
     table = ScoreTable(found.labels, {"score": scores.astype(np.float32)})
     truth, one_fold = space.respell(dev).truth(space.ids), np.zeros(len(dev), np.uint8)
-    scored = HeldOut(table, truth, one_fold).of_documents(dev)
+    scored = HeldOut(table, truth, one_fold, is_as_new=True).of_documents(dev)
     return replace(model, classifier=replace(classifier, rules=rules)), scored

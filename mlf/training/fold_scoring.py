@@ -1,6 +1,6 @@
 """The training documents, each scored by the columns that did not see it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from mlf.arrays import Ints
 from mlf.columns.base import Column, FittedColumn
 from mlf.columns.features import Features
 from mlf.data.candidates import Candidates
+from mlf.data.fold_vocabulary import FoldVocabulary
 from mlf.data.score_table import Roles, ScoreTable
 from mlf.execution import Executor
 from mlf.model.bases import chunks
@@ -26,6 +27,15 @@ class _Folds(NamedTuple):
     roles: Roles
     candidates: Candidates
     width: int
+    vocabularies: Mapping[str, FoldVocabulary]
+
+    def read(self, features: Features, fold: int, rows: Ints) -> Features:
+        """Return these documents as the columns without their fold would read new ones."""
+        matrices = {
+            name: self.vocabularies[name].as_new(own, fold) if name in self.vocabularies else own
+            for name, own in features.take(rows).matrices.items()
+        }
+        return replace(features, matrices=matrices)
 
 
 def held_out_table(
@@ -45,7 +55,7 @@ def held_out_table(
     features = Features({**data.features.matrices, **read}, data.labels).only(by_fold[0])
     n_scored = candidates.listed(1, len(data.labels)).shape[1]
     width = least_width if candidates.labels is None else n_scored
-    task = _Folds(features, by_fold, roles, candidates, width)
+    task = _Folds(features, by_fold, roles, candidates, width, data.vocabularies)
     rows_of = (np.flatnonzero(data.folds == fold) for fold in range(data.n_folds))
     units = [
         (f, rows[own]) for f, rows in enumerate(rows_of) for own in chunks(len(rows), n_scored)
@@ -65,10 +75,12 @@ def held_out_table(
 
 def _shortlist(task: _Folds, unit: tuple[int, Ints]) -> ScoreTable:
     fold, rows = unit
-    features, candidates = task.features.take(rows), task.candidates.take(rows)
+    features, candidates = task.read(task.features, fold, rows), task.candidates.take(rows)
     return features.tabulate(task.columns[fold], task.roles, candidates).shortlist(task.width)
 
 
 def _completed(task: _Folds, fold: int, rows: Ints, shortlist: ScoreTable) -> ScoreTable:
     late = [column for column in task.columns[fold] if column.is_for_shortlist]
-    return task.features.only(late).take(rows).completed(late, shortlist) if late else shortlist
+    if not late:
+        return shortlist
+    return task.read(task.features.only(late), fold, rows).completed(late, shortlist)

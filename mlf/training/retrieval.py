@@ -19,6 +19,7 @@ from mlf.columns.names import LabelDescriptions
 from mlf.combine.base import Combination
 from mlf.combine.stack import Stack
 from mlf.data.candidates import Candidates
+from mlf.data.fold_vocabulary import FoldVocabulary
 from mlf.data.label_space import LabelSpace
 from mlf.data.score_table import ScoreTable
 from mlf.data.truth import Truth
@@ -121,6 +122,7 @@ class _Task(NamedTuple):
     truth: Truth
     folds: Ints
     n_best: int
+    vocabulary: FoldVocabulary | None
 
 
 def retrieve(
@@ -138,8 +140,9 @@ def retrieve(
         return Retrieval(folds)
     matrix, nominees = data.matrices[views[0]], data.features.nominees(columns)
     n_best = max(_LEAST_CANDIDATES, method.width(data.truth))
-    task = _Task(views[0], matrix.value, nominees, data.truth, data.folds, n_best)
-    digest = digest_of(matrix.digest, task._replace(matrix=None))
+    vocabulary = data.vocabularies.get(views[0])
+    task = _Task(views[0], matrix.value, nominees, data.truth, data.folds, n_best, vocabulary)
+    digest = digest_of(matrix.digest, task._replace(matrix=None, vocabulary=None))
     return folds.shared_work.get(digest, lambda: _indexed(folds, Shared(task, digest)))
 
 
@@ -184,7 +187,8 @@ def run_search(task: _Task, fold: int) -> Arrays:
         return to_arrays((index, best))
     pieces, rows = [], np.flatnonzero(~is_seen)
     for some in _in_pieces(rows):
-        found = index.candidates({view: matrix[some]}, [each[some] for each in task.nominees])
+        own = task.vocabulary.as_new(matrix[some], fold) if task.vocabulary else matrix[some]
+        found = index.candidates({view: own}, [each[some] for each in task.nominees])
         assert found.labels is not None
         pieces.append(ScoreTable(found.labels, found.columns))
     return to_arrays((ScoreTable.assembled(pieces, _in_pieces(np.arange(len(rows)))), best))

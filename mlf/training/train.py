@@ -130,7 +130,11 @@ def _with_figures_of(first: Run, refitted: Run) -> Run:
     rules = {target: rule.moved(*chosen[target].move) for target, rule in classifier.rules.items()}
     model = replace(refitted.model, classifier=replace(classifier, rules=rules))
     record = {**refitted.record, "test": first.record["test"]}
-    return replace(first, model=model, record=record, held_out=refitted.held_out)
+    held_out, dev = refitted.held_out, None
+    if first.dev and held_out:  # Its scores of them, and not the first model's, set its promises.
+        dev = held_out.take(held_out.rows_among(first.dev))
+        dev = replace(dev, table=dev.table.only(["score"]))
+    return replace(first, model=model, record=record, held_out=held_out, dev=dev)
 
 
 def _out_of_fold(fitted: Fitted, sides: Sides, are_blank: Bools | bool) -> Evaluation:

@@ -15,6 +15,7 @@ from mlf.columns.table import COLUMNS, offered_columns
 from mlf.columns.tuned.column import TunedEncoder
 from mlf.config.recipe import Recipe
 from mlf.data import Corpus, assign_folds
+from mlf.data.fold_vocabulary import FoldVocabulary
 from mlf.data.label_space import LabelSpace
 from mlf.data.truth import Truth
 from mlf.errors import ConfigError, DataError
@@ -46,6 +47,7 @@ class TrainingSet:
     matrices: Mapping[str, Shared[Matrix]]
     columns: Mapping[str, FittedColumn] = field(default_factory=dict)
     are_blank: Bools | bool = False
+    vocabularies: Mapping[str, FoldVocabulary] = field(default_factory=dict)
     _datasets: dict[str, Shared[Dataset]] = field(default_factory=dict)
 
     @property
@@ -63,7 +65,8 @@ class TrainingSet:
         """Return what a learner on this view is given."""
         if view not in self._datasets:
             matrix = self.matrices[view]
-            data = Dataset(Sample.of(matrix.value, self.truth), self.folds, self.n_folds)
+            sample = Sample.of(matrix.value, self.truth)
+            data = Dataset(sample, self.folds, self.n_folds, self.vocabularies.get(view))
             self._datasets[view] = Shared(data, digest_of(matrix.digest, self.truth, self.folds))
         return self._datasets[view]
 
@@ -97,7 +100,12 @@ def prepare(
     features = Features({name: own.value for name, own in matrices.items()}, labels)
     read = {column.scorer: column.rows for column in columns.values()}
     are_blank = features.with_columns(batch, space.views, read).are_blank
-    return TrainingSet(labels, truth, folds, space, matrices, columns, are_blank)
+    vocabularies = {
+        name: FoldVocabulary.of(matrices[name].value, folds, spare)
+        for name, view in space.views.items()
+        if len(folds) and (spare := view.spare_documents(len(folds))) is not None
+    }
+    return TrainingSet(labels, truth, folds, space, matrices, columns, are_blank, vocabularies)
 
 
 def _dealt(corpus: Corpus, batch: Batch, truth: Truth, n_folds: int, seed: int) -> Ints:
