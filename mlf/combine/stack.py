@@ -87,10 +87,10 @@ class Stack(Combination):
         del inputs
         combiner = _with_blends(whole, pairs, logits)
         # A fold's probabilities come from a combiner that has not seen it: promises rest on them.
-        splits, probabilities = held_out.splits(), np.empty(labels.shape)
+        splits, unseen = held_out.splits(), np.empty(labels.shape)
         for (fitted, logits), (_, own) in zip(by_fold, splits, strict=True):
-            probabilities[own] = _cross_blended(fitted, pairs.take(own), logits)
-        ranked, probabilities = best_first(labels, probabilities)
+            unseen[own] = _cross_blended(fitted, pairs.take(own), logits)
+        ranked, probabilities = best_first(labels, unseen)
         rules = fit_rules(self.rule, Calibrated(ranked, probabilities, truth))
         thresholds = rules[target].thresholds(ranked, probabilities)
         for rest, own in splits if cross_fit else ():
