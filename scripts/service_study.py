@@ -17,10 +17,10 @@ import studies
 import mlf
 from mlf.data import Document
 from mlf.evaluation.evaluation import Evaluation
+from mlf.monitoring.drift import measure_drift
+from mlf.monitoring.promises import PromiseOutcome, Promises, outcome_on
 from mlf.report.rows import json_line
 from mlf.report.tables import Cell, Percent, Table
-from mlf.service.drift import measure_drift
-from mlf.service.promises import Kept, Promises, kept_on
 
 CORPORA = ("reuters", "ohsumed", "cooking", "goemotions")
 BY_TIME = ("reuters", "jser-ja")
@@ -37,15 +37,17 @@ def recall_in_hindsight(evaluation: Evaluation, precision: float) -> float:
     return reached.max(initial=0) / evaluation.truth.nnz
 
 
-def promised(run: mlf.Run, evaluation: Evaluation) -> list[tuple[Kept, float]]:
+def promised(run: mlf.Run, evaluation: Evaluation) -> list[tuple[PromiseOutcome, float]]:
     promises = Promises(run)
     return [
-        (kept_on(evaluation, promises.at(level)), recall_in_hindsight(evaluation, level))
+        (outcome_on(evaluation, promises.at(level)), recall_in_hindsight(evaluation, level))
         for level in LEVELS
     ]
 
 
-def on_a_split(name: str, data: Path, seed: int) -> tuple[list[tuple[Kept, float]], list[bool]]:
+def on_a_split(
+    name: str, data: Path, seed: int
+) -> tuple[list[tuple[PromiseOutcome, float]], list[bool]]:
     """Return how the promises did; and the alarms on like documents, and on each mixture."""
     documents = studies.shuffled(corpora.sides(name, data)[0], seed)
     run = mlf.train(documents[:_TRAINED], seed=seed, jobs=1)

@@ -14,10 +14,10 @@ from mlf.cli.output import print_result
 from mlf.errors import BelowBarError, ConfigError
 from mlf.evaluation.run import read_run_folder
 from mlf.model.reading import with_outside_scores
+from mlf.monitoring.drift import measure_drift
 from mlf.readers import read_documents
-from mlf.report.service import drift_as_json, drift_tables
+from mlf.report.monitoring import drift_as_json, drift_tables
 from mlf.runs import read_run
-from mlf.service.drift import measure_drift
 
 
 @click.command()

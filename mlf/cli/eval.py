@@ -14,8 +14,8 @@ import numpy as np
 
 from mlf.arrays import Target
 from mlf.cli import flags
-from mlf.cli.bars import check_bars, fail_under_flag
 from mlf.cli.documents import outside_flags
+from mlf.cli.fail_under import check_fail_under, fail_under_flag
 from mlf.cli.predict import precision_flags
 from mlf.cli.scores import print_evaluation, scoring_flags
 from mlf.data import Corpus
@@ -28,16 +28,16 @@ from mlf.evaluation.run import Run, read_run_folder
 from mlf.evaluation.scoring import Frequencies, Scoring
 from mlf.features.options import FeatureOptions
 from mlf.metrics import Metric, bootstrap_intervals, parse_metrics
-from mlf.metrics.further import MOST_RANKS
+from mlf.metrics.by_name import MOST_RANKS
 from mlf.model.decisions import USUAL_WIDTH
 from mlf.model.labelling import check_options
 from mlf.model.reading import with_outside_scores
+from mlf.monitoring.promises import CURVE, PromiseOutcome, Promises, outcome_on, shortfall
 from mlf.readers import ReadOptions, read_corpus
 from mlf.readers.options import TrainedOptions
 from mlf.readers.scores import read_scores
 from mlf.readers.splits import own_side, read_test_side
 from mlf.runs import newest_run, read_run
-from mlf.service.promises import CURVE, Kept, Promises, kept_on, shortfall
 from mlf.vocabulary.options import LabelOptions
 from mlf.vocabulary.space import label_space
 
@@ -122,7 +122,7 @@ def evaluate(
     read_flags = flags.given(read_flags)
     shaping = {f.name: read_flags.pop(f.name) for f in fields(LabelOptions) if f.name in read_flags}
     about: dict[str, Any] = {}
-    curve: list[Kept] = []
+    curve: list[PromiseOutcome] = []
     if truth is not None or predictions is not None:
         if truth is None or predictions is None or paths or data or target or precision or scores:
             raise ConfigError("give --truth and --predictions together, without RUN or its flags")
@@ -169,7 +169,7 @@ def evaluate(
         notes=["These are the predictions that training stored."] * about.get("stored", 0),
         **about,
     )
-    check_bars(fail_under, figures)
+    check_fail_under(fail_under, figures)
 
 
 def _guess_run() -> Path:
@@ -224,11 +224,11 @@ def _with_scores(corpus: Corpus, run: Run, scores: Sequence[str], label_list: st
 
 def _curve(
     run: Run, evaluation: Evaluation, target: Target | None, precision: float, each_label: bool
-) -> list[Kept]:
+) -> list[PromiseOutcome]:
     at = partial(Promises(run, target).at, each_label=each_label)
     if warning := shortfall(at(precision), len(run.model.trained_labels)):
         log.warning("%s", warning)
-    return [kept_on(evaluation, at(level)) for level in sorted({*CURVE, precision})]
+    return [outcome_on(evaluation, at(level)) for level in sorted({*CURVE, precision})]
 
 
 def _match_files(

@@ -169,7 +169,7 @@ def _with_promise(
 ) -> tuple[Model, Promise]:
     """Both are of one version, even if the run is being replaced."""
     from mlf.evaluation.run import read_run_folder
-    from mlf.service.promises import Promises, shortfall
+    from mlf.monitoring.promises import Promises, shortfall
 
     run = read_run(path, partial(read_run_folder, with_held_out=True))
     promise = Promises(run, target).at(precision, each_label=each_label)

@@ -11,7 +11,7 @@ from mlf.cli.output import print_line, print_result
 from mlf.evaluation.evaluation import Evaluation
 from mlf.evaluation.scoring import Scoring
 from mlf.metrics import NINE, Interval, LabelFigures
-from mlf.metrics.further import NAMES
+from mlf.metrics.by_name import NAMES
 from mlf.metrics.hierarchy import DepthFigures
 from mlf.report.scores import (
     NO_SCORES,
@@ -27,7 +27,7 @@ from mlf.report.scores import (
 from mlf.report.tables import Table
 
 if TYPE_CHECKING:
-    from mlf.service.promises import Kept
+    from mlf.monitoring.promises import PromiseOutcome
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +60,7 @@ def print_evaluation(
     intervals: Mapping[str, Interval] | None = None,
     labels: Sequence[LabelFigures] | None = None,
     depths: Sequence[DepthFigures] = (),
-    promises: Sequence["Kept"] = (),
+    promises: Sequence["PromiseOutcome"] = (),
     notes: Sequence[str] = (),
     **about: object,
 ) -> None:
@@ -116,7 +116,7 @@ def print_evaluation(
         as_json["by_depth"] = [row._asdict() for row in depths]
         tables += [] if format == "csv" else [depths_table(depths)]
     if promises:
-        from mlf.report.service import promises_table
+        from mlf.report.monitoring import promises_table
 
         as_json["precision_curve"] = [kept._asdict() for kept in promises]
         tables.append(promises_table(promises, evaluation.split))

@@ -8,7 +8,7 @@ import click
 
 from mlf import api
 from mlf.cli import flags, outcome
-from mlf.cli.bars import check_bars, fail_under_flag
+from mlf.cli.fail_under import check_fail_under, fail_under_flag
 from mlf.cli.inputs import refuse_to_replace
 from mlf.cli.scores import print_evaluation
 from mlf.config.config import RunOptions
@@ -87,4 +87,6 @@ def train(
             outcome.note_done(f"the new model is saved in {writer.path}")
             log.info("Saved the run in %s", writer.path)
     print_evaluation(run.evaluation, format, run=str(writer.path) if passed else None)
-    check_bars(fail_under, run.metrics, "the new model is not saved, and any earlier one stays")
+    check_fail_under(
+        fail_under, run.metrics, "the new model is not saved, and any earlier one stays"
+    )

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mlf.arrays import Floats, Sparse
+from mlf.arrays import Floats, Ints, Sparse
 from mlf.errors import DataError
 from mlf.features.batch import Batch, View
 from mlf.features.pieces import CUT, Pieces, Scheme

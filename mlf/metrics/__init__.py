@@ -1,7 +1,7 @@
 """Truth and predictions, as boolean (M, K) sparse matrices, to figures."""
 
+from mlf.metrics.by_name import Metric, further_metrics, parse_metrics
 from mlf.metrics.calibration import Reliability, reliability
-from mlf.metrics.further import Metric, further_metrics, parse_metrics
 from mlf.metrics.labels import Band, LabelFigures, frequency_bands, per_label
 from mlf.metrics.nine import AVERAGES, F1_KEYS, NINE, Tally, nine_metrics, target_score
 from mlf.metrics.ranking import Ranking, ranked_hits

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any, TypeAlias
 
 from mlf.metrics import AVERAGES, F1_KEYS, NINE, Interval
-from mlf.metrics.further import heading, is_a_loss
+from mlf.metrics.by_name import heading, is_a_loss
 from mlf.report.scores import bracketed, ceiling_note, percent
 from mlf.report.tables import Cell, Number, Percent, Table, mark_best
 

@@ -8,7 +8,7 @@ from itertools import cycle
 import numpy as np
 
 from mlf.errors import MissingExtraError
-from mlf.metrics.further import is_a_share
+from mlf.metrics.by_name import is_a_share
 from mlf.report.comparison import Record, column_heading
 
 

@@ -27,8 +27,10 @@ from mlf.metrics.calibration import LEAST_PROBABILITY
 from mlf.metrics.mistakes import Mistake, confident_mistakes, confusions, precision_by_recall
 from mlf.model.decisions import USUAL_WIDTH
 from mlf.model.model import Model
+from mlf.monitoring.promises import CURVE, Promises, outcome_on, why_no_promise
 from mlf.report import plots
 from mlf.report.escape import escape_terminal
+from mlf.report.monitoring import SELF_SCORED
 from mlf.report.scores import (
     absent_labels_note,
     caption,
@@ -36,10 +38,8 @@ from mlf.report.scores import (
     idle_labels_notes,
     unknown_notes,
 )
-from mlf.report.service import SELF_SCORED
 from mlf.report.tables import Percent
 from mlf.report.tree import MOST_BRANCHES, label_tree
-from mlf.service.promises import CURVE, Promises, kept_on, why_no_promise
 from mlf.tagging.audit import MOST_QUOTED, suspects
 
 if TYPE_CHECKING:
@@ -139,7 +139,7 @@ def _promises(run: "Run") -> dict[str, Any]:
     if why_no_promise(run):
         return {"promises": []}
     promises = Promises(run)
-    curve = [kept_on(run.evaluation, promises.at(precision)) for precision in CURVE]
+    curve = [outcome_on(run.evaluation, promises.at(precision)) for precision in CURVE]
     return {
         "promises": curve,
         "promise_plot": plots.promise_plot(curve),

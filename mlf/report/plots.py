@@ -10,8 +10,8 @@ import numpy as np
 
 from mlf.arrays import Floats, Ints
 from mlf.metrics import LabelFigures, Reliability
+from mlf.monitoring.promises import PromiseOutcome
 from mlf.report.tables import Percent
-from mlf.service.promises import Kept
 
 # The plotting area, in the SVG's units. The origin is its top left corner.
 WIDTH, HEIGHT = 280, 230
@@ -129,7 +129,7 @@ def calibration_plot(bins: Reliability) -> Plot:
     )
 
 
-def promise_plot(curve: Sequence[Kept]) -> Plot:
+def promise_plot(curve: Sequence[PromiseOutcome]) -> Plot:
     """The promised precision runs from 50 to 100."""
     accepting = [kept for kept in curve if kept.precision is not None]
     precisions = [(2 * kept.promised - 1, kept.precision or 0) for kept in accepting]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from mlf.metrics import AVERAGES, Interval, LabelFigures
-from mlf.metrics.further import heading, is_a_share
+from mlf.metrics.by_name import heading, is_a_share
 from mlf.metrics.hierarchy import DepthFigures
 from mlf.report.tables import Cell, Number, Percent, Table
 

@@ -12,6 +12,7 @@ import mlf
 from mlf.errors import MlfError
 from mlf.explanation.contributions import explain_document
 from mlf.model.labelling import check_options, label
+from mlf.monitoring.promises import shortfall
 from mlf.report.explanations import document_as_json
 from mlf.report.label_studio import Control
 from mlf.report.records import Records
@@ -27,7 +28,6 @@ from mlf.serve.schema import (
     Problem,
     TasksRequest,
 )
-from mlf.service.promises import shortfall
 
 
 def make_app(current: Current, token: str | None = None) -> ASGIApp:

@@ -7,9 +7,9 @@ from pathlib import Path
 from mlf.arrays import Target
 from mlf.errors import MlfError
 from mlf.evaluation.run import Run, read_run_folder
+from mlf.monitoring.promises import Promises
 from mlf.runs import read_run
 from mlf.runs.layout import read_pointer
-from mlf.service.promises import Promises
 
 log = logging.getLogger(__name__)
 

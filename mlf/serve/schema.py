@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag
 
 from mlf.arrays import Target
-from mlf.metrics.further import MOST_RANKS
+from mlf.metrics.by_name import MOST_RANKS
 
 MOST_DOCUMENTS = 1000
 MOST_BYTES = 10_000_000

@@ -4,10 +4,10 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from mlf.monitoring.drift import Drift, Mover
+from mlf.monitoring.promises import PromiseOutcome
 from mlf.report.scores import caption
 from mlf.report.tables import Cell, Percent, Table
-from mlf.service.drift import Drift, Mover
-from mlf.service.promises import Kept
 
 SELF_SCORED = "The thresholds were set on these very documents, so only a test split checks them."
 
@@ -18,7 +18,7 @@ _SIGNS = {
 }
 
 
-def promises_table(curve: Sequence[Kept], split: str) -> Table:
+def promises_table(curve: Sequence[PromiseOutcome], split: str) -> Table:
     notes = [SELF_SCORED] * (split != "test")
     rows: list[list[Cell]] = [
         [

@@ -22,7 +22,7 @@ CURVE = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98, 0.99)
 _MOST_DOCUMENTS = 50_000
 
 
-class Kept(NamedTuple):
+class PromiseOutcome(NamedTuple):
     """How a promise did on scored documents. `precision` is None if nothing was accepted."""
 
     promised: float
@@ -126,12 +126,12 @@ def shortfall(promise: Promise, n_trained: int) -> str | None:
     )
 
 
-def kept_on(evaluation: Evaluation, promise: Promise) -> Kept:
+def outcome_on(evaluation: Evaluation, promise: Promise) -> PromiseOutcome:
     labels, scores = evaluation.ranked
     chosen = evaluation.are_predicted(labels) & np.isfinite(scores)
     accepted, doubtful = promise.parted(labels, scores, chosen)
     n_accepted, hits = int(accepted.sum()), int((accepted & evaluation.are_true(labels)).sum())
-    return Kept(
+    return PromiseOutcome(
         promise.precision,
         hits / n_accepted if n_accepted else None,
         hits / max(1, evaluation.truth.nnz),

@@ -37,7 +37,9 @@ fail_under_flag = click.option(
 )
 
 
-def check_bars(bars: Mapping[str, float], metrics: Mapping[str, float], outcome: str = "") -> None:
+def check_fail_under(
+    bars: Mapping[str, float], metrics: Mapping[str, float], outcome: str = ""
+) -> None:
     missed = [
         f"{key} is {metrics[key]:.4f}, under {bar}"
         for key, bar in bars.items()
