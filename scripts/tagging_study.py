@@ -1,6 +1,6 @@
 """What unlabelled documents, `suggest` and `audit` are worth, with three seeds.
 
-    python scripts/tagging_study.py DATA_FOLDER [--develop]
+    python scripts/tagging_study.py DATA_FOLDER [--develop] [--only suggest|tagging]
 
 With --develop it scores a part of each training split, and so may choose a setting.
 """
@@ -9,10 +9,10 @@ import json
 import random
 import subprocess
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, median
 from typing import Any
 
 import corpora
@@ -27,10 +27,16 @@ from mlf.tagging.audit import suspects
 from mlf.tagging.suggest import suggest
 
 CORPORA = ("reuters", "goemotions", "ohsumed", "unfair-tos", "nlupp-banking")
+# `suggest` is measured on these too.
+FURTHER_CORPORA = ("duee", "kote", "cooking", "patents-ja", "wisesight", "jser-ja", "codiesp")
+# Too small to divide, or held out.
+_NOT_FOR_DEVELOPING = ("nlupp-banking", "codiesp", "wisesight", "jser-ja")
 SEEDS = (0, 1, 2)
-ROUND, SIZES = 100, (100, 200, 300, 400, 800)
+ROUND, GOAL, SIZES = 100, 400, (100, 200, 300, 400, 800)
 _MOST_POOL, _MOST_UNLABELLED, _MOST_SCORED, _MOST_AUDITED = 8000, 3000, 3000, 5000
 _CALIBRATED_SIZE, _CONFIDENT, _FLIPPED_SHARE = 150, 0.9, 0.05
+_SCORED = f"The mean of micro and macro F1, on up to {_MOST_SCORED:,} test documents."
+_DEALT = f"A corpus with under {SIZES[-1]} training documents is dealt anew, two to one."
 
 Documents = Sequence[Document]
 Figures = dict[str, float]
@@ -62,15 +68,21 @@ def unlabelled(pool: Documents, scored: Documents, seed: int) -> Figures:
     return figures
 
 
-def loop(pool: Documents, scored: Documents, seed: int) -> Figures:
-    def train(documents: Documents) -> mlf.Run:
-        return mlf.train(documents, test=scored, seed=seed, jobs=1)
+def loop(name: str, data: Path, seed: int, develop: bool) -> Figures:
+    """Both ways start from the same random documents. The main corpora get a whole curve."""
+    pool, scored = pool_and_scored(name, data, seed, develop)
+    language, sizes = corpora.settings(name, data)["language"], SIZES if name in CORPORA else [GOAL]
 
-    figures = {f"random {size}": f1_of(train(pool[:size])) for size in SIZES}
+    def train(documents: Documents, size: int) -> mlf.Run:
+        test = {"test": scored} if size in sizes else {}
+        return mlf.train(documents, language=language, seed=seed, jobs=1, **test)
+
+    figures = {f"random {size}": f1_of(train(pool[:size], size)) for size in sizes}
     tagged = list(pool[:ROUND])
-    for size in SIZES[:-1]:
-        figures[f"suggested {size}"] = f1_of(run := train(tagged))
-        tagged += suggest(run.model, pool, ROUND) if size < SIZES[-2] else []
+    for size in range(ROUND, GOAL + 1, ROUND):
+        run = train(tagged, size)
+        figures |= {f"suggested {size}": f1_of(run)} if size in sizes else {}
+        tagged += suggest(run.model, pool, ROUND) if size < GOAL else []
     return figures
 
 
@@ -102,7 +114,7 @@ def audit(pool: Documents, seed: int, peers: Path | None) -> Figures:
 
 def measure(name: str, data: Path, seed: int, develop: bool, peers: Path) -> Figures:
     pool, scored = pool_and_scored(name, data, seed, develop)
-    return unlabelled(pool, scored, seed) | loop(pool, scored, seed) | audit(pool, seed, peers)
+    return unlabelled(pool, scored, seed) | audit(pool, seed, peers)
 
 
 def tables(means: Mapping[str, Figures]) -> Iterator[Table]:
@@ -116,13 +128,8 @@ def tables(means: Mapping[str, Figures]) -> Iterator[Table]:
         ]
         return Table(["Corpus", *columns, "Gain"], cells, title=title, notes=[note])
 
-    note = f"The mean of micro and macro F1, on up to {_MOST_SCORED:,} test documents."
     title = f"{ROUND} tagged documents, and up to {_MOST_UNLABELLED:,} unlabelled"
-    small = " nlupp-banking's two splits are dealt anew, two to one, since it trains on only 209."
-    yield table(title, {"Without": "without", "With": "with"}, note + small)
-    columns = {"400 random": "random 400", "100 and 300 suggested": "suggested 400"}
-    title = f"Three rounds of suggest, from up to {_MOST_POOL:,} documents"
-    yield table(title, columns | {"800 random": "random 800"}, "The gain is over 400 random.")
+    yield table(title, {"Without": "without", "With": "with"}, f"{_SCORED} {_DEALT}")
     note = (
         f"Of up to {_MOST_AUDITED:,} documents, 5% lose one tag or gain a random one, half and "
         "half. Each tool lists twice as many (document, label) pairs. cleanlab has a tuned "
@@ -141,6 +148,25 @@ def tables(means: Mapping[str, Figures]) -> Iterator[Table]:
     yield Table(header, rows, title=title)
 
 
+def suggest_table(found: Mapping[str, Sequence[Figures]]) -> Table:
+    rows, gains = list[list[Cell]](), []
+    for name, seeds in found.items():
+        own = [each[f"suggested {GOAL}"] - each[f"random {GOAL}"] for each in seeds]
+        gains.append(fmean(own))
+        keys, means = (f"random {GOAL}", f"suggested {GOAL}", f"random {SIZES[-1]}"), mean_of(seeds)
+        scores = [Percent(means[key]) if key in means else None for key in keys]
+        rows.append([name, *scores, *(Percent(f(own), signed=True) for f in (fmean, min, max))])
+    rows.append(["Median", None, None, None, Percent(median(gains), signed=True), None, None])
+    header = ["Corpus", "400 random", "100 and 300 suggested", "800 random", "Gain"]
+    title = f"Three rounds of suggest, from up to {_MOST_POOL:,} documents"
+    notes = [f"{_SCORED} The gain is over 400 random. {_DEALT}"]
+    return Table([*header, "Worst seed", "Best seed"], rows, title=title, notes=notes)
+
+
+def mean_of(seeds: Sequence[Figures]) -> Figures:
+    return {key: fmean(each[key] for each in seeds) for key in seeds[0]}
+
+
 def plot(means: Mapping[str, Figures], path: Path) -> None:
     figure = Figure(figsize=(11, 2.8), layout="constrained")
     for axes, (name, own) in zip(figure.subplots(1, len(means)), means.items(), strict=True):
@@ -154,18 +180,35 @@ def plot(means: Mapping[str, Figures], path: Path) -> None:
     figure.savefig(path, dpi=90)
 
 
+def write_suggest_page(found: Mapping[str, Sequence[Figures]], out: Path) -> None:
+    plot({n: mean_of(own) for n, own in found.items() if n in CORPORA}, out / "suggest.png")
+    picture = "\n![F1 against documents tagged](suggest.png)\n"
+    studies.write_page(out / "suggest.md", "Suggest", __file__, [suggest_table(found)], picture)
+
+
 def main() -> None:
     parser = studies.parser_of(__doc__)
     parser.add_argument("--develop", action="store_true", help="leave the test splits alone")
+    parser.add_argument("--only", choices=("suggest", "tagging"), help="write this page alone")
     given = parser.parse_args()
-    peers, means = environments.install(given.peers, "linear"), {}
-    for name in CORPORA[:-1] if given.develop else CORPORA:
-        cases = [(name, given.data, seed, given.develop, peers) for seed in SEEDS]
-        found = studies.on_all_cores(measure, cases)
-        means[name] = {key: fmean(each[key] for each in found) for key in found[0]}
-    plot(means, given.out / "tagging.png")
-    picture = "\n![F1 against documents tagged](tagging.png)\n"
-    studies.write_page(given.out / "tagging.md", "Tagging", __file__, tables(means), picture)
+
+    def by_seed(
+        function: Callable[..., Figures], names: Sequence[str], *more: Path
+    ) -> dict[str, list[Figures]]:
+        return {
+            name: studies.on_all_cores(
+                function, [(name, given.data, seed, given.develop, *more) for seed in SEEDS]
+            )
+            for name in names
+            if not (given.develop and name in _NOT_FOR_DEVELOPING)
+        }
+
+    if given.only != "tagging":
+        write_suggest_page(by_seed(loop, (*CORPORA, *FURTHER_CORPORA)), given.out)
+    if given.only != "suggest":
+        found = by_seed(measure, CORPORA, environments.install(given.peers, "linear"))
+        means = {name: mean_of(own) for name, own in found.items()}
+        studies.write_page(given.out / "tagging.md", "Tagging", __file__, tables(means))
 
 
 if __name__ == "__main__":

@@ -84,13 +84,23 @@ class _Handler(logging.Handler):
             self.handleError(record)
 
 
-class _Lines:
+class _Stages:
+    def __init__(self) -> None:
+        self._last, self._passes = "", 0
+
+    def _numbered(self, title: str) -> str:
+        """Stages of one title follow each other, and must not look like a job that is stuck."""
+        self._last, self._passes = title, self._passes * (title == self._last) + 1
+        return f"{title}, pass {self._passes}" if self._passes > 1 else title
+
+
+class _Lines(_Stages):
     """Progress for a log: a line at each end of a stage, and now and then between."""
 
     @contextmanager
     def stage(self, title: str, total: int) -> Iterator[Callable[[], None]]:
         started = last_line = time.monotonic()
-        done = 0
+        title, done = self._numbered(title), 0
 
         def advance() -> None:
             nonlocal done, last_line
@@ -106,13 +116,14 @@ class _Lines:
         log.info("%s: %d/%d in %.1f s", title, done, total, time.monotonic() - started)
 
 
-class _Bars:
+class _Bars(_Stages):
     """Progress for a terminal: a bar that gives way to one line when its stage ends."""
 
     @contextmanager
     def stage(self, title: str, total: int) -> Iterator[Callable[[], None]]:
         from rich import console, progress
 
+        title = self._numbered(title)
         bar = progress.Progress(
             progress.TextColumn("{task.description}", markup=False),
             progress.BarColumn(),

@@ -95,7 +95,7 @@ class Executor:
                 if (cached := self._cache.get(key)) is not None:
                     results[position] = cached
         if results:
-            log.info("%s: %d of %d units are in the cache", title, len(results), len(units))
+            log.info("%s: %d of %d steps are already in the cache", title, len(results), len(units))
 
         if missing := [position for position in range(len(units)) if position not in results]:
             work = self._start(function, shared, [units[n] for n in missing], threads)

@@ -22,6 +22,8 @@ class ViewKind(NamedTuple):
     # Returns the view, fitted on the training documents, and their matrix.
     fit: Callable[[Batch, FeatureOptions], tuple[View, Matrix]]
     contents: tuple[Content, ...]
+    # What it holds, in a user's words: "Learning from ...".
+    about: str
     is_offered: Callable[[Batch, FeatureOptions], object] = lambda *_: True
     # Whether it keeps its own work in the cache, piece by piece.
     caches_itself: bool = False
@@ -36,23 +38,27 @@ def _fit_subwords(batch: Batch, _: FeatureOptions) -> tuple[View, Matrix]:
 
 
 VIEWS = {
-    "terms": ViewKind(_fit_terms, (*_WORDS, "numeric features")),
-    "subwords": ViewKind(_fit_subwords, _WORDS),
-    "opening": ViewKind(lambda batch, _: Opening.fit(batch), ("text",)),
-    "scaled": ViewKind(lambda batch, _: Numeric.fit(batch, None), ("numeric features",)),
+    "terms": ViewKind(_fit_terms, (*_WORDS, "numeric features"), "the documents"),
+    "subwords": ViewKind(_fit_subwords, _WORDS, "the words"),
+    "opening": ViewKind(lambda batch, _: Opening.fit(batch), ("text",), "how the texts begin"),
+    "scaled": ViewKind(
+        lambda batch, _: Numeric.fit(batch, None), ("numeric features",), "the numbers"
+    ),
     "fields": ViewKind(
         lambda batch, _: Fields.fit(batch),
         (*_WORDS, "numeric features"),
+        "the other columns",
         lambda batch, _: any(batch.fields),
     ),
     "encoder": ViewKind(
         lambda batch, options: Encoder.fit(batch, options),
         ("text",),
+        "the texts' meaning",
         lambda _, options: options.has_encoder,
         caches_itself=True,
     ),
     "topics": ViewKind(
-        lambda batch, _: Topics.fit(batch), _WORDS, lambda batch, _: has_pool(batch)
+        lambda batch, _: Topics.fit(batch), _WORDS, "the topics", lambda batch, _: has_pool(batch)
     ),
 }
 

@@ -7,12 +7,18 @@ from typing import Any
 import numpy as np
 
 from mlf.execution import Executor, digest_of
+from mlf.features.views import VIEWS
 from mlf.learners.base import Learner
 from mlf.model.scorers import Scorer
 from mlf.parts import from_arrays
 from mlf.training.shared_work import SharedWork
 from mlf.training.training_set import TrainingSet
 from mlf.training.units import Fit, label_blocks, run_fit
+
+
+def title_of(learner: Learner) -> str:
+    """What the user is told while it is fitted."""
+    return f"Learning from {VIEWS[learner.view].about}"
 
 
 @dataclass(frozen=True)
@@ -49,8 +55,7 @@ class CrossValidation:
             units = [
                 Fit(learner, labels, folds, self.seed) for folds in groups for labels in blocks
             ]
-            title = f"Fitting {learner.name} on {learner.view}"
-            fitted = list(map(from_arrays, self.run(run_fit, learner, units, title)))
+            fitted = list(map(from_arrays, self.run(run_fit, learner, units, title_of(learner))))
             by_fold = [
                 parts
                 for start in range(0, len(units), len(blocks))

@@ -32,7 +32,7 @@ from mlf.native.index import build_index, search
 from mlf.parts import from_arrays, to_arrays
 from mlf.retrieve.base import EveryLabel, Retriever
 from mlf.retrieve.inverted_index import InvertedIndex
-from mlf.training.cross_validation import CrossValidation
+from mlf.training.cross_validation import CrossValidation, title_of
 from mlf.training.forecast import announce_cost
 from mlf.training.training_set import TrainingSet
 from mlf.training.units import Fit, label_blocks, run_pair_fit
@@ -93,7 +93,7 @@ class _Indexed(Retrieval):
             value = data.value, self.negatives, pairs
             shared = Shared(value, digest_of(data.digest, self.digest))
             units = [Fit(learner, labels, (), folds.seed) for labels in blocks]
-            title, threads = f"Fitting {learner.name} on {learner.view}", learner.runs_in_threads
+            title, threads = title_of(learner), learner.runs_in_threads
             results = folds.executor.run(run_pair_fit, shared, units, title=title, threads=threads)
             scorers, scores = zip(*map(from_arrays, results), strict=True)
             column = np.empty(pairs.nnz, np.float32)
@@ -148,11 +148,13 @@ def retrieve(
 
 def _indexed(folds: CrossValidation, task: Shared[_Task]) -> Retrieval:
     data, truth, executor = folds.data, folds.data.truth, folds.executor
-    log.info(
-        "%d labels: learning from, and scoring, only those that an index retrieves", truth.shape[1]
-    )
+    log.info("%d labels: for speed, only those likely for a document are weighed", truth.shape[1])
     results = executor.run(
-        run_search, task, range(data.n_folds + 1), title="Retrieving", threads=True
+        run_search,
+        task,
+        range(data.n_folds + 1),
+        title="Finding each document's likely labels",
+        threads=True,
     )
     *by_fold, (retriever, _) = found = list(map(from_arrays, results))
 

@@ -52,7 +52,7 @@ class Tuning:
         ]
 
         def predictions() -> list[Sparse]:
-            results = self.folds.run(run_trial, first, units, f"Tuning {first.name}")
+            results = self.folds.run(run_trial, first, units, "Trying settings")
             shifts = [np.array([[starts[unit.fold]], [0]]) for unit in units]
             matrices = []
             for n in range(len(candidates)):

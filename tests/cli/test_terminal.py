@@ -59,6 +59,15 @@ def test_a_log_gets_a_line_at_each_end_of_a_short_stage(configure):
     assert re.fullmatch(r"\S+ Fitting: 0/500\n\S+ Fitting: 500/500 in \S+ s\n", screen.getvalue())
 
 
+def test_progress_names_no_learner_or_view_and_repeats_no_line(tmp_path):
+    write_jsonl(data := tmp_path / "news.jsonl", news(40))
+    said = call("train", data, "--out", tmp_path / "run", "--jobs", 1, "--no-cache").stderr
+    titles = re.findall(r" (\w.*): 0/", said)
+    assert "Learning from the words" in titles
+    assert len(set(titles)) == len(titles)
+    assert not re.search("svm|subwords|opening", " ".join(titles))
+
+
 def test_a_terminal_gets_a_bar_that_needs_no_thread(configure):
     progress, screen = configure(on_terminal=True)
     before = set(threading.enumerate())

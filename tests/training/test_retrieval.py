@@ -46,7 +46,7 @@ def test_the_switch_is_automatic_and_says_so(monkeypatch, caplog):
     with caplog.at_level(logging.INFO, "mlf"):
         model = mlf.train(TRAIN[:400], test=TEST, jobs=1).model
     assert isinstance(model.classifier.retriever, InvertedIndex)
-    assert "an index retrieves" in caplog.text
+    assert "only those likely" in caplog.text
 
 
 def test_jobs_batches_and_saving_change_nothing(run, tmp_path):
