@@ -129,6 +129,19 @@ def test_it_fits_a_phone_and_reads_without_scripts(opened):
     assert page.get_by_role("img", name="precision against recall").is_visible()
 
 
+def test_no_column_of_the_review_and_depth_tables_is_cut_off(browser):
+    pairs = [(text, [f"News > {k}" for k in labels]) for text, labels in news(300)]
+    page = browser.new_page(offline=True)
+    page.set_content(report.render_report(mlf.train(pairs, jobs=1), "run", ""))
+    tables = page.locator(":is(#promises, #tree) .scroll:has(table)")
+    assert tables.count() == 2
+    for width in (1300, 1024, 900, 768, 390, 360):
+        page.set_viewport_size({"width": width, "height": 800})
+        cut = tables.evaluate_all("all => all.map(each => each.scrollWidth - each.clientWidth)")
+        assert cut == [0, 0], width
+    page.close()
+
+
 def test_the_page_stays_light_however_many_labels_and_mistakes(run, monkeypatch):
     monkeypatch.setattr(report, "MOST_LABEL_ROWS", 100)
     rng, size, width = np.random.default_rng(0), 2000, 1000
