@@ -10,16 +10,24 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from mlf.api import evaluate, load, read, save, train
+    from mlf.api.audit import audit
+    from mlf.api.compare import compare
+    from mlf.api.drift import drift
+    from mlf.api.explain import explain
+    from mlf.api.suggest import suggest
     from mlf.data import Corpus, Document
     from mlf.evaluation.evaluation import Evaluation
     from mlf.evaluation.run import Run
     from mlf.model.model import Model, Prediction
+    from mlf.report.result import Result
 
 _HOMES = {
     **dict.fromkeys(("read", "train", "evaluate", "save", "load"), "mlf.api"),
+    **{name: f"mlf.api.{name}" for name in ("audit", "compare", "drift", "explain", "suggest")},
     **dict.fromkeys(("Corpus", "Document"), "mlf.data"),
     **dict.fromkeys(("Model", "Prediction"), "mlf.model.model"),
     "Evaluation": "mlf.evaluation.evaluation",
+    "Result": "mlf.report.result",
     "Run": "mlf.evaluation.run",
 }
 __all__ = [
@@ -28,11 +36,17 @@ __all__ = [
     "Evaluation",
     "Model",
     "Prediction",
+    "Result",
     "Run",
+    "audit",
+    "compare",
+    "drift",
     "evaluate",
+    "explain",
     "load",
     "read",
     "save",
+    "suggest",
     "train",
 ]
 

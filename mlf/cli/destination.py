@@ -6,12 +6,16 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from mlf.cli.inputs import identity
 from mlf.errors import ConfigError, MlfError
 from mlf.report.records import holds_only_records
+from mlf.report.rows import Rows
 from mlf.runs import atomic_file
+
+if TYPE_CHECKING:
+    from mlf.report.result import Result
 
 log = logging.getLogger(__name__)
 
@@ -76,6 +80,14 @@ class Destination:
                 f"cannot write to standard output: {error.strerror or error}; "
                 "some documents have no record there"
             ) from error
+
+    def format(self, given: str | None) -> str:
+        return given or (self._out.suffix[1:].lower() if self._out else "jsonl")
+
+    def write(self, result: "Result", format: str | None) -> None:
+        with self.open() as file:
+            writer = Rows(self.format(format), result.header, on_terminal=file.isatty())
+            file.write(writer.header() + writer.lines([*row.values()] for row in result))
 
     def _is_named_alike(self, path: Path) -> bool:
         """A job that names its output by the date leaves such files."""

@@ -1,23 +1,16 @@
 """`mlf drift`."""
 
 import sys
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
+from mlf.api.drift import drift as measured
 from mlf.cli import flags
 from mlf.cli.documents import outside_flags, reading_flags, sources_of
 from mlf.cli.output import print_result
-from mlf.errors import BelowBarError, ConfigError
-from mlf.evaluation.run import read_run_folder
-from mlf.model.reading import with_outside_scores
-from mlf.monitoring.drift import measure_drift
-from mlf.readers import read_documents
-from mlf.report.monitoring import drift_as_json, drift_tables
-from mlf.runs import read_run
+from mlf.errors import BelowBarError
 
 
 @click.command()
@@ -37,25 +30,14 @@ def drift(
     files: tuple[str, ...],
     fail_on_drift: bool,
     format: str | None,
-    scores: tuple[str, ...],
-    score_labels: str | None,
-    **read_flags: Any,
+    **reading: Any,
 ) -> None:
     """Say whether new documents look like RUN's training ones. They need no labels.
 
     It lists the terms and labels that moved, and the F1 that the probabilities expect.
     """
-    sources = sources_of(files)
-    saved = read_run(run, partial(read_run_folder, with_held_out=True))
-    model = saved.model
-    if not model.trained_labels:
-        raise ConfigError(
-            f"{run} was trained on no tagged document, so there is nothing to compare"
-        )
-    stream = read_documents(sources, replace(model.read_options, **flags.given(read_flags)))
-    found = measure_drift(saved, with_outside_scores(stream, model, scores, score_labels))
+    found = measured(run, sources_of(files), **flags.given(reading))
     format = format or ("table" if sys.stdout and sys.stdout.isatty() else "json")
-    print_result(format, drift_as_json(found), *drift_tables(found, model.names))
-    if found.drifted and fail_on_drift:
-        signs = ", ".join(sign.name for sign in found.signs if sign.is_alarming)
-        raise BelowBarError(f"the documents have drifted, by these signs: {signs}")
+    print_result(format, found.details, *found.tables(format))
+    if fail_on_drift and (signs := [row["sign"] for row in found if row["alarm"]]):
+        raise BelowBarError(f"the documents have drifted, by these signs: {', '.join(signs)}")

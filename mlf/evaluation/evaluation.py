@@ -15,7 +15,7 @@ from mlf.data.hierarchy import Hierarchy
 from mlf.data.label_space import LabelSpace
 from mlf.errors import DataError
 from mlf.features.batch import IN_TURN, Workers
-from mlf.metrics import LabelFigures, nine_metrics, per_label
+from mlf.metrics import AVERAGES, LabelFigures, nine_metrics, per_label
 from mlf.metrics.hierarchy import DepthFigures, by_depth
 from mlf.metrics.mistakes import confident_mistakes
 from mlf.model.combiners import best_first
@@ -71,6 +71,17 @@ class Evaluation(Part, kind="evaluation"):
 
     def __repr__(self) -> str:
         return f"<mlf.Evaluation: {len(self.ids)} {self.split} documents>"
+
+    def _repr_html_(self, about: str = "") -> str:
+        figures, kinds = self.metrics, ("f1", "precision", "recall")
+        rows = (
+            f"<tr><th>{mean}" + "".join(f"<td>{100 * figures[f'{mean}_{x}']:.1f}" for x in kinds)
+            for mean in (AVERAGES if figures else ())
+        )
+        return (
+            f"<table><caption>{about}Percent on {len(self.ids):,} {self.split} documents</caption>"
+            f"<tr><th><th>F1<th>Precision<th>Recall{''.join(rows)}</table>"
+        )
 
     @cached_property
     def metrics(self) -> dict[str, float]:

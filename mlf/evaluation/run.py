@@ -1,5 +1,6 @@
 """A run, and its folder."""
 
+import html
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -37,6 +38,10 @@ class Run:
 
     def __repr__(self) -> str:
         return f"<mlf.Run: {self.model!r}, {self.evaluation!r}>"
+
+    def _repr_html_(self) -> str:
+        about = f"{html.escape(self.model.method)}, {len(self.model.labels):,} labels<br>"
+        return self.evaluation._repr_html_(about)
 
     @property
     def metrics(self) -> dict[str, float]:

@@ -1,6 +1,7 @@
 """One table, printed for a terminal or as CSV, Markdown or LaTeX."""
 
 import csv
+import html
 import io
 import math
 from collections.abc import Callable, Sequence
@@ -150,7 +151,21 @@ def _csv(table: Table, on_terminal: bool) -> str:
     return "".join(lines)
 
 
-_RENDERERS = {"table": _terminal, "markdown": _markdown, "latex": _latex}
+def _html(table: Table) -> str:
+    def row(tag: str, cells: Sequence[Cell]) -> str:
+        texts = (html.escape(_text(cell)) + "*" * _is_best(cell) for cell in cells)
+        return "<tr>" + "".join(f"<{tag}>{text}</{tag}>" for text in texts) + "</tr>"
+
+    rows = row("th", table.header) + "".join(row("td", cells) for cells in table.rows)
+    notes = "".join(f"<p>{html.escape(note)}</p>" for note in table.notes)
+    # The classes keep a notebook from reading $...$ as a formula.
+    return (
+        '<div class="tex2jax_ignore mathjax_ignore">'
+        f"<table><caption>{html.escape(table.title)}</caption>{rows}</table>{notes}</div>"
+    )
+
+
+_RENDERERS = {"table": _terminal, "html": _html, "markdown": _markdown, "latex": _latex}
 
 
 def _aligned(

@@ -1,10 +1,11 @@
 """`mlf compare --run`: saved runs side by side, on documents that they predict anew."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+from mlf.api import PathName
 from mlf.config.validation import validated
 from mlf.data import Corpus
 from mlf.errors import ConfigError, DataError
@@ -14,6 +15,7 @@ from mlf.evaluation.run import Run, read_run_folder
 from mlf.evaluation.scoring import Scoring
 from mlf.model.reading import with_outside_scores
 from mlf.readers import ReadOptions
+from mlf.readers.memory import is_held
 from mlf.readers.splits import read_test_side
 from mlf.runs.history import read_run_or_version
 from mlf.studies.comparison import Experiment, Outcome
@@ -27,22 +29,30 @@ _SPELT = {"train": "TRAIN", "methods": "--method", "train_sizes": "--train-size"
 
 
 class SavedRuns:
-    def __init__(self, paths: Sequence[Path], given: Mapping[str, Any]) -> None:
+    def __init__(
+        self, runs: Sequence[PathName] | Mapping[str, Run | PathName], given: Mapping[str, Any]
+    ) -> None:
         """`given` are the command's other flags."""
         if idle := [key for key in given if key not in (*_OF_TABLE, *_OF_FILES, *_OF_READING)]:
             flag = _SPELT.get(idle[0], "--" + idle[0].replace("_", "-"))
             raise ConfigError(f"--run scores saved runs on --test FILE, so leave {flag} out")
         if "test" not in given:
             raise ConfigError("--run needs --test FILE: tagged documents that no run has seen")
-        if len(set(paths)) < len(paths):
+        if not isinstance(runs, Mapping) and any(isinstance(run, Run) for run in runs):
+            raise ConfigError("give each run a name, as in runs={'old': old, 'new': new}")
+        named = runs if isinstance(runs, Mapping) else {str(path): path for path in runs}
+        if len(named) < len(runs):
             raise ConfigError("--run names one run twice")
         self._given, self._corpora = given, dict[str, Corpus]()
-        self._runs = [read_run_or_version(path, read_run_folder) for path in paths]
+        self._runs = [
+            run if isinstance(run, Run) else read_run_or_version(Path(run), read_run_folder)
+            for run in named.values()
+        ]
         self.options = validated(StudyOptions, {k: given[k] for k in _OF_TABLE if k in given})
-        corpus = Path(given["test"][0]).name
+        corpus = "data" if is_held(first := given["test"][0]) else Path(first).name
         self.experiments = [
-            Experiment(corpus, str(path), run.config)
-            for path, run in zip(paths, self._runs, strict=True)
+            Experiment(corpus, name, run.config)
+            for name, run in zip(named, self._runs, strict=True)
         ]
 
     def outcomes(self, scoring: Scoring) -> list[Outcome]:
@@ -63,7 +73,7 @@ class SavedRuns:
     def _test_of(self, run: Run) -> Corpus:
         """Each model reads the columns that it was trained on. A pipe can be read only once."""
         given, model = self._given, run.model
-        options = replace(model.read_options, **{k: given[k] for k in _OF_READING if k in given})
+        options = model.read_options.changed({k: given[k] for k in _OF_READING if k in given})
         if (key := repr(options)) not in self._corpora:
             self._corpora[key] = read_test_side(given["test"], options)
         needed = model.outside_names
