@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from mlf.api.promises import Promiser
 from mlf.arrays import Target
 from mlf.data import Corpus
 from mlf.errors import ConfigError
@@ -80,6 +81,7 @@ def train(
     stored = Cache() if cache else None
     with Executor(jobs=jobs, cache=stored, scheduler=scheduler, progress=progress) as executor:
         run = train_run(config, executor)
+    vars(run.model)["promiser"] = Promiser(run)
     weakref.finalize(run, id, sources)  # They live as long as the run, for `audit` to quote.
     return run
 
@@ -135,7 +137,9 @@ def save(run: "Run", path: PathName, *, wait: bool = False) -> None:
 
 def load(path: PathName) -> Model:
     """Load the model of a saved run. No code from the folder is run."""
-    return read_run(Path(path), load_model)
+    model, folder = read_run(Path(path), lambda folder: (load_model(folder), folder.absolute()))
+    vars(model)["promiser"] = Promiser(folder)
+    return model
 
 
 def as_model(given: "Model | Run | PathName") -> Model:

@@ -11,6 +11,7 @@ from mlf.cli.inputs import refuse_to_replace
 from mlf.errors import ConfigError
 from mlf.options import Input
 from mlf.readers import ReadOptions
+from mlf.readers.memory import FileName
 
 # These choose a split or shape labels.
 _TRAINING_OPTIONS = (
@@ -51,4 +52,4 @@ def sources_of(files: Sequence[str]) -> Sequence[str]:
         raise ConfigError("standard input is closed; name the files to label")
     if not files:
         refuse_to_replace(click.get_current_context().params.get("out"), [Input("files", "-")])
-    return sources
+    return list(map(FileName, sources))

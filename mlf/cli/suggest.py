@@ -1,13 +1,12 @@
 """`mlf suggest`."""
 
-import logging
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
 from mlf import api
+from mlf.api.suggest import with_guesses
 from mlf.cli import flags
 from mlf.cli.destination import Destination
 from mlf.cli.documents import (
@@ -16,20 +15,15 @@ from mlf.cli.documents import (
     reading_flags,
     sources_of,
 )
-from mlf.config.config import Config
 from mlf.data import Document
 from mlf.errors import ConfigError
-from mlf.evaluation.run import read_run_folder
 from mlf.model.model import Model, Prediction
-from mlf.model.reading import with_outside_scores
-from mlf.readers import read_documents
+from mlf.model.reading import documents_for
 from mlf.report.batch import batch_rows
 from mlf.report.label_studio import Control
-from mlf.report.rows import DELIMITERS, Rows, json_line
-from mlf.runs import read_run
+from mlf.report.result import Result
+from mlf.report.rows import DELIMITERS, json_line
 from mlf.tagging import suggest as choosing
-
-log = logging.getLogger(__name__)
 
 
 @click.command()
@@ -75,9 +69,7 @@ def suggest(
     label_config: Path | None,
     vocabulary: str | None,
     language: str | None,
-    scores: tuple[str, ...],
-    score_labels: str | None,
-    **read_flags: Any,
+    **reading: Any,
 ) -> None:
     """List the documents whose tags would teach RUN's model the most, the most useful first.
 
@@ -88,40 +80,27 @@ def suggest(
         raise ConfigError("give RUN and the files; or --vocabulary, any --language, and the files")
     sources = sources_of(paths if vocabulary else paths[1:])
     destination = Destination(out, ())
-    format = format or (out.suffix[1:].lower() if out else "jsonl")
+    format = destination.format(format)
     if label_config and format != "label-studio":
         raise ConfigError("--label-config goes with --format label-studio")
     destination.refuse_to_replace_answers()
-    model, config = _model(vocabulary, language) if vocabulary else _saved(Path(paths[0]))
-    control = Control.of(label_config.read_bytes(), model.labels) if label_config else Control()
-
-    options = replace(model.read_options, **flags.given(read_flags))
-    stream = read_documents(sources, options, skip=destination.passes_over)
-    chosen = choosing.suggest(
-        model, with_outside_scores(stream, model, scores, score_labels), count, label
+    run = (
+        api.train(vocabulary=vocabulary, language=language or "en", jobs=1)
+        if vocabulary
+        else api.as_run(paths[0])
     )
-    if len(chosen) < count:
-        fit = "" if label is None else f", and may have {label!r}"
-        log.warning("only %d documents are new and unlike each other%s", len(chosen), fit)
-    pairs = list(zip(chosen, model.predict(chosen), strict=True))
-    with destination.open() as file:
-        if format == "label-studio":
+    model = run.model
+    control = Control.of(label_config.read_bytes(), model.labels) if label_config else Control()
+    documents = documents_for(model, sources, flags.given(reading), destination.passes_over)
+    pairs = with_guesses(model, documents, count, label)
+    if format == "label-studio":
+        with destination.open() as file:
             file.write(json_line([_task(*pair, control, model) for pair in pairs]))
-        else:
-            as_table = format in DELIMITERS
-            columns, rows = batch_rows(pairs, model.names, config.read_options, as_table=as_table)
-            writer = Rows(format, columns, on_terminal=file.isatty())
-            file.write(writer.header() + writer.lines(rows))
-
-
-def _saved(path: Path) -> tuple[Model, Config]:
-    run = read_run(path, read_run_folder)
-    return run.model, run.config
-
-
-def _model(vocabulary: str, language: str | None) -> tuple[Model, Config]:
-    run = api.train(vocabulary=vocabulary, language=language or "en", jobs=1)
-    return run.model, run.config
+    else:
+        options, as_table = run.config.read_options, format in DELIMITERS
+        destination.write(
+            Result(*batch_rows(pairs, model.names, options, as_table=as_table)), format
+        )
 
 
 def _task(document: Document, guess: Prediction, control: Control, model: Model) -> dict[str, Any]:

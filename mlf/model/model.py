@@ -1,10 +1,10 @@
 """Documents to label sets."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, compress, islice
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +26,9 @@ from mlf.model.rules import Rule, Threshold
 from mlf.parts import Part, require
 from mlf.readers.options import ReadOptions
 from mlf.readers.values import is_frame
+
+if TYPE_CHECKING:
+    from mlf.model.promise import Promise
 
 MOST_OVER_A_THRESHOLD = 1000
 
@@ -104,6 +107,11 @@ class Model(Part, kind="model"):
     def read_options(self) -> ReadOptions:
         return ReadOptions.from_json(self.read_settings)
 
+    @cached_property
+    def promiser(self) -> Callable[[float, Target | None, bool], "Promise"]:
+        """`mlf.train` and `mlf.load` set it, since a promise rests on the run."""
+        raise ConfigError("only a model that train or load returned can promise a precision")
+
     def predict(
         self,
         documents: Iterable[Any],
@@ -111,13 +119,26 @@ class Model(Part, kind="model"):
         target: Target | None = None,
         top_k: int | None = None,
         threshold: float | None = None,
+        precision: float | None = None,
+        each_label: bool = False,
         **reading: Any,
     ) -> list[Prediction]:
         """Label texts, documents or a frame, by the model's own rule unless an option replaces it.
 
         `top_k` gives the k best labels, `threshold` those that score at least that, and both
-        together the best k of the latter. A stack's scores are probabilities.
+        together the best k of the latter. A stack's scores are probabilities. `precision` accepts
+        only labels of which that share is promised to be right, and adds the others as `review`.
         """
+        if precision is not None or each_label:
+            from mlf.model.labelling import check_options, label
+
+            check_options(self, target, top_k, threshold, precision, each_label, str)
+            if not (precision and 0 < precision < 1):
+                raise ConfigError(f"precision must be between 0 and 1, not {precision}")
+            promise = self.promiser(precision, target, each_label)
+            batches = _batches(self.as_documents(documents, **reading))
+            answers = (label(self, batch, target, None, None, promise) for batch in batches)
+            return cast(list[Prediction], list(chain.from_iterable(answers)))
         if top_k is not None and top_k < 1:
             raise ConfigError(f"top_k must be 1 or more, not {top_k}")
         rule, width = self.classifier.rule(target), top_k or 1

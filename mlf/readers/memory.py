@@ -69,7 +69,8 @@ class Sources:
                 raise ConfigError(f"{role} takes files or a table, not a {type(data).__name__}")
             if not (data := list(data)):
                 raise DataError(f"there are no documents in {role}")
-            are_texts = texts and set(map(type, data)) == {str} and not all(map(_names_file, data))
+            are_texts = texts and all(isinstance(item, str) for item in data)
+            are_texts = are_texts and not all(map(_names_file, data))
             if all(map(_is_source, data)) and not are_texts:
                 roles = [role] if len(data) == 1 else [f"{role}{n + 1}" for n in range(len(data))]
                 pairs = zip(roles, data, strict=True)
@@ -106,8 +107,14 @@ def _is_source(item: Any) -> bool:
     return is_table or isinstance(item, str | os.PathLike | Corpus)
 
 
+class FileName(str):
+    """A string that is surely no text, as on a command line."""
+
+
 def _names_file(text: str) -> bool:
     """A mistyped name must be reported, not read as a text."""
+    if isinstance(text, FileName):
+        return True
     return len(text) < 256 and (bool(_FILE_NAME.fullmatch(text)) or Path(text or "\0").exists())
 
 

@@ -1,4 +1,5 @@
 import doctest
+import json
 import subprocess
 import sys
 from dataclasses import replace
@@ -21,6 +22,15 @@ def test_the_examples_in_the_docs(news_files):
     outcome = doctest.testfile(str(PAGE), module_relative=False, encoding="utf-8")
     assert outcome.failed == 0
     assert outcome.attempted > 20
+
+
+def test_the_notebook_runs(news_files):
+    cells, names = json.loads(PAGE.with_name("example.ipynb").read_bytes())["cells"], {}
+    for cell in cells:
+        if cell["cell_type"] == "code":
+            exec("".join(cell["source"]), names)
+    assert names["run"].metrics["micro_f1"] > 0.7
+    assert mlf.load("tickets").labels == ("billing", "delivery", "login")
 
 
 def test_every_public_name_exists_and_is_documented():

@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 import mlf
+from mlf.errors import ConfigError
 from mlf.report.result import Result
 from tests.support import call, call_json, news
 
@@ -45,6 +46,16 @@ def test_explain(given):
     assert found.details == call_json("explain", "run", "--data", "test.jsonl", "--id", "test3")
     assert found == mlf.explain("run", test["text"][3])
     assert pl.DataFrame(found)["contribution"].dtype == pl.Float64
+
+
+def test_a_promised_precision(given):
+    run, _, test = given
+    printed = lines("predict", "run", "test.jsonl", "--precision", 0.9)
+    assert any(row["review"] for row in printed)
+    for model in (run.model, mlf.load("run")):
+        assert [each._asdict() for each in model.predict(test, precision=0.9)] == printed
+    with pytest.raises(ConfigError, match="leave top_k out"):
+        run.model.predict(test, precision=0.9, top_k=1)
 
 
 def test_drift(given):
