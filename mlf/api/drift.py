@@ -6,9 +6,9 @@ from mlf.api import Data, PathName, as_run
 from mlf.errors import ConfigError
 from mlf.evaluation.run import Run
 from mlf.model.reading import documents_for
+from mlf.monitoring.drift import measure_drift
+from mlf.report.monitoring import drift_as_json, drift_tables
 from mlf.report.result import Result
-from mlf.report.service import drift_as_json, drift_tables
-from mlf.service.drift import measure_drift
 
 
 def drift(run: Run | PathName, data: Data, **reading: Any) -> Result:

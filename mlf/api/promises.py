@@ -11,7 +11,7 @@ from mlf.model.promise import Promise
 
 if TYPE_CHECKING:
     from mlf.evaluation.run import Run
-    from mlf.service.promises import Promises
+    from mlf.monitoring.promises import Promises
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +24,7 @@ class Promiser:
 
     def __call__(self, precision: float, target: Target | None, each_label: bool) -> Promise:
         from mlf.evaluation.run import read_run_folder
-        from mlf.service.promises import Promises, shortfall
+        from mlf.monitoring.promises import Promises, shortfall
 
         if isinstance(self.run, Path):
             if not self.run.is_dir():
