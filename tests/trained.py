@@ -23,8 +23,12 @@ def _saved(name, run):
     return _folder() / name
 
 
-@functools.cache
 def news_run(method="stack"):
+    return _news_run(method)
+
+
+@functools.cache
+def _news_run(method):
     return _saved(method, mlf.train(news(200), test=news(80, seed=1), method=method, jobs=1))
 
 

@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import io
+import json
 import lzma
 import os
 import subprocess
@@ -158,6 +159,25 @@ def test_repeats_past_the_limit_are_refused_before_most_are_read(save, pack, lin
     )
     with pytest.raises(DataError, match="--max-unpacked-mb"):
         deque(islice(documents, 4_000_000 // len(line)), 0)
+
+
+@pytest.mark.parametrize(
+    ("start", "line"),
+    [('text,labels\n"', "a"), ('text\tlabels\n"', "a"), ('{"text": [', "1,"), ('"__label__a', "a")],
+)
+def test_a_record_that_never_ends_is_refused(read, start, line):
+    with pytest.raises(DataError, match="still open after 100,000 lines"):
+        read("a", f"{start}\n" + f"{line}\n" * 110_000, max_document_mb=1)
+
+
+def test_a_long_list_under_one_key_is_read_whole(read):
+    listed = [{"labels": [], "text": "a"}] * 26_000
+    assert len(read("a", json.dumps({"n": 1, "m": 2, "data": listed}, indent=1))) == 26_000
+
+
+def test_a_list_under_one_key_may_have_an_object_on_each_line(read):
+    lines = jsonl(RECORDS).strip().replace("\n", ",\n")
+    assert records(read("a", f'{{"data": [\n{lines}\n]}}')) == RECORDS
 
 
 def test_nothing_is_lost_after_a_long_run_of_empty_lines(read):

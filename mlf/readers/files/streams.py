@@ -5,6 +5,7 @@ import codecs
 import gzip
 import io
 import lzma
+import math
 import select
 import time
 import zlib
@@ -22,6 +23,8 @@ from mlf.readers.options import ReadOptions
 
 MB = 1_000_000
 _CHUNK = 1 << 16
+# Very short lines would take a reader long to add up to a limit in bytes.
+_LINES_A_MB, _MANY_LINES = 12_500, 100_000
 # Ordinary text packs three to ten times.
 _SUSPECT_RATIO = 30
 _TIMES_AHEAD = 3
@@ -139,6 +142,18 @@ class File:
         if len(text) > limit:
             raise too_large(self.name, self.budget.options)
         return text
+
+    def check_record(self, start: int, end: int, size: int) -> None:
+        """Hold to the limit a record that has run from line `start` to `end`, and goes on."""
+        if size > _CHUNK:
+            options, self._read_at = self.budget.options, math.inf  # Its limit is the nearer one.
+            if size > options.max_document_mb * MB:
+                raise too_large(f"{self.name}:{start}", options)
+            if end - start > _LINES_A_MB * options.max_document_mb and end - start > _MANY_LINES:
+                raise DataError(
+                    f"{self.name}:{start}: a document is still open after {end - start - 1:,} "
+                    "lines; if that is right, raise --max-document-mb"
+                )
 
     def chunks(self) -> Iterator[bytes]:
         yield self.head

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from mlf.data.document import Document
 from mlf.readers.context import ReadContext
-from mlf.readers.files.streams import MB, File, too_large
+from mlf.readers.files.streams import File
 
 # fastText splits at ASCII white space alone.
 _LABEL = re.compile(r"(?<![^\s\0])__label__([^\s\0]*)[\s\0]*", re.ASCII)
@@ -14,7 +14,7 @@ _QUOTED = re.compile(r'"((?:[^"]++|"")*+)"[,;\s]*')
 
 
 def read(file: File, context: ReadContext) -> Iterator[Document]:
-    for number, line in _records(file, context):
+    for number, line in _records(file):
         if line:
             parts = _LABEL.split(line)
             names = [name.rstrip(",") for word in parts[1::2] for name in _JOINT.split(word)]
@@ -24,7 +24,7 @@ def read(file: File, context: ReadContext) -> Iterator[Document]:
             yield Document("", labels, "".join(parts[::2]).strip(), origin=f"{file.name}:{number}")
 
 
-def _records(file: File, context: ReadContext) -> Iterator[tuple[int, str]]:
+def _records(file: File) -> Iterator[tuple[int, str]]:
     """Doccano and pandas write it as CSV: a text with a comma or a line break is in quotes."""
     start, lines, size = 0, list[str](), 0
     for number, line in enumerate(file.lines(), 1):
@@ -34,8 +34,7 @@ def _records(file: File, context: ReadContext) -> Iterator[tuple[int, str]]:
             lines = []
         if lines:
             lines.append(line)
-            if (size := size + len(line) + 1) > context.options.max_document_mb * MB:
-                raise too_large(f"{file.name}:{start}", context.options)
+            file.check_record(start, number, size := size + len(line) + 1)
             if line.count('"') % 2:
                 yield start, _unquoted("".join(lines))
                 lines = []

@@ -74,11 +74,11 @@ def records_of(file: File, context: ReadContext) -> Records:
         ):
             yield number, record
         else:
-            yield from _loose_records(file.name, number, line, lines, context)
+            yield from _loose_records(file, number, line, lines, context)
 
 
 def _loose_records(
-    name: str, number: int, text: str, lines: Iterator[tuple[int, str]], context: ReadContext
+    file: File, number: int, text: str, lines: Iterator[tuple[int, str]], context: ReadContext
 ) -> Records:
     """Read a line that is not just one object: part of a list, or an object over many lines."""
     options = context.options
@@ -88,7 +88,7 @@ def _loose_records(
         start = gap.end() if gap else end
         if start == len(text):
             return
-        origin = f"{name}:{number}"
+        origin = f"{file.name}:{number}"
         try:
             record, end = _decode(text, start)
         except RecursionError:
@@ -96,7 +96,8 @@ def _loose_records(
         except ValueError as error:
             # Only an object laid out over several lines may go on, or a broken line would
             # swallow the next ones.
-            more = _rest_of_object(lines) if re.search(r"[{\[,]\s*\Z", text[-80:]) else ""
+            goes_on = re.search(r"[{\[,]\s*\Z", text[-80:])
+            more = _rest_of_object(file, lines) if goes_on else ""
             if not more or getattr(error, "pos", 0) < len(text.rstrip()):
                 cause = getattr(error, "msg", "a number is too long").removesuffix(" at")
                 raise DataError(f"{origin}: is not valid JSON ({cause.lower()})") from None
@@ -111,15 +112,18 @@ def _loose_records(
         yield number, record
 
 
-def _rest_of_object(lines: Iterator[tuple[int, str]]) -> str:
+def _rest_of_object(file: File, lines: Iterator[tuple[int, str]]) -> str:
     """Take lines up to one that closes more braces than they opened."""
-    taken, depth = [], 1
-    for _, line in lines:
+    taken, depth, size = [], 1, 0
+    for number, line in lines:
         taken.append(line)
-        outside_strings = re.sub(r'"(?:[^"\\]++|\\.)*+"?', "", line)
-        depth += outside_strings.count("{") - outside_strings.count("}")
-        if depth <= 0 or line.startswith('{"') or len(taken) > 100_000:
-            break
+        file.check_record(number - len(taken), number, size := size + len(line))
+        if "{" in line or "}" in line:
+            outside_strings = re.sub(r'"(?:[^"\\]++|\\.)*+"?', "", line)
+            depth += outside_strings.count("{") - outside_strings.count("}")
+            # Two objects with no comma between them are the next records of JSON Lines.
+            if depth <= 0 or (line.startswith("{") and "".join(taken[-2:-1]).endswith("}\n")):
+                break
     return "".join(taken)
 
 

@@ -9,7 +9,7 @@ from mlf.data.document import Document, Side
 from mlf.errors import DataError
 from mlf.readers.context import ReadContext
 from mlf.readers.files.folders import natural_order
-from mlf.readers.files.streams import MB, File, too_large
+from mlf.readers.files.streams import File
 from mlf.readers.markup import attributes, contents, strip_markup
 
 _ENCODING = "latin-1"
@@ -52,8 +52,7 @@ def read_sgml(file: File, context: ReadContext) -> Iterator[Document]:
         elif not article:
             continue
         article.append(line)
-        if (size := size + len(line)) > context.options.max_document_mb * MB:
-            raise too_large(origin, context.options)
+        file.check_record(number - len(article) + 1, number, size := size + len(line))
         if "</REUTERS>" in line:
             yield _article("".join(article), origin, context)
             article = []

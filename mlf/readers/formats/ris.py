@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from mlf.data.document import Document
 from mlf.errors import DataError, MissingExtraError
 from mlf.readers.context import ReadContext
-from mlf.readers.files.streams import MB, File, too_large
+from mlf.readers.files.streams import File
 from mlf.readers.objects import Records, read_listing
 
 _SYNONYMS = {"title": ("TI", "T1", "CT", "BT"), "abstract": ("AB", "N2")}
@@ -27,7 +27,7 @@ def _records(file: File, context: ReadContext) -> Records:
         skip_unknown_tags=True,
     )
     separator = context.options.label_separator or ";"  # Some databases write a single KW line.
-    for number, text in _references(file, context):
+    for number, text in _references(file):
         (record,) = parser.parse(text)
         record["KW"] = [x.strip() for line in record.get("KW", ()) for x in line.split(separator)]
         for name, tags in _SYNONYMS.items():
@@ -35,7 +35,7 @@ def _records(file: File, context: ReadContext) -> Records:
         yield number, record | {"labels": record["KW"]}
 
 
-def _references(file: File, context: ReadContext) -> Iterator[tuple[int, str]]:
+def _references(file: File) -> Iterator[tuple[int, str]]:
     """rispy would hold the whole file, and drop in silence a reference that is cut short."""
     lines: list[str] = []
     start = size = 0
@@ -50,8 +50,7 @@ def _references(file: File, context: ReadContext) -> Iterator[tuple[int, str]]:
                 raise DataError(f"{file.name}:{number}: ends a reference that has no 'TY  - ' line")
             continue
         lines.append(line)
-        if (size := size + len(line)) > context.options.max_document_mb * MB:
-            raise too_large(f"{file.name}:{start}", context.options)
+        file.check_record(start, number, size := size + len(line))
         if line.startswith("ER  -"):
             yield start, "".join(lines)
             lines = []

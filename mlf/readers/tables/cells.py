@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from mlf.errors import DataError
 from mlf.readers.context import ReadContext
-from mlf.readers.files.streams import MB, File, too_large
+from mlf.readers.files.streams import MB, File
 from mlf.readers.guard import unguarded
 from mlf.readers.tables.header import Row
 
@@ -24,11 +24,11 @@ def csv_rows(file: File, delimiter: str, context: ReadContext) -> Iterator[Row]:
 
     def lines() -> Iterator[str]:
         nonlocal size
-        for line in file.lines():
-            if (size := size + len(line)) > limit:
-                raise too_large(f"{file.name}:{start}", context.options)
+        for number, line in enumerate(file.lines(), 1):
+            size += len(line)
+            if starts_inside := number > start:
+                file.check_record(start, number, size)
             # The csv module allows spaces before an opening quote, but not after a closing one.
-            starts_inside = size > len(line)
             if line.endswith(('" \n', '"\t\n')) and line.count('"') % 2 == starts_inside:
                 line = line.rstrip() + "\n"
             yield line
@@ -47,7 +47,6 @@ def csv_rows(file: File, delimiter: str, context: ReadContext) -> Iterator[Row]:
 
 def tsv_rows(file: File, context: ReadContext) -> Iterator[Row]:
     """Read quotes as a spreadsheet writes them, and as plain text where they are not so."""
-    limit = context.options.max_document_mb * MB
     lines = enumerate(file.lines(), 1)
     put_back: deque[tuple[int, str]] = deque()
 
@@ -64,8 +63,7 @@ def tsv_rows(file: File, context: ReadContext) -> Iterator[Row]:
             is_open = _TSV_ROW_LEFT_OPEN.fullmatch(line)
             while is_open and (entry := next_line()):
                 ahead.append(entry)
-                if (size := size + len(entry[1])) > limit:
-                    raise too_large(f"{file.name}:{number}", context.options)
+                file.check_record(number, entry[0], size := size + len(entry[1]))
                 are_whole = 1 < len(cells) == width == entry[1].count("\t") + 1
                 # Rows would hardly end and begin with an empty cell just inside the quotes.
                 are_odd = cells[0] and not cells[-1] and entry[1].startswith("\t")
