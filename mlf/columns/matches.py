@@ -21,7 +21,8 @@ from mlf.features.languages import name_stemmer
 from mlf.features.lexicon import SAME_STEM, Lexicon
 from mlf.features.mentions import Mentions
 from mlf.features.phrase_index import Found, PhraseIndex, strongest, weakness
-from mlf.features.phrases import phrases_of
+from mlf.features.phrases import phrases_of, written_names
+from mlf.features.signs import Signs
 from mlf.features.spelling import run_starts
 from mlf.features.tokens import Tokens
 from mlf.parts import require
@@ -49,12 +50,14 @@ _PHRASE_WEIGHT = 0.1
 # Pieces this small are worked on within the processor's cache.
 _WORDS_PER_PIECE = 12_000
 _DOCUMENTS_PER_PIECE = 64
+_NO_SIGNS = Signs()
 
 
 @dataclass(frozen=True, eq=False)
 class NameMatches(Column, kind="name-matches"):
     """Column k · F + f holds feature f of label k, for a document's strongest matches."""
 
+    version = 2
     name = "matches"
     shortlist_weights: ClassVar = {"match_strength": 0.6}
     verdicts = ("match",)
@@ -64,6 +67,7 @@ class NameMatches(Column, kind="name-matches"):
     labels: tuple[str, ...]
     lexicon: Lexicon
     index: PhraseIndex
+    signs: Signs = _NO_SIGNS
 
     def __post_init__(self) -> None:
         labels = self.index.labels
@@ -79,10 +83,13 @@ class NameMatches(Column, kind="name-matches"):
     def fit(cls, data: Training) -> FittedColumn:
         """Index the names. The texts, which may be none, only tell which words are common."""
         batch, space, language = data.batch, data.labels, data.options.language
-        tokens = _tokens(batch.with_pool)
+        written, signs = list(written_names(space)), _NO_SIGNS
+        if batch.content == "text" and batch.tokenizer.name == "words":
+            signs = Signs.among([own.text for own in written])
+        tokens = _tokens(batch.with_pool, signs)
         frequencies = np.bincount(tokens.counts.indices, minlength=len(tokens.words))
         known = dict(zip(tokens.words, frequencies.tolist(), strict=True))
-        phrases = phrases_of(space, batch.tokenizer, known)
+        phrases = phrases_of(written, signs, batch.tokenizer, known)
         words = Tokens.of(phrase.words + phrase.qualifier for phrase in phrases)
         lexicon = Lexicon.of(words.words, name_stemmer(language))
         likeness = lexicon.likeness(tokens.words)
@@ -90,8 +97,8 @@ class NameMatches(Column, kind="name-matches"):
         total = len(tokens.starts) - 1 + _PHRASE_WEIGHT * len(phrases)
         having = (likeness >= SAME_STEM).T @ frequencies + _PHRASE_WEIGHT * np.bincount(words.ids)
         rarity = np.log((total + 10) / (np.minimum(having, total) + 3)) / np.log((total + 10) / 3)
-        scorer = cls(space.ids, lexicon, PhraseIndex.of(phrases, words, rarity))
-        rows = scorer.read(batch) if batch.unlabelled else scorer._matrix(batch, likeness)
+        scorer = cls(space.ids, lexicon, PhraseIndex.of(phrases, words, rarity), signs)
+        rows = scorer.read(batch) if batch.unlabelled else scorer._matrix(batch, tokens, likeness)
         return FittedColumn(scorer, rows)
 
     @property
@@ -99,7 +106,8 @@ class NameMatches(Column, kind="name-matches"):
         return MATCH_COLUMNS
 
     def read(self, batch: Batch) -> Sparse:
-        return self._matrix(batch, self.lexicon.likeness(_tokens(batch).words))
+        tokens = _tokens(batch, self.signs)
+        return self._matrix(batch, tokens, self.lexicon.likeness(tokens.words))
 
     def has_evidence(self, rows: Sparse) -> Bools:
         return np.diff(rows.indptr) > 0
@@ -127,21 +135,22 @@ class NameMatches(Column, kind="name-matches"):
         return [own.take(found) for own in values]
 
     def quote(self, batch: Batch, label: int) -> str:
-        likeness = self.lexicon.likeness(batch.tokens.words)
-        (found,) = self._found(batch, likeness)
+        tokens = _tokens(batch, self.signs)
+        likeness = self.lexicon.likeness(tokens.words)
+        (found,) = self._found(batch, tokens, likeness)
         phrases = found.phrases[self.index.labels[found.phrases] == label]
         wanted = self.index.anchors[:, phrases].nonzero()[0], self.index.others[phrases].indices
         matched = likeness[:, np.concatenate(wanted)].getnnz(axis=1)
-        return " ".join(batch.tokens.words[n] for n in np.flatnonzero(matched).tolist())
+        return " ".join(self.signs.shown(tokens.words[n]) for n in np.flatnonzero(matched).tolist())
 
-    def _matrix(self, batch: Batch, likeness: Sparse) -> Sparse:
-        pieces = zip(_pieces(_tokens(batch)), self._found(batch, likeness), strict=True)
+    def _matrix(self, batch: Batch, tokens: Tokens, likeness: Sparse) -> Sparse:
+        pieces = zip(_pieces(tokens), self._found(batch, tokens, likeness), strict=True)
         return vstack([self._rows(found, len(rows)) for rows, found in pieces], "csr")
 
-    def _found(self, batch: Batch, likeness: Sparse) -> Iterator[Found]:
-        tokens = _tokens(batch)
+    def _found(self, batch: Batch, tokens: Tokens, likeness: Sparse) -> Iterator[Found]:
         title_lengths = np.zeros(len(tokens.starts) - 1, int)
         if any(titles := [document.title for document in batch.documents]):
+            titles = list(map(self.signs.in_text, titles))
             title_lengths = np.diff(batch.tokenizer.tokenize(titles).starts)
         # For each pair of a piece's document and a word, 1 more than the number of its mention.
         numbers = np.zeros(min(len(title_lengths), _DOCUMENTS_PER_PIECE) * len(self.lexicon), "i4")
@@ -174,8 +183,20 @@ class NameMatches(Column, kind="name-matches"):
         return matrix
 
 
-def _tokens(batch: Batch) -> Tokens:
-    return batch.tokens if batch.texts else Tokens.of([])
+def _tokens(batch: Batch, signs: Signs) -> Tokens:
+    """Return the batch's words. Only the texts that have signs are split again."""
+    if not batch.texts:
+        return Tokens.of([])
+    marked = enumerate(map(signs.in_text, batch.texts))
+    changed = {row: text for row, text in marked if text != batch.texts[row]}
+    if not changed or batch.content != "text":
+        return batch.tokens
+    both = Tokens.joined([batch.tokens, batch.tokenizer.tokenize(list(changed.values()))])
+    rows = np.arange(len(batch.texts))
+    rows[list(changed)] = len(rows) + np.arange(len(changed))
+    starts, ends = both.starts[rows], both.starts[rows + 1]
+    ids = [both.ids[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
+    return Tokens(both.words, np.concatenate(ids), np.concatenate([[0], np.cumsum(ends - starts)]))
 
 
 def _pieces(tokens: Tokens) -> list[range]:

@@ -13,6 +13,7 @@ from mlf.combine.base import Combination, Combined, RetrieverName
 from mlf.combine.blend import fit_blend
 from mlf.combine.network import fit_network
 from mlf.data.held_out import HeldOut
+from mlf.data.hierarchy import Hierarchy
 from mlf.data.score_table import ScoreTable
 from mlf.data.truth import Truth
 from mlf.decide.rules import Calibrated, RuleName, fit_rules
@@ -205,6 +206,7 @@ def _label_facts(held_out: HeldOut) -> list[LabelFacts]:
     def of_fit(n: int, rates: Mapping[str, Floats]) -> dict[str, Floats]:
         return {name: values[n] for name, values in rates.items()}
 
+    parents = None if held_out.parents is None else Hierarchy(held_out.parents).untangled().parents
     return [
         LabelFacts(
             sizes[n],
@@ -212,7 +214,7 @@ def _label_facts(held_out: HeldOut) -> list[LabelFacts]:
             of_fit(n, precisions),
             of_fit(n, recalls),
             are_described,
-            held_out.parents,
+            parents,
         )
         for n in range(n_fits)
     ]

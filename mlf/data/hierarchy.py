@@ -11,6 +11,8 @@ from mlf.arrays import Ints, Sparse
 
 # Published vocabularies have up to about 40.
 MOST_LEVELS = 100
+# With more ancestors to a label on average, listing them all takes time quadratic in the labels.
+_MOST_ANCESTORS = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +48,30 @@ class Hierarchy:
         return self.parents + reached(self.parents, self.parents)
 
     @cached_property
+    def is_tangled(self) -> bool:
+        """Whether several parents give labels very many ancestors, judging by a sample."""
+        size = self.parents.shape[0]
+        if self.parents.getnnz(axis=1).max(initial=0) <= 1:
+            return False
+        sample = self.parents[:: 1 + size // 200]
+        return reached(sample, self.parents).nnz > _MOST_ANCESTORS * sample.shape[0]
+
+    def ancestors_of(self, labels: Ints) -> Sparse:
+        """Return `ancestors`, in which the rows of other labels than these may be empty."""
+        if not self.is_tangled:
+            return self.ancestors
+        own = np.unique(labels)
+        return self.above(csr_matrix((np.ones(len(own), bool), (own, own)), self.parents.shape))
+
+    def untangled(self) -> "Hierarchy":
+        """Keep only each label's main parent, if the hierarchy is tangled."""
+        if not self.is_tangled:
+            return self
+        below = np.flatnonzero(self.depths > 1)
+        entries = np.ones(len(below), bool), (below, self.main_parents[below])
+        return Hierarchy(csr_matrix(entries, self.parents.shape))
+
+    @cached_property
     def main_parents(self) -> Ints:
         """(K,): each label's deepest parent, or the label itself at the top."""
         children, parents = self.parents.nonzero()
@@ -71,7 +97,9 @@ class Hierarchy:
 
     def above(self, labels: Sparse) -> Sparse:
         """Return (M, K), boolean: the ancestors of each row's labels (M, K)."""
-        return reached(labels, self.parents)
+        if self.is_tangled:
+            return reached(labels, self.parents)
+        return labels.astype(bool) @ self.ancestors
 
     def below(self, labels: Sparse) -> Sparse:
         """Return (M, K), boolean: the descendants of each row's labels (M, K)."""
@@ -87,10 +115,7 @@ class Hierarchy:
 
 
 def reached(starts: Sparse, links: Sparse) -> Sparse:
-    """(M, K), boolean: where one or more of the `links` (K, K) lead from each row's `starts`.
-
-    With several parents each, all labels' ancestors are too many to list, so only these are walked.
-    """
+    """(M, K), boolean: where one or more of the `links` (K, K) lead from each row's `starts`."""
     found = newest = starts.astype(bool) @ links
     while (newest := newest @ links > found).nnz:
         found = found + newest

@@ -196,7 +196,7 @@ class LabelSpace(Part, kind="label-space"):
         written = written_labels(corpus)
         if not self.forces_closure and all(label in self._numbers for label in written):
             return corpus
-        respelt = _Respelling(self.including(written))
+        respelt = _Respelling(self.including(written), written)
         documents = list(map(respelt.document, corpus.documents))
         if all(new is old for new, old in zip(documents, corpus.documents, strict=True)):
             return corpus
@@ -284,10 +284,12 @@ class LabelSpace(Part, kind="label-space"):
 class _Respelling:
     """Rewrites documents for a space that knows all their labels."""
 
-    def __init__(self, space: LabelSpace) -> None:
+    def __init__(self, space: LabelSpace, written: Sequence[str]) -> None:
         self.space = space
         self.closure = space.closure if space.forces_closure else "none"
         self.find = cache(space.find)
+        if self.closure != "none":
+            self.ancestors = space.hierarchy.ancestors_of(np.fromiter(self._numbers(written), int))
 
     def document(self, document: Document) -> Document:
         yes, unknown = self._numbers(document.labels or ()), self._numbers(document.unknown)
@@ -318,8 +320,7 @@ class _Respelling:
         return dict.fromkeys(chain.from_iterable(kept))
 
     def _above(self, numbers: Iterable[int]) -> dict[int, None]:
-        ancestors = self.space.hierarchy.ancestors
-        return dict.fromkeys(chain.from_iterable(_row(ancestors, number) for number in numbers))
+        return dict.fromkeys(chain.from_iterable(_row(self.ancestors, n) for n in numbers))
 
 
 def written_labels(corpus: Corpus) -> list[str]:

@@ -161,6 +161,12 @@ class Evaluation(Part, kind="evaluation"):
         figures = per_label(self.truth, self.predicted, self.labels, zero_division)
         return [figures[k] for k in self.averaged_labels.tolist()]
 
+    @cached_property
+    def ancestors(self) -> Sparse:
+        """(K, K), boolean: the ancestors of each true or predicted label."""
+        hierarchy = self.hierarchy or Hierarchy.flat(len(self.labels))
+        return hierarchy.ancestors_of((self.truth + self.predicted).indices)
+
     def by_depth(self, zero_division: float = 0) -> list[DepthFigures]:
         """Return figures for each depth that a true or a predicted label reaches."""
         if (hierarchy := self.hierarchy) is None:
@@ -168,7 +174,7 @@ class Evaluation(Part, kind="evaluation"):
         pair, depths = (self.truth, self.predicted), hierarchy.depths
         reached = depths[hierarchy.closed(self.truth + self.predicted).getnnz(axis=0) > 0]
         sizes = np.bincount(reached, minlength=depths.max() + 1).tolist()
-        rows = by_depth(*pair, hierarchy.ancestors, depths, zero_division)
+        rows = by_depth(*pair, self.ancestors, depths, zero_division)
         return [row._replace(labels=sizes[row.depth]) for row in rows if sizes[row.depth]]
 
     def with_excerpts(self, corpus: Corpus) -> "Evaluation":

@@ -126,5 +126,5 @@ class Scoring:
             zero_division=self.zero_division,
             unknown_pairs=scored.unknown_pairs,
             averaged=scored.averaged,
-            ancestors=scored.hierarchy.ancestors if scored.hierarchy else None,
+            ancestors=scored.ancestors if scored.hierarchy else None,
         )

@@ -10,6 +10,7 @@ from scipy.sparse import csr_matrix, vstack
 
 from mlf.arrays import Bools, Floats, Ints, Sparse
 from mlf.features.languages import MATCHED, UNSPACED, stems
+from mlf.features.signs import MARK
 from mlf.features.spelling import Hashes, Letters, row_entries, run_starts, spans
 from mlf.parts import Part, require
 
@@ -157,8 +158,8 @@ class Lexicon(Part, kind="lexicon"):
 
 
 def _supple_lengths(letters: Letters) -> Ints:
-    """(V,): the lengths, with 0 for numbers, codes and clauses, which have no inflection."""
-    is_rigid = letters.have_any("0-9") | (letters.lengths > _LONGEST)
+    """(V,): the lengths, with 0 for numbers, signs and clauses, which have no inflection."""
+    is_rigid = letters.have_any(f"0-9{MARK}-{MARK}") | (letters.lengths > _LONGEST)
     return np.where(is_rigid, 0, letters.lengths)
 
 

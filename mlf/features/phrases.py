@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from mlf.data.label_space import LabelSpace
 from mlf.features.languages import Tokenizer
+from mlf.features.signs import MARK, Signs
 
 _QUALIFIER = re.compile(r"(?:\s[(<]|（)([^()<>（）]*)[)>）]")
 # A class may list its subjects: "Printing. Publishing". A shorter word may be an abbreviation.
@@ -15,6 +16,13 @@ _INSIDE_CAMEL_CASE = re.compile("(?<=[a-z]{2})(?=[A-Z][a-z]{2})")
 _LETTER = re.compile(r"[^\W\d_]")
 _SHORTEST_PART = 4
 _LONGEST_JOINT = 2
+
+
+class Written(NamedTuple):
+    label: int
+    text: str
+    qualifier: str
+    is_name: bool
 
 
 class Phrase(NamedTuple):
@@ -28,15 +36,14 @@ class Phrase(NamedTuple):
 
 
 def phrases_of(
-    space: LabelSpace, tokenizer: Tokenizer, frequencies: Mapping[str, int]
+    written: Sequence[Written], signs: Signs, tokenizer: Tokenizer, frequencies: Mapping[str, int]
 ) -> list[Phrase]:
     """Return each name and synonym, and each again with its compounds taken apart.
 
     `frequencies` counts the training documents that have a word.
     """
-    written = list(_written(space))
-    heads = tokenizer.tokenize([head for _, head, _, _ in written])
-    qualifiers = tokenizer.tokenize([qualifier for _, _, qualifier, _ in written])
+    heads = tokenizer.tokenize([signs.in_name(own.text) for own in written])
+    qualifiers = tokenizer.tokenize([own.qualifier for own in written])
     known = {**frequencies, **{word: frequencies.get(word, 0) + 1 for word in heads.words}}
     parts = {word: _parts(word, known) for word in heads.words}
     found: dict[tuple[int, tuple[str, ...]], tuple[tuple[str, ...], bool]] = {}
@@ -52,8 +59,7 @@ def phrases_of(
     return [Phrase(*key, *value, namesakes[key[1]]) for key, value in found.items()]
 
 
-def _written(space: LabelSpace) -> Iterator[tuple[int, str, str, bool]]:
-    """Yield a label, a text, its qualifier, and whether it is of the label's name."""
+def written_names(space: LabelSpace) -> Iterator[Written]:
     blank = ("",) * len(space)
     rows = zip(space.ids, space.names or blank, space.synonyms or blank, strict=True)
     for label, (id, name, synonyms) in enumerate(rows):
@@ -63,7 +69,7 @@ def _written(space: LabelSpace) -> Iterator[tuple[int, str, str, bool]]:
             pieces = _QUALIFIER.split(text)
             qualifier = " ".join(filter(_LETTER.search, pieces[1::2]))
             for subject in _BETWEEN_SUBJECTS.split(" ".join(pieces[::2])):
-                yield label, subject, qualifier, place == 0
+                yield Written(label, subject, qualifier, place == 0)
 
 
 def _parts(word: str, frequencies: Mapping[str, int]) -> tuple[str, ...]:
@@ -72,7 +78,8 @@ def _parts(word: str, frequencies: Mapping[str, int]) -> tuple[str, ...]:
     """
     best: tuple[str, ...] = (word,)
     most: float = frequencies[word]
-    for middle in range(_SHORTEST_PART, len(word) - _SHORTEST_PART + 1) if word.isalpha() else ():
+    may_split = word.isalpha() and not word.endswith(MARK)
+    for middle in range(_SHORTEST_PART, len(word) - _SHORTEST_PART + 1) if may_split else ():
         if head := frequencies.get(word[middle:]):
             for end in range(max(middle - _LONGEST_JOINT, _SHORTEST_PART), middle + 1):
                 if (product := frequencies.get(word[:end], 0) * head / 10 ** (middle - end)) > most:

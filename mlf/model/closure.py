@@ -12,7 +12,8 @@ def conformed(decisions: Decisions, labels: LabelSpace) -> Decisions:
     if labels.closure == "ancestors":
         return _with_ancestors(decisions, labels.hierarchy)
     if labels.closure == "specific":
-        return _without_relatives(decisions, labels.hierarchy.ancestors)
+        ancestors = labels.hierarchy.ancestors_of(decisions.labels[decisions.chosen])
+        return _without_relatives(decisions, ancestors)
     return decisions
 
 
@@ -23,7 +24,7 @@ def _with_ancestors(decisions: Decisions, hierarchy: Hierarchy) -> Decisions:
     """
     rows, places = np.nonzero(decisions.scores > -np.inf)
     own = decisions.labels[rows, places]
-    sources, above = hierarchy.ancestors[own].nonzero()
+    sources, above = hierarchy.ancestors_of(own)[own].nonzero()
     # N pairs: the candidates themselves, then one for each of their ancestors.
     sources = np.concatenate([np.arange(len(own)), sources])
     cells, n_labels = (rows[sources], places[sources]), len(hierarchy.depths)

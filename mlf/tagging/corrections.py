@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from mlf.data import Corpus, Document
-from mlf.data.label_space import LabelSpace
+from mlf.data.label_space import LabelSpace, boolean_rows
 from mlf.features.tokens import normalized
 from mlf.readers.corrections import Correction
 
@@ -22,18 +22,41 @@ _LONGEST_CELL = 32_767
 
 def corrected(corpus: Corpus, corrections: Sequence[Correction], labels: LabelSpace) -> Corpus:
     documents, finder, unmatched = list(corpus.documents), _Finder(corpus), []
+    answers = []
     for correction in corrections:
         label = labels.ids[labels.one(correction.label, correction.origin)]
         for row in (rows := finder.rows_of(correction)):
             documents[row] = _with_answer(documents[row], label, correction)
+        answers += [(correction, label, row) for row in rows]
         unmatched += [] if rows else [correction]
     if unmatched:
         log.warning(
             "%d correction(s), such as %s, fit no document's id and text, and are left out",
             *(len(unmatched), unmatched[0].origin),
         )
-    log.info("Applied %d correction(s)", len(corrections) - len(unmatched))
-    return labels.respell(Corpus(documents, layouts=corpus.layouts))
+    result = labels.respell(Corpus(documents, layouts=corpus.layouts))
+    undone = set()
+    for correction, label, row in answers:
+        final = result.documents[row].labels or ()
+        if (label in final) != (label in (documents[row].labels or ())):
+            undone.add(correction.origin)
+            _say_why_undone(correction, label, final, labels)
+    log.info("Applied %d correction(s)", len(corrections) - len(unmatched) - len(undone))
+    return result
+
+
+def _say_why_undone(
+    correction: Correction, label: str, final: Sequence[str], labels: LabelSpace
+) -> None:
+    below = labels.hierarchy.below(boolean_rows([[labels.one(label)]], len(labels))).indices
+    narrower = next((labels.ids[n] for n in below if labels.ids[n] in final), "")
+    log.warning(
+        "%s: changes nothing: the document has %r, which is below %r, so --ancestors %s; "
+        "correct %r too",
+        correction.origin,
+        *(narrower, label, "include adds it again" if label in final else "exclude takes it away"),
+        narrower,
+    )
 
 
 class _Finder:

@@ -81,7 +81,7 @@ class Question:
         if None in found:  # It may be a slip for any of the others, so none of them is a no.
             return Tags(labels or None, [], "the answer has a label that was not offered")
         # To choose a narrow label is not to deny the broad ones above it.
-        spared = {*chosen, *hierarchy.ancestors[chosen].indices.tolist()}
+        spared = {*chosen, *hierarchy.ancestors_of(np.array(chosen, int))[chosen].indices.tolist()}
         return Tags(labels, [ids[label] for label in self.offered.values() if label not in spared])
 
     def _about(self, label: int) -> str:

@@ -159,3 +159,46 @@ def test_every_listed_language_has_its_stemmer():
 def test_a_part_of_a_word_hashes_as_it_does_alone():
     part = Letters.of(["the", "rosegarden"]).hashes(np.array([8]), np.array([14]))
     assert (Letters.of(["garden", "danger"]).whole() == part).tolist() == [True, False]
+
+
+SHORT_NAMES = ["UK", "U.S.", "WHO", "IT", "AIDS", "NATO", "SQL", "C", "C++", "C#", ".NET", "R&D"]
+SHORT_NAMES += ["Hearing aids", "OIL AND GAS"]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Tell us who broke it", []),
+        ("tell us who broke it", []),
+        ("TELL US WHO BROKE IT", []),
+        ("Who cast a net? It aids nobody", []),
+        ("The WHO told US officials", ["U.S.", "WHO"]),
+        ("WHO", ["WHO"]),
+        ("Made in the U.K. and the U.S.", ["UK", "U.S."]),
+        ("made in the u.s. for nato", ["U.S.", "NATO"]),
+        ("Nato's view of AIDS", ["AIDS", "NATO"]),
+        ("Cheap hearing aids", ["Hearing aids"]),
+        ("an sql error", ["SQL"]),
+        ("Templates in C++", ["C++"]),
+        ("Templates in c++17", ["C++"]),
+        ("Pointers in C.", ["C"]),
+        ("C/C++ or C# on .Net", ["C", "C++", "C#", ".NET"]),
+        ("See example.net", []),
+        ("More R & D", ["R&D"]),
+        ("Prices of oil and gas", ["OIL AND GAS"]),
+        ("我们用C++和SQL写", ["SQL", "C++"]),
+    ],
+)
+def test_capitals_and_symbols_tell_short_names_from_words(text, expected):
+    view = from_arrays(to_arrays(matcher(SHORT_NAMES)))
+    rows = view.read(batch_of(["IT", "plain", text])).toarray().reshape(3, -1, F)
+    is_whole = rows[2, :, FEATURES.index("coverage")] > 0.9
+    assert [name for name, found in zip(SHORT_NAMES, is_whole, strict=True) if found] == expected
+
+
+def test_names_that_are_all_in_capitals_are_words():
+    assert features(matcher(["OIL", "US"]), "Sell us oil")["likeness"] == [1, 0]
+
+
+def test_a_sign_is_shown_as_it_is_written():
+    assert matcher(["C++", "Java"]).matched_words(batch_of(["in c++"]), 0, 0) == ["C++"]

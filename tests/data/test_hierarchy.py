@@ -69,3 +69,18 @@ def test_other_labels_have_no_ancestors():
     assert not any(lineage("wheat", scheme) for scheme in ("ipc", "fi", "f-term", "decimal"))
     assert decimal_scheme(["531.1", "500"]) == "dewey"
     assert decimal_scheme(["531.1", "53"]) == "decimal"
+
+
+def test_a_tangled_hierarchy_is_walked_and_never_listed_whole():
+    rng, width = np.random.default_rng(0), 40
+    rows = [
+        rng.integers(width, size=5 * (n >= width)) + (n // width - 1) * width for n in range(400)
+    ]
+    tangled, listed = (Hierarchy(boolean_rows(rows, 400)) for _ in range(2))
+    labels = boolean_rows([[399, 5], [], [200]], 400)
+    assert (tangled.above(labels) != labels @ listed.ancestors).nnz == 0
+    assert (tangled.ancestors_of(np.array([7, 390]))[390] != listed.ancestors[390]).nnz == 0
+    tree = tangled.untangled()
+    assert "ancestors" not in vars(tangled)
+    assert (tree.is_tangled, tree.depths.tolist()) == (False, tangled.depths.tolist())
+    assert (tree.parents > tangled.parents).nnz == 0

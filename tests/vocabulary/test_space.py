@@ -5,6 +5,8 @@ from mlf.data import Corpus, Document
 from mlf.data.label_space import LabelSpace, Meaning, Spellings, boolean_rows
 from mlf.errors import ConfigError, DataError
 from mlf.parts import from_arrays, to_arrays
+from mlf.readers.corrections import Correction
+from mlf.tagging.corrections import corrected
 from mlf.vocabulary.options import LabelOptions
 from mlf.vocabulary.space import label_space
 
@@ -249,3 +251,20 @@ def test_labels_are_left_out_with_no_vocabulary(build, tmp_path):
         build(["oil"], table=None, exclude_labels=str(path))
     with pytest.raises(ConfigError, match="leave no label"):
         build(["oil"], table=None, exclude_branch=("oil",))
+
+
+@pytest.mark.parametrize(
+    ("ancestors", "problem", "why"),
+    [("include", "wrong", "adds it again"), ("exclude", "missing", "takes it away")],
+)
+def test_a_correction_that_the_closure_undoes_says_why(build, caplog, ancestors, problem, why):
+    caplog.set_level("INFO")
+    space = build(["11"], ancestors=ancestors)
+    given = space.respell(corpus(["11"]))
+    after = corrected(given, [Correction("0", "Food", problem, "", "a:2")], space)
+    assert labels_of(after) == labels_of(given)
+    assert caplog.messages == [
+        f"a:2: changes nothing: the document has '11', which is below '1', "
+        f"so --ancestors {ancestors} {why}; correct '11' too",
+        "Applied 0 correction(s)",
+    ]
