@@ -93,6 +93,9 @@ precision_flags = flags.together(
     metavar="COLUMN",
     help="Copy this column or JSON key of the input to the output.",
 )
+@click.option(
+    "--language", metavar="TAG", help="Give the labels' names in this language of the vocabulary."
+)
 @precision_flags
 @outside_flags
 @out_flag
@@ -107,6 +110,7 @@ def predict(
     target: Target | None,
     threshold: float | None,
     keep_column: tuple[str, ...],
+    language: str | None,
     precision: float | None,
     each_label: bool,
     scores: tuple[str, ...],
@@ -126,6 +130,8 @@ def predict(
     check_options(model, target, top_k, threshold, precision, each_label)
     if precision:
         model, promise = _with_promise(run, target, precision, each_label)
+    if language:
+        model = replace(model, label_space=model.label_space.named_in(language))
     options = replace(model.read_options, **flags.given(read_flags))
     ending = out.suffix[1:].lower() if out else "jsonl"
     format = format or _MARC_ENDINGS.get(ending, ending)

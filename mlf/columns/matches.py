@@ -6,6 +6,7 @@ matches where its rarest word is mentioned, and better with its others (`phrase_
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import ClassVar
 
@@ -22,7 +23,7 @@ from mlf.features.lexicon import SAME_STEM, Lexicon
 from mlf.features.mentions import Mentions
 from mlf.features.phrase_index import Found, PhraseIndex, strongest, weakness
 from mlf.features.phrases import phrases_of, written_names
-from mlf.features.signs import Signs
+from mlf.features.signs import Signs, signs_among
 from mlf.features.spelling import run_starts
 from mlf.features.tokens import Tokens
 from mlf.parts import require
@@ -50,7 +51,6 @@ _PHRASE_WEIGHT = 0.1
 # Pieces this small are worked on within the processor's cache.
 _WORDS_PER_PIECE = 12_000
 _DOCUMENTS_PER_PIECE = 64
-_NO_SIGNS = Signs()
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +67,8 @@ class NameMatches(Column, kind="name-matches"):
     labels: tuple[str, ...]
     lexicon: Lexicon
     index: PhraseIndex
-    signs: Signs = _NO_SIGNS
+    # The short names that capitals or symbols tell from words.
+    signs: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         labels = self.index.labels
@@ -83,13 +84,13 @@ class NameMatches(Column, kind="name-matches"):
     def fit(cls, data: Training) -> FittedColumn:
         """Index the names. The texts, which may be none, only tell which words are common."""
         batch, space, language = data.batch, data.labels, data.options.language
-        written, signs = list(written_names(space)), _NO_SIGNS
-        if batch.content == "text" and batch.tokenizer.name == "words":
-            signs = Signs.among([own.text for own in written])
-        tokens = _tokens(batch.with_pool, signs)
+        written = list(written_names(space))
+        keeps_signs = batch.content == "text" and batch.tokenizer.name == "words"
+        signs = signs_among([own.text for own in written]) if keeps_signs else ()
+        tokens = _tokens(batch.with_pool, Signs(signs))
         frequencies = np.bincount(tokens.counts.indices, minlength=len(tokens.words))
         known = dict(zip(tokens.words, frequencies.tolist(), strict=True))
-        phrases = phrases_of(written, signs, batch.tokenizer, known)
+        phrases = phrases_of(written, Signs(signs), batch.tokenizer, known)
         words = Tokens.of(phrase.words + phrase.qualifier for phrase in phrases)
         lexicon = Lexicon.of(words.words, name_stemmer(language))
         likeness = lexicon.likeness(tokens.words)
@@ -106,7 +107,7 @@ class NameMatches(Column, kind="name-matches"):
         return MATCH_COLUMNS
 
     def read(self, batch: Batch) -> Sparse:
-        tokens = _tokens(batch, self.signs)
+        tokens = _tokens(batch, self._signs)
         return self._matrix(batch, tokens, self.lexicon.likeness(tokens.words))
 
     def has_evidence(self, rows: Sparse) -> Bools:
@@ -135,13 +136,17 @@ class NameMatches(Column, kind="name-matches"):
         return [own.take(found) for own in values]
 
     def quote(self, batch: Batch, label: int) -> str:
-        tokens = _tokens(batch, self.signs)
+        tokens = _tokens(batch, self._signs)
         likeness = self.lexicon.likeness(tokens.words)
         (found,) = self._found(batch, tokens, likeness)
         phrases = found.phrases[self.index.labels[found.phrases] == label]
         wanted = self.index.anchors[:, phrases].nonzero()[0], self.index.others[phrases].indices
         matched = likeness[:, np.concatenate(wanted)].getnnz(axis=1)
-        return " ".join(self.signs.shown(tokens.words[n]) for n in np.flatnonzero(matched).tolist())
+        return " ".join(self._signs.shown(tokens.words[n]) for n in np.flatnonzero(matched))
+
+    @cached_property
+    def _signs(self) -> Signs:
+        return Signs(self.signs)
 
     def _matrix(self, batch: Batch, tokens: Tokens, likeness: Sparse) -> Sparse:
         pieces = zip(_pieces(tokens), self._found(batch, tokens, likeness), strict=True)
@@ -150,7 +155,7 @@ class NameMatches(Column, kind="name-matches"):
     def _found(self, batch: Batch, tokens: Tokens, likeness: Sparse) -> Iterator[Found]:
         title_lengths = np.zeros(len(tokens.starts) - 1, int)
         if any(titles := [document.title for document in batch.documents]):
-            titles = list(map(self.signs.in_text, titles))
+            titles = list(map(self._signs.in_text, titles))
             title_lengths = np.diff(batch.tokenizer.tokenize(titles).starts)
         # For each pair of a piece's document and a word, 1 more than the number of its mention.
         numbers = np.zeros(min(len(title_lengths), _DOCUMENTS_PER_PIECE) * len(self.lexicon), "i4")

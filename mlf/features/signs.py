@@ -5,11 +5,9 @@ The tokenizer drops both. So each sign is first rewritten, in names and texts, a
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from functools import cache
 
 from mlf.features.languages import stop_list
-from mlf.parts import Part
 
 # It ends a sign's word. It is a letter, so it stays in the word, and no language writes it.
 MARK = "ʭ"
@@ -24,31 +22,26 @@ _WITH_SYMBOLS = re.compile(
     rf"(?<![{_LETTER}])(?:[A-Za-z]+(?:\+\+|[+#](?!\d))|\.[A-Za-z]+|[A-Za-z] & [A-Za-z]"
     rf"|[A-Za-z]{{1,2}}&[A-Za-z]{{1,2}})(?![A-Za-z])"
 )
-_HAS_SYMBOLS = re.compile(rf"[+#&.](?:(?<!\.)|(?<![{_LETTER}].)[A-Za-z])")
+_LEADING_DOT = re.compile(rf"\.(?<![{_LETTER}].)[A-Za-z]")
 _SPELT = str.maketrans("+#&.", "1234")
 
 
-@dataclass(frozen=True, eq=False)
-class Signs(Part, kind="signs"):
-    """The signs among a vocabulary's names, in capitals."""
+def signs_among(names: Sequence[str]) -> tuple[str, ...]:
+    """Return the signs, in capitals."""
+    is_cased = any(name != name.upper() for name in names)
+    # Capitals tell nothing in a heading such as OIL AND GAS, or where all names have them.
+    quiet = "\n".join(name for name in names if not _is_shouted(name))
+    letters = {_initials(own) for own in _CAPITALS.findall(quiet) if own[:2].isupper()}
+    symbols = set(map(_with_symbols, _WITH_SYMBOLS.findall("\n".join(names))))
+    return tuple(sorted(symbols | (letters if is_cased else letters & _function_words())))
 
-    known: tuple[str, ...] = ()
-    # Those that are also function words, as US and WHO are. Only capitals among small letters
-    # make these signs. The others count too in a text that is all in one case.
-    common: tuple[str, ...] = ()
 
-    @classmethod
-    def among(cls, names: Sequence[str]) -> "Signs":
-        function_words = {word.upper() for word in stop_list("auto", "en") if len(word) > 1}
-        is_cased = not all(name == name.upper() for name in names)
-        known = set()
-        for name in names:
-            known.update(map(_with_symbols, _WITH_SYMBOLS.findall(name)))
-            # Capitals tell nothing in a heading such as OIL AND GAS, or where all names have them.
-            if not _is_shouted(name):
-                own = {_initials(x) for x in _CAPITALS.findall(name) if x[:2].isupper()}
-                known |= own if is_cased else own & function_words
-        return cls(tuple(sorted(known)), tuple(sorted(known & function_words)))
+class Signs:
+    def __init__(self, signs: Sequence[str]) -> None:
+        self._words = {sign: sign.lower().translate(_SPELT) + MARK for sign in signs}
+        self._has_symbols = not all(map(str.isalpha, signs))
+        # These count in a text that is all in one case too. US and WHO need their capitals.
+        self._rare_words = {x: self._words[x] for x in signs if x not in _function_words()}
 
     def in_name(self, name: str) -> str:
         def word(found: re.Match[str]) -> str:
@@ -60,7 +53,7 @@ class Signs(Part, kind="signs"):
 
     def in_text(self, text: str) -> str:
         """A sign in letters also stays the word that it spells, which another name may have."""
-        if not self.known:
+        if not self._words:
             return text
         is_one_case = text.islower() or (text.isupper() and len(text.split(maxsplit=3)) > 3)
         pattern, words = (_ANY_CASE, self._rare_words) if is_one_case else (_CAPITALS, self._words)
@@ -80,20 +73,13 @@ class Signs(Part, kind="signs"):
             own = self._words.get(_with_symbols(found[0]))
             return f" {own} " if own else found[0]
 
-        may_have = self._has_symbols and _HAS_SYMBOLS.search(text)
-        return _WITH_SYMBOLS.sub(word, text) if may_have else text
+        may_have = "+" in text or "#" in text or "&" in text or _LEADING_DOT.search(text)
+        return _WITH_SYMBOLS.sub(word, text) if may_have and self._has_symbols else text
 
-    @cached_property
-    def _words(self) -> dict[str, str]:
-        return {sign: sign.lower().translate(_SPELT) + MARK for sign in self.known}
 
-    @cached_property
-    def _rare_words(self) -> dict[str, str]:
-        return {sign: word for sign, word in self._words.items() if sign not in self.common}
-
-    @cached_property
-    def _has_symbols(self) -> bool:
-        return not all(map(str.isalpha, self.known))
+@cache
+def _function_words() -> set[str]:
+    return {word.upper() for word in stop_list("auto", "en") if len(word) > 1}
 
 
 def _is_shouted(name: str) -> bool:

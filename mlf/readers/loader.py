@@ -88,7 +88,7 @@ def read_corpus(
 def read_labelled(sources: Sequence[str], context: ReadContext, *, late: bool) -> Corpus:
     """`late` applies `--late-label`, which describes the training files alone."""
     documents: list[Document] = []
-    with _collector_paused():
+    with collector_paused():
         for document in _documents(sources, context):
             if context.needs_content and documents:
                 check_alike(documents[-1], document)
@@ -204,7 +204,7 @@ def check_alike(earlier: Document, later: Document) -> None:
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     """Documents form no cycles, and searching a growing corpus for them doubles the time."""
     was_enabled = gc.isenabled()
     gc.disable()

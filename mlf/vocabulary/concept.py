@@ -40,12 +40,13 @@ def local_name(uri: str) -> str:
     return uri[max(map(uri.rfind, "/#:")) + 1 :]
 
 
-def preferred_first(texts: Iterable[tuple[str, str]], language: str) -> tuple[tuple[str, str], ...]:
+def preferred_first(texts: Sequence[tuple[str, str]], language: str) -> tuple[tuple[str, str], ...]:
     """Tidy pairs of a tag and a text, and put those first that are nearest to `language`."""
+    if len(texts) == 1 and (only := " ".join(texts[0][1].split())):  # as most are
+        return ((tag_of(texts[0][0]), only),)
     by_tag: dict[str, list[str]] = {}
     for tag, text in texts:
-        if text:
-            by_tag.setdefault(tag and tag_of(tag), []).append(text)
+        by_tag.setdefault(tag_of(tag), []).append(text)
     tags = nearest_first(by_tag, language) if len(by_tag) > 1 else by_tag
     return tuple((tag, text) for tag in tags for text in tidy(by_tag[tag]))
 

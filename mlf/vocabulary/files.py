@@ -7,6 +7,7 @@ from dataclasses import asdict
 
 from mlf.data.label_space import URI
 from mlf.errors import DataError
+from mlf.readers import foreign
 from mlf.readers.context import ReadContext
 from mlf.readers.files.streams import File
 from mlf.readers.options import ReadOptions
@@ -21,7 +22,7 @@ logger = logging.getLogger(__name__)
 # Tried in order. Annif's TSV has <URI> too, but then a name.
 _SIGNATURES = {
     "other OWL": r"\A(?:\s|#.*\n)*+(?:Prefix|Ontology)(?:\(|: )|<Ontology\s[^>]*ontologyIRI",
-    "xml": r"\A\s*<(?:\?xml|!DOCTYPE|!--|[\w:.-]+\s[^>]*xmlns|[\w.-]+(?:\s|>\s*<\w+[\s>]))",
+    "xml": r"\A\s*<(?:\?xml|!DOCTYPE|!--|[\w:.-]+\s[^>]*xmlns)",
     "json-ld": r'\A\s*(?:\{\s*["}]|\[\s*["{\]])',
     "turtle": r'(?i:^[ \t]*@?(?:prefix\s+\S*:|base)\s*<)|^<\S+>(?:\s+a\s+<|[ \t]+<\S+>\s+[<"_\[])',
     "obo": r"^(?:format-version: |\[Term\]\s*$)",
@@ -31,7 +32,7 @@ _SUFFIXES = {
     **dict.fromkeys((".rdf", ".owl", ".xml"), "xml"),
     ".obo": "obo",
 }
-_BINARY = re.compile("[\0-\x08]")
+_FORMS = "a vocabulary is a list, a table, SKOS, OWL or OBO"
 
 
 def read_vocabulary(path: str, language: str, options: ReadOptions) -> list[Concept]:
@@ -43,6 +44,8 @@ def read_vocabulary(path: str, language: str, options: ReadOptions) -> list[Conc
     for number, found in enumerate(find_files(path, context)):
         if number or found.documents:
             raise DataError(f"{path}: holds several files; give the one that is the vocabulary")
+        if found.format == "pdf":
+            raise DataError(f"{path}: is PDF; {_FORMS}")
         concepts = _read(found.file, context, language)
     if not concepts:
         raise DataError(f"{path}: holds no concepts")
@@ -65,8 +68,10 @@ def _form(file: File) -> str:
     start = file.preview()
     told = (form for form, signature in _SIGNATURES.items() if re.search(signature, start, re.M))
     form = "trig" if file.suffix == ".trig" else next(told, _SUFFIXES.get(file.suffix, "table"))
-    if form != "xml" and _BINARY.search(start):
-        raise DataError(f"{file.name}: is not text, or needs --encoding, such as utf-16")
+    if form != "xml":  # That declares its own encoding.
+        foreign.refuse_binary(file)
+    if form == "table" and (markup := foreign.markup_in(file)):
+        raise DataError(f"{file.name}: is {markup}; {_FORMS}")
     return form
 
 

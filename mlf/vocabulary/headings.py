@@ -16,7 +16,7 @@ _FIRST_CHOICES = (
     ("name", "name|label|pref(?:erred)?(?:label|name|term)"),
     ("synonyms", "synonyms?|(?:alt|alternative|hidden)labels?|alias(?:es)?"),
     ("description", "descriptions?|definitions?|scopenote"),
-    ("parent", f"parents?|broader|parent{_THING}?ids?"),
+    ("parents", f"parents?|broader|parent{_THING}?ids?"),
     ("path", "(?:full|category)?path"),
     ("deprecated", "(?:is)?(?:deprecated|obsolete)"),
     ("replacements", "(?:is)?replacedby|https?:.*(?:replacedby|iao0100001)"),
@@ -24,7 +24,7 @@ _FIRST_CHOICES = (
 _SECOND_CHOICES = (
     ("id", f"{_THING}(?:id|[ui]ri|code)"),
     ("name", f"{_THING}name|iabcategory|title|term|concept|" + "|".join(set().union(*LABEL_NAMES))),
-    ("parent", f"(?:parent|broader){_THING}?(?:[ui]ri|code|name)?|subclassof"),
+    ("parents", f"(?:parent|broader){_THING}?(?:[ui]ri|code|name)?|subclassof"),
 )
 _IN_LANGUAGES = ("name", "synonyms", "description")
 _TAGGED = re.compile(r"(.+?) ?[_@ (-]([a-z]{2,3}(?:[_-](?:[a-z]{2,4}|\d{3}))?)\)?", re.IGNORECASE)

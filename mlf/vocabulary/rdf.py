@@ -167,7 +167,7 @@ class _Graph:
             texts += sorted(
                 (x.text, x.language) for x in chain(own, *forms) if x.language is not None
             )
-        return preferred_first(((tag, text) for text, tag in texts), self.language)
+        return preferred_first([(tag, text) for text, tag in texts], self.language)
 
 
 def _subject_lines(text: str) -> dict[str, int]:

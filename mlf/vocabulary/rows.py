@@ -27,13 +27,14 @@ def concepts_in(
 ) -> list[Concept]:
     reader = _Reader(columns, language, is_annifs)
     concepts = [reader.concept(f"{columns.origin}:{line}", cells) for line, cells in rows]
-    if not reader.roles["parent"] and not any(concept.path for concept in concepts):
+    if not reader.roles["parents"] and not any(concept.path for concept in concepts):
         _take_names_as_paths(concepts)
     for concept in concepts:
         if concept.path and not concept.names:
             concept.names = (("", concept.path[-1]),)
         concept.id = concept.id or PATH_SEPARATOR.join(concept.path) or concept.name
-    _settle_parents(concepts)
+    if any(concept.parents for concept in concepts):
+        _settle_parents(concepts)
     return [*concepts, *_linked_by_paths(concepts)]
 
 
@@ -47,7 +48,8 @@ class _Reader:
         self.needs_names = is_annifs or (
             folded(columns.names[0]) == "uri" and any(name.language for name in roles["name"])
         )
-        used = {heading.column for own in roles.values() for heading in own}
+        self.columns = [(role, *heading) for role, own in roles.items() for heading in own]
+        used = {at for _, at, _ in self.columns}
         # Those without a name are called by their number.
         named = (at for at, name in enumerate(columns.names) if any(map(str.isalpha, name)))
         if unused := [at for at in named if at not in used]:
@@ -57,39 +59,37 @@ class _Reader:
             )
 
     def concept(self, origin: str, cells: list[str]) -> Concept:
-        roles = self.roles
-
-        def of(role: str) -> list[str]:
-            return [cells[heading.column].strip() for heading in roles[role]]
-
-        def texts(role: str) -> tuple[tuple[str, str], ...]:
-            tagged = ((language, cells[at]) for at, language in roles[role])
-            return preferred_first(tagged, self.language)
-
-        id, *notations = map(_bare, of("id") or [""])
-        names, path = texts("name"), self._levels(of("level"))
-        path = path or next((path_steps(text) for text in of("path") if text), ())
-        if not (id if roles["id"] else names or path):
+        # Each role's filled cells, with their languages.
+        told: dict[str, list[tuple[str, str]]] = {}
+        for role, at, language in self.columns:
+            if cell := cells[at].strip():
+                told.setdefault(role, []).append((language, cell))
+        concept, roles = Concept("", origin), self.roles
+        for role, tagged in told.items():
+            texts = [text for _, text in tagged]
+            match role:
+                case "id" if cells[roles["id"][0].column].strip():
+                    concept.id, concept.notations = _bare(texts[0]), tuple(map(_bare, texts[1:]))
+                case "name":
+                    concept.names = preferred_first(tagged, self.language)
+                case "description":
+                    concept.description = in_first_language(preferred_first(tagged, self.language))
+                case "synonyms" | "parents" | "replacements":
+                    setattr(concept, role, _several(texts))
+                case "path":
+                    concept.path = path_steps(texts[0])
+                case "level":
+                    concept.path = self._levels([cells[at].strip() for at, _ in roles[role]])
+                case "deprecated":
+                    concept.is_deprecated = any(map(as_flag, texts))
+        if not (concept.id if roles["id"] else concept.names or concept.path):
             raise DataError(f"{origin}: has no {'id' if roles['id'] else 'name'}")
-        replacements = _several(of("replacements"))
-        is_bare = self.needs_names and not (names or any(notations))
-        return Concept(
-            id,
-            origin,
-            names=names,
-            synonyms=_several(of("synonyms")),
-            description=in_first_language(texts("description")),
-            notations=tuple(filter(None, notations)),
-            path=path,
-            parents=_several(of("parent")),
-            replacements=replacements,
-            is_deprecated=is_bare or bool(replacements) or any(map(as_flag, of("deprecated"))),
-        )
+        if concept.replacements or (self.needs_names and not (concept.names or concept.notations)):
+            concept.is_deprecated = True
+        return concept
 
     def _levels(self, cells: list[str]) -> tuple[str, ...]:
         """A row's first cells may be blank or merged where they would repeat the row above."""
-        if not any(cells):
-            return ()
         first = next(at for at, cell in enumerate(cells) if cell)
         self.above = self.above[:first] + cells[first:] if self.above else cells
         return tuple(" ".join(step.split()) for step in self.above if step)
@@ -140,7 +140,7 @@ def _linked_by_paths(concepts: Sequence[Concept]) -> Iterator[Concept]:
 
 
 def _several(cells: Sequence[str]) -> tuple[str, ...]:
-    return tidy(_bare(part) for cell in cells if cell for part in re.split(r"[|\n]", cell))
+    return tidy(_bare(part) for cell in cells for part in re.split(r"[|\n]", cell))
 
 
 def _bare(id: str) -> str:

@@ -12,6 +12,7 @@ from mlf.data.codes import Scheme, decimal_scheme, is_path, lineage
 from mlf.data.corpus import Corpus
 from mlf.data.label_space import Closure, LabelSpace, Meaning, boolean_rows, column
 from mlf.errors import ConfigError, DataError
+from mlf.readers.loader import collector_paused
 from mlf.readers.options import ReadOptions
 from mlf.vocabulary.closure import observed_closure, unused_ancestors
 from mlf.vocabulary.concept import Concept
@@ -31,6 +32,7 @@ _LABELS_JUDGED = 1000
 _FORCED: dict[str, Closure] = {"include": "ancestors", "exclude": "specific"}
 
 
+@collector_paused()
 def label_space(
     options: LabelOptions,
     language: str,
@@ -163,7 +165,9 @@ def _spelt_as_in(train: Corpus, space: LabelSpace, concepts: Sequence[Concept]) 
 
     def alike(n: int) -> str:
         texts = (text for spell in usual if n < len(concepts) for text in spell(concepts[n]))
-        return next((x for x in texts if space.find(x).labels == (n,)), space.ids[n])
+        own = space.ids[n]
+        return next((x for x in texts if x == own or space.find(x).labels == (n,)), own)
 
     respelt = replace(space, ids=tuple(typed.get(n) or alike(n) for n in range(len(space))))
-    return respelt.also_spelt((id, Meaning((n,))) for n, id in enumerate(space.ids))
+    changed = (n for n, id in enumerate(space.ids) if id != respelt.ids[n])
+    return respelt.also_spelt((space.ids[n], Meaning((n,))) for n in changed)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import TypeAlias
 
+import numpy as np
 from scipy.sparse import vstack
 
 from mlf.data.codes import Scheme, Step, lineage
@@ -13,7 +14,7 @@ from mlf.data.hierarchy import MOST_LEVELS
 from mlf.data.label_space import URI, LabelSpace, Meaning, Spellings, boolean_rows, column
 from mlf.errors import DataError, suggestion
 from mlf.readers.separators import PATH_SEPARATOR
-from mlf.vocabulary.concept import Concept, local_name, tidy
+from mlf.vocabulary.concept import Concept, local_name
 
 Manner: TypeAlias = Callable[[Concept], Sequence[str]]
 
@@ -31,36 +32,46 @@ MANNERS: tuple[Manner, ...] = (
 
 
 def unlinked(concepts: Sequence[Concept], scheme: Scheme) -> LabelSpace:
-    owners: dict[str, set[int]] = {}
-
-    def as_code(concept: Concept) -> list[str]:
-        return [step.standard for step in _lineage(concept, scheme)[-1:]]
-
-    for spell in (*MANNERS, as_code):
-        claims = defaultdict(set)
-        for number, concept in enumerate(concepts):
-            for text in spell(concept):
-                if text not in owners or number in owners[text]:
-                    claims[text].add(number)
-        for text, numbers in claims.items():
-            # A deprecated concept often leaves its name to its replacement.
-            owners[text] = {n for n in numbers if not concepts[n].is_deprecated} or numbers
-    synonyms = (tidy((c.name, *c.synonyms, *c.translations))[bool(c.name) :] for c in concepts)
+    ids = tuple(concept.id for concept in concepts)
+    owners = _owners(concepts, scheme)
+    texts = tuple(text for text, numbers in owners.items() for _ in numbers)
+    meant = boolean_rows([(n,) for numbers in owners.values() for n in numbers], len(ids))
     return LabelSpace(
-        tuple(concept.id for concept in concepts),
+        ids,
         column([concept.name for concept in concepts]),
-        column(list(map("\n".join, synonyms))),
+        column(list(map(_synonyms, concepts))),
         column([concept.description for concept in concepts]),
-        spellings=Spellings.none(len(concepts)),
+        spellings=Spellings(texts, meant, np.ones(len(texts), bool)),
         scheme=scheme,
         uris=tuple(map(_uri, concepts)),
         notations=column(list(map(_notation, concepts))),
         translations=column(list(map(_translations, concepts))),
-    ).also_spelt((text, Meaning((n,))) for text, numbers in owners.items() for n in sorted(numbers))
+    )
+
+
+def _owners(concepts: Sequence[Concept], scheme: Scheme) -> dict[str, list[int]]:
+    """Return the concepts that have each spelling, but for the ids."""
+
+    def as_code(concept: Concept) -> list[str]:
+        return [step.standard for step in _lineage(concept, scheme)[-1:]]
+
+    ids, owners = {concept.id for concept in concepts}, dict[str, list[int]]()
+    for spell in (*MANNERS[1:], *[as_code] * (scheme != "none")):
+        claims = defaultdict(set)
+        for number, concept in enumerate(concepts):
+            for text in spell(concept):
+                if text not in ids and (text not in owners or number in owners[text]):
+                    claims[text].add(number)
+        for text, numbers in claims.items():
+            # A deprecated concept often leaves its name to its replacement.
+            owners[text] = sorted([n for n in numbers if not concepts[n].is_deprecated] or numbers)
+    return owners
 
 
 def with_names(space: LabelSpace, names: Mapping[str, str]) -> LabelSpace:
     """Let each name lead to its code's concept, and name it if it has no name."""
+    if not names:
+        return space
     own, spelt = list(space.names or ("",) * len(space)), dict[str, Meaning]()
     taken = set(space.spellings.texts if space.spellings else ())
     for code, name in names.items():
@@ -68,7 +79,7 @@ def with_names(space: LabelSpace, names: Mapping[str, str]) -> LabelSpace:
             own[found.labels[0]] = own[found.labels[0]] or name
             if name not in taken:
                 spelt.setdefault(name, found)
-    return replace(space, names=column(own)).also_spelt(spelt.items()) if names else space
+    return replace(space, names=column(own)).also_spelt(spelt.items())
 
 
 def linked(space: LabelSpace, concepts: Sequence[Concept], labels: Sequence[str]) -> LabelSpace:
@@ -96,18 +107,27 @@ def linked(space: LabelSpace, concepts: Sequence[Concept], labels: Sequence[str]
     return space
 
 
+def _synonyms(concept: Concept) -> str:
+    if not (others := (*concept.synonyms, *concept.translations)):
+        return ""
+    return "\n".join(text for text in dict.fromkeys(others) if text != concept.name)
+
+
 def _uri(concept: Concept) -> str:
-    return next(filter(URI.fullmatch, (concept.id, *concept.notations)), concept.id)
+    codes = concept.notations and (concept.id, *concept.notations)
+    return next(filter(URI.fullmatch, codes), concept.id)
 
 
 def _notation(concept: Concept) -> str:
-    uri = _uri(concept)
-    return next((code for code in (*concept.notations, concept.id) if code != uri), "")
+    if not concept.notations:
+        return ""
+    return next((code for code in (*concept.notations, concept.id) if code != _uri(concept)), "")
 
 
 def _translations(concept: Concept) -> str:
-    first = dict(reversed(concept.names))
-    return "\n".join(f"{tag}\t{name}" for tag, name in sorted(first.items()) if tag)
+    if not (first := {tag: name for tag, name in reversed(concept.names) if tag}):
+        return ""
+    return "\n".join(f"{tag}\t{name}" for tag, name in sorted(first.items()))
 
 
 def _lineage(concept: Concept, scheme: Scheme) -> list[Step]:

@@ -201,4 +201,4 @@ def test_names_that_are_all_in_capitals_are_words():
 
 
 def test_a_sign_is_shown_as_it_is_written():
-    assert matcher(["C++", "Java"]).matched_words(batch_of(["in c++"]), 0, 0) == ["C++"]
+    assert matcher(["C++", "Java"]).quote(batch_of(["in c++"]), 0) == "C++"

@@ -184,3 +184,11 @@ def test_stats_counts_labels_as_the_vocabulary_shapes_them(folder):
     assert (
         call_json("stats", folder / "train.jsonl", *vocabulary, "--label-depth", 1)["labels"] == 3
     )
+
+
+def test_predict_names_labels_in_the_language_that_is_asked_for(tmp_path):
+    (tmp_path / "v.csv").write_text("uri,label_en,label_fi\nx:1,horses,hevoset\nx:2,otters,\n")
+    call("train", "--vocabulary", tmp_path / "v.csv", "--out", run := tmp_path / "run")
+    said = call("predict", run, "--language", "fi-FI", input="horses\notters\n").stdout
+    names = [json.loads(line)["names"] for line in said.splitlines()]
+    assert names == [{"x:1": "hevoset"}, {"x:2": "otters"}]

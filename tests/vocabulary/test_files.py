@@ -141,7 +141,8 @@ def test_skos(tmp_path, syntax):
         ("id,name,replaced by\nfood,A,\nb,B,fod\n", r"v:3: the replacement 'fod' of 'b' is not"),
         ("Prefix(:=<x:>)\nOntology(<x:o>)\n", "is OWL, but not as RDF"),
         ("Prefix: : <x:>\nClass: :a\n", "is OWL, but not as RDF"),
-        (b"PAR1\x15\x04\x00", "is not text"),
+        (b"PAR1" + b"\x15\x04\x00" * 9, "is binary data"),
+        ("<terms>\n<term>oil</term>\n</terms>", "is XML; a vocabulary is a list"),
         (b"%PDF-1.7\n", "PDF"),
     ],
 )
@@ -154,7 +155,6 @@ def test_a_faulty_table_is_refused_with_its_line(tmp_path, content, message):
     ("content", "message"),
     [
         ('["oil", "gas"]', "holds no SKOS concept and no OWL class"),
-        ("<terms>\n<term>oil</term>\n</terms>", "holds no SKOS|is not valid RDF/XML"),
         ('{"@graph": [\n{]}', "v:2: is not valid JSON-LD"),
         (PREFIXES + "\n:a a skos:Concept ; skos:broader :a .", r"v:6: \S+ is its own ancestor"),
         (PREFIXES + "\n:a a nowhere:Concept .", r"v:6: is not valid Turtle"),
