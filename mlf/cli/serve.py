@@ -3,6 +3,7 @@
 import ipaddress
 import logging
 import os
+import re
 import signal
 import socket
 from importlib.util import find_spec
@@ -20,7 +21,13 @@ _SECONDS_TO_FINISH = 30
 
 
 @click.command()
-@click.argument("run", type=click.Path(path_type=Path, readable=False))
+@click.argument(
+    "runs",
+    nargs=-1,
+    required=True,
+    metavar="RUN...",
+    type=click.Path(path_type=Path, readable=False),
+)
 @click.option("--host", default="127.0.0.1", help="Where to listen.  [default: 127.0.0.1]")
 @click.option(
     "--port",
@@ -36,13 +43,28 @@ _SECONDS_TO_FINISH = 30
     help=f"Holds the token that clients must send.  [default: the variable {_TOKEN_VARIABLE}]",
 )
 @click.option("--no-token", is_flag=True, help="Let other machines in without a token.")
+@click.option(
+    "--allow-origin",
+    multiple=True,
+    metavar="URL",
+    help="Let a browser's pages from here call it, or from anywhere with '*'. Repeat it for more.",
+)
 @flags.quiet_flag
-def serve(run: Path, host: str, port: int, token_file: Path | None, no_token: bool) -> None:
-    """Answer HTTP requests with RUN's model, and take up a retrained one as it appears.
+def serve(
+    runs: tuple[Path, ...],
+    host: str,
+    port: int,
+    token_file: Path | None,
+    no_token: bool,
+    allow_origin: tuple[str, ...],
+) -> None:
+    """Answer HTTP requests with each RUN's model, and take up a retrained one as it appears.
 
     The routes are POST /predict, POST /explain, GET /labels, GET /health and GET /openapi.json.
-    It is also a Label Studio back end.
+    They are the first RUN's; each has its own under /runs/NAME, by its folder's name. It is also a
+    Label Studio back end, and answers Annif's REST API under /v1.
     """
+    origins = list(map(_origin, allow_origin))
     token = _token(token_file)
     if token and no_token:
         raise ConfigError(f"--no-token goes with neither --token-file nor {_TOKEN_VARIABLE}")
@@ -51,29 +73,42 @@ def serve(run: Path, host: str, port: int, token_file: Path | None, no_token: bo
             f"other machines can reach {host or 'that host'}, so it needs a token: set "
             f"{_TOKEN_VARIABLE} or give --token-file; or give --no-token to let anyone in"
         )
-    if not (find_spec("fastapi") and find_spec("uvicorn")):
+    if not (find_spec("starlette") and find_spec("uvicorn") and find_spec("httptools")):
         raise MissingExtraError("mlf serve", "serve")
     import uvicorn
 
     from mlf.serve.app import make_app
+    from mlf.serve.connection import Connection
     from mlf.serve.current import Current
 
     config = uvicorn.Config(
-        make_app(Current(run), token),
+        make_app(list(map(Current, runs)), token, origins),
+        http=Connection,
         log_config=None,
         access_log=False,  # A careless client may put a text in a URL.
         lifespan="off",
         ws="none",
         server_header=False,
+        proxy_headers=False,
         timeout_graceful_shutdown=_SECONDS_TO_FINISH,
     )
     with _listening(host, port) as listener:
         shown = f"[{host}]" if ":" in host else host
-        log.info("Serving %s at http://%s:%d", run, shown, listener.getsockname()[1])
+        named = ", ".join(map(str, runs))
+        log.info("Serving %s at http://%s:%d", named, shown, listener.getsockname()[1])
         server = uvicorn.Server(config)
         for stop in (signal.SIGTERM, signal.SIGINT):  # uvicorn raises it again once it is done.
             signal.signal(stop, server.handle_exit)
         server.run([listener])
+
+
+def _origin(url: str) -> str:
+    """Spell it as a browser sends it."""
+    if url == "*":
+        return url
+    if not (origin := re.match(r"[a-z][a-z0-9+.-]*://[^/?#\s*]+", url.strip().lower())):
+        raise ConfigError(f"--allow-origin takes a site such as https://example.org, not {url!r}")
+    return origin[0].removesuffix(":443" if origin[0].startswith("https:") else ":80")
 
 
 def _token(file: Path | None) -> str | None:

@@ -15,12 +15,10 @@ from mlf.cli.documents import (
     reading_flags,
     sources_of,
 )
-from mlf.data import Document
 from mlf.errors import ConfigError
-from mlf.model.model import Model, Prediction
 from mlf.model.reading import documents_for
 from mlf.report.batch import batch_rows
-from mlf.report.label_studio import Control
+from mlf.report.label_studio import Project
 from mlf.report.result import Result
 from mlf.report.rows import DELIMITERS, json_line
 from mlf.tagging import suggest as choosing
@@ -90,19 +88,14 @@ def suggest(
         else api.as_run(paths[0])
     )
     model = run.model
-    control = Control.of(label_config.read_bytes(), model.labels) if label_config else Control()
+    project = Project(label_config.read_bytes() if label_config else None, model)
     documents = documents_for(model, sources, flags.given(reading), destination.passes_over)
     pairs = with_guesses(model, documents, count, label)
     if format == "label-studio":
         with destination.open() as file:
-            file.write(json_line([_task(*pair, control, model) for pair in pairs]))
+            file.write(json_line([project.task(*pair) for pair in pairs]))
     else:
         options, as_table = run.config.read_options, format in DELIMITERS
         destination.write(
             Result(*batch_rows(pairs, model.names, options, as_table=as_table)), format
         )
-
-
-def _task(document: Document, guess: Prediction, control: Control, model: Model) -> dict[str, Any]:
-    data = {"source_id": document.id, **(document.fields or {}), control.key: document.text}
-    return {"data": data, "predictions": [control.prediction(guess, model.names, "mlf")]}

@@ -80,6 +80,14 @@ def explain_document(
     return given + ([each for each in missed if each.decision == "near miss"] or missed[:1])
 
 
+def passages_of(
+    model: Model, document: Document, labels: Sequence[str]
+) -> dict[str, Sequence[Passage]]:
+    """Passages do not depend on whether a label was chosen, or by what rule."""
+    explainer = _Explainer(model, document)
+    return {x: explainer.reasons(model.label_space.one(x), 0, 0).passages for x in labels}
+
+
 class _Explainer:
     def __init__(self, model: Model, document: Document) -> None:
         self.features = model.read([document])

@@ -40,6 +40,8 @@ class ReadContext:
         # For each file with a column per label, those labels.
         self.asked: dict[str, tuple[str, ...]] = {}
         self.blanks = 0
+        # The documents of Label Studio's exports, whose labels are spelt as its config has them.
+        self.exported: list[Document] = []
         # Which files may have no known label: those that have a place for labels, or any.
         self.untagged_files: Literal["refused", "stated", "any"] = "refused"
         # JPAT's F-terms by id, read once for all its files.

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from mlf.errors import DataError
 from mlf.readers.files.streams import Budget, File, unreadable
+from mlf.readers.label_config import aliases_in
 from mlf.readers.notation import unbracketed
 from mlf.readers.options import ReadOptions
 
@@ -20,6 +21,8 @@ def read_label_names(path: str, options: ReadOptions) -> dict[str, str]:
         raise unreadable(path, error) from None
     if not text:
         raise DataError(f"{path}: holds no label names")
+    if file.suffix == ".xml" or text.lstrip().startswith("<View"):
+        return aliases_in(text)
     try:
         names = json.loads(text, object_pairs_hook=tuple)
     except (ValueError, RecursionError) as error:

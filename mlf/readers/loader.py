@@ -13,6 +13,7 @@ from mlf.data.document import Document
 from mlf.errors import ConfigError, DataError
 from mlf.readers import unknowns
 from mlf.readers.context import ReadContext
+from mlf.readers.exports import label_studio
 from mlf.readers.keys import KeyChooser
 from mlf.readers.layouts.choice import without_label_files
 from mlf.readers.markup import strip_markup
@@ -101,6 +102,8 @@ def read_labelled(sources: Sequence[str], context: ReadContext, *, late: bool) -
     if not documents:
         hint = " of that section or theme" if formats & {"wipo", "jpat"} else ""
         raise DataError(f"{', '.join(map(str, sources))}: holds no documents{hint}")
+    if context.exported:
+        label_studio.respell(documents, context.exported)
     unknowns.settle(documents, context)
     unknowns.mark_late_labels(documents, context.options.late_label if late else ())
     context.labels.warn()

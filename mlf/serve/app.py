@@ -1,144 +1,107 @@
-"""The routes."""
+"""Paths to functions, and refusals to the form that each kind of client reads."""
 
-import re
-from typing import Annotated, Any
+import asyncio
+import json
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
 
-from fastapi import Body, FastAPI, Request, Response
-from fastapi.exceptions import RequestValidationError
+from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
-from starlette.types import ASGIApp
+from starlette.middleware.cors import CORSMiddleware
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+from starlette.types import ASGIApp, Scope
 
-import mlf
-from mlf.errors import MlfError
-from mlf.explanation.contributions import explain_document
-from mlf.model.labelling import check_options, label
-from mlf.monitoring.promises import shortfall
-from mlf.report.explanations import document_as_json
-from mlf.report.label_studio import Control
-from mlf.report.records import Records
-from mlf.serve.current import Current, Served
-from mlf.serve.documents import FieldError, document_of
-from mlf.serve.guard import Guard, answer, problem
-from mlf.serve.schema import (
-    AnyPredictRequest,
-    ExplainRequest,
-    Input,
-    Predictions,
-    PredictRequest,
-    Problem,
-    TasksRequest,
-)
+from mlf.errors import ConfigError, MlfError, suggestion
+from mlf.serve import annif, label_studio, own
+from mlf.serve.current import Current
+from mlf.serve.guard import Guard
+from mlf.serve.schema import Refusal, from_body, validated
 
 
-def make_app(current: Current, token: str | None = None) -> ASGIApp:
-    # The pages that draw the schema would load scripts from elsewhere.
-    problems: Any = {"4XX": {"model": Problem}}
-    app = FastAPI(
-        title="mlf", version=mlf.__version__, docs_url=None, redoc_url=None, responses=problems
-    )
+def make_app(
+    runs: Current | Sequence[Current], token: str | None = None, origins: Sequence[str] = ()
+) -> ASGIApp:
+    projects: dict[str, Current] = {}
+    for run in runs if isinstance(runs, Sequence) else [runs]:
+        if projects.setdefault(run.project, run) is not run:
+            raise ConfigError(f"two runs are called {run.project!r}; rename one, or link to it")
 
-    @app.post("/predict", responses={200: {"model": Predictions}})
-    def predict(body: Annotated[AnyPredictRequest, Body()]) -> Response:
-        """Label documents, or Label Studio's tasks."""
-        served = current.get()
-        found = _tasks(served, body) if isinstance(body, TasksRequest) else _predict(served, body)
-        return answer(found | {"model_version": served.version})
+    def chosen(request: Request) -> Current:
+        name = request.path_params.get("project") or next(iter(projects))
+        if name not in projects:
+            raise Refusal(None, f"Project {name!r} not found{suggestion(name, projects)}", 404)
+        return projects[name]
 
-    @app.post("/explain")
-    def explain(body: ExplainRequest) -> Response:
-        """Show the terms behind one document's labels."""
-        served = current.get()
-        return answer(_explain(served, body) | {"model_version": served.version})
+    def answer(operation: own.Operation, request: Request) -> own.Answer:
+        run, given = chosen(request), request.query_params
+        if operation.body:
+            given = validated(operation.body, from_body(request["body"]))
+        served = run.get()
+        found = operation.function(served, given) | {"model_version": served.version}
+        if operation.function is own.health:
+            asked = [run] if request.path_params else projects.values()
+            found["stale"] = any(each.get() and each.problem for each in asked)
+        return found
 
-    @app.get("/labels")
-    def labels() -> Response:
-        """List the labels' ids, with any names."""
-        served = current.get()
-        names = {"names": served.model.names} if served.model.names else {}
-        return answer({"labels": served.model.labels, **names, "model_version": served.version})
+    def of_project(function: Callable[..., Any]) -> Callable[[Request], Any]:
+        return lambda request: function(chosen(request).get(), request)
 
-    @app.get("/health")
-    def health() -> Response:
-        """`stale` is true while the run on disk cannot be loaded. No token is needed."""
-        version = current.get().version
-        return answer({"status": "UP", "model_version": version, "stale": bool(current.problem)})
+    def of_all(function: Callable[..., Any]) -> Callable[[Request], Any]:
+        return lambda _: function([run.get() for run in projects.values()])
 
-    @app.post("/setup")
-    def setup() -> Response:
-        """Label Studio calls this when it connects."""
-        return answer({"model_version": current.get().version})
-
-    @app.post("/webhook", status_code=201)
-    def webhook() -> Response:
-        """Label Studio reports annotations here. They are ignored: `mlf train` retrains."""
-        return answer({"status": "ignored"}, 201)
-
-    for kind in (RequestValidationError, HTTPException, MlfError):
-        app.add_exception_handler(kind, _refusal)
-    return Guard(app, token)
-
-
-def _predict(served: Served, body: PredictRequest) -> dict[str, Any]:
-    model, promise = served.model, None
-    options = body.target, body.top_k, body.threshold
-    check_options(model, *options, body.precision, body.each_label, spelt=str)
-    if body.precision:
-        promise = served.promises(body.target).at(body.precision, each_label=body.each_label)
-    documents = [document_of(x, n, f"documents.{n}", model) for n, x in enumerate(body.documents)]
-    records = Records((), model.names, has_review=bool(promise))
-    rows = records.rows(label(model, documents, *options, promise), [None] * len(documents))
-    found: dict[str, Any] = {
-        "predictions": [dict(zip(records.columns, row, strict=True)) for row in rows]
-    }
-    warning = promise and shortfall(promise, len(model.trained_labels))
-    return found | ({"warning": warning} if warning else {})
+    routes = [
+        *(
+            _route(x.method, f"{prefix}/{x.function.__name__}", partial(answer, x), x.status)
+            for x in own.OPERATIONS
+            for prefix in ("", "/runs/{project}")
+        ),
+        _route("POST", "/v1/projects/{project}/suggest", of_project(annif.suggest)),
+        _route("POST", "/v1/projects/{project}/suggest-batch", of_project(annif.suggest_batch)),
+        _route("POST", "/v1/projects/{project}/learn", of_project(annif.learn)),
+        _route("GET", "/v1/projects/{project}", of_project(annif.project)),
+        _route("GET", "/v1/projects", of_all(annif.projects)),
+        _route("GET", "/v1/vocabs", of_all(annif.vocabs)),
+        _route("GET", "/v1/", lambda _: annif.INFO),
+        _route("GET", "/v1", lambda _: annif.INFO),
+        _route("GET", "/openapi.json", lambda _: own.openapi()),
+    ]
+    handlers = dict.fromkeys((HTTPException, MlfError), _refuse_for)
+    app: ASGIApp = Guard(Starlette(routes=routes, exception_handlers=handlers), token, _refuse)
+    if origins:  # Outside the guard: a browser asks leave without the token.
+        app = CORSMiddleware(app, origins, allow_methods=("GET", "POST"), allow_headers=("*",))
+    return app
 
 
-def _tasks(served: Served, body: TasksRequest) -> dict[str, Any]:
-    model, documents = served.model, []
-    try:
-        control = Control.of(body.label_config, model.labels) if body.label_config else Control()
-    except MlfError as error:
-        raise FieldError("label_config", str(error)) from None
-    for n, task in enumerate(body.tasks):
-        # Label Studio files a plain list of texts under this key.
-        text = task.data.get(control.key, task.data.get("$undefined$"))
-        if not isinstance(text, str):
-            raise FieldError(f"tasks.{n}.data.{control.key}", "must be a text")
-        extra = {key: value for key, value in task.data.items() if key not in Input.model_fields}
-        documents.append(document_of(Input(text=text, **extra), n, f"tasks.{n}.data", model))
-    found = model.predict(documents)
-    return {"results": [control.prediction(each, model.names, served.version) for each in found]}
+def _route(method: str, path: str, function: Callable[[Request], Any], status: int = 200) -> Route:
+    def respond(request: Request) -> Response:
+        return _json(function(request), status)
+
+    async def endpoint(request: Request) -> Response:
+        return await asyncio.get_running_loop().run_in_executor(None, respond, request)
+
+    return Route(path, endpoint, methods=[method])
 
 
-def _explain(served: Served, body: ExplainRequest) -> dict[str, Any]:
-    model, target, threshold = served.model, body.target, body.threshold
-    if (body.text is None) == (body.documents is None):
-        raise FieldError("text", "give either text, or documents with one document")
-    check_options(model, target, None, threshold, spelt=str)
-    document = document_of((body.documents or [Input(text=body.text)])[0], 0, "documents.0", model)
-    try:
-        column = None if body.label is None else model.label_space.one(body.label)
-    except MlfError as error:
-        raise FieldError("label", str(error)) from None
-    every = explain_document(model, document, label=column, target=target, threshold=threshold)
-    return document_as_json(model, every, body.terms)
+def _json(content: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    return Response(json.dumps(content), status, headers, "application/json")
 
 
-def _refusal(_: Request, error: Exception) -> Response:
+async def _refuse_for(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
-        return problem(
-            error.status_code, error.detail, "body" if error.status_code == 400 else None
-        )
-    if isinstance(error, FieldError):
-        return problem(422, str(error), error.field)
-    if not isinstance(error, RequestValidationError):  # The options' own checks name them.
-        words = re.findall(r"\w+", str(error))
-        named = next((word for word in words if word in PredictRequest.model_fields), None)
-        return answer({"error": str(error), "field": named}, 422)
-    first = error.errors()[0]
-    if first["type"] == "json_invalid":
-        return problem(400, "is not valid JSON", "body")
-    hidden = "body", "mlf", "label-studio", "str", "int"
-    field = ".".join(str(step) for step in first["loc"] if step not in hidden) or "body"
-    return problem(413 if first["type"] == "too_long" else 422, first["msg"], field)
+        error = Refusal(None, error.detail, error.status_code)
+    return _refuse(request.scope, error if type(error) is Refusal else Refusal(None, str(error)))
+
+
+def _refuse(scope: Scope, refusal: Refusal) -> Response:
+    if scope["path"].split("/")[1:2] == ["v1"]:
+        response = annif.refuse(refusal)
+    elif instead := label_studio.instead_of(refusal, scope):
+        response = _json(instead)
+    else:
+        response = _json({"error": str(refusal), "field": refusal.field}, refusal.status)
+    if refusal.status == 401:
+        response.headers["WWW-Authenticate"] = "Bearer"
+    return response

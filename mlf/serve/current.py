@@ -1,7 +1,12 @@
 """The run's newest whole model, which retraining may replace at any time."""
 
 import logging
+import os
 import threading
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from mlf.arrays import Target
@@ -13,12 +18,16 @@ from mlf.runs.layout import read_pointer
 
 log = logging.getLogger(__name__)
 
+_SECONDS_BETWEEN_TRIES = 60
+
 
 class Served:
     """One version of the run. A request keeps to the one that it started with."""
 
     def __init__(self, folder: Path) -> None:
-        self.version = folder.name
+        self.project, self.version = _name(folder.parent), folder.name
+        self.files, self.published = _listing(folder), read_pointer(folder.parent).published
+        self.names = lru_cache(maxsize=16)(self._names)
         self.run: Run = read_run_folder(folder, with_held_out=True)
         self.model = self.run.model
         self._promises: dict[Target | None, Promises] = {}
@@ -30,12 +39,21 @@ class Served:
             self._promises[target] = Promises(self.run, target)
         return self._promises[target]
 
+    def _names(self, language: str | None) -> Mapping[str, str]:
+        if not language:
+            return self.model.names
+        space = self.model.label_space.named_in(language)
+        return dict(zip(space.ids, space.names, strict=True))
+
 
 class Current:
     def __init__(self, path: Path) -> None:
         self._path, self._loading = path, threading.Lock()
         self._served = read_run(path, Served)
-        self._tried = self._served.version
+        self.project = self._served.project
+        # The files that last failed to load, and when to try even those again.
+        self._failed: _Listing = frozenset()
+        self._next_try = 0.0
         # Why the run on disk is not the one that is served.
         self.problem: str | None = None
 
@@ -44,21 +62,33 @@ class Current:
         if self._loading.acquire(blocking=False):
             try:
                 self._refresh()
+            except MlfError as error:
+                if self.problem != str(error):
+                    log.warning("%s; still serving %s", error, self._served.version)
+                self.problem = str(error)
             finally:
                 self._loading.release()
         return self._served
 
     def _refresh(self) -> None:
-        try:
-            version = read_pointer(self._path).current
-            if version == self._served.version:
-                self._tried, self.problem = version, None
-            if version == self._tried:
-                return
-            self._tried = version
+        """A run that is being copied in may get its pointer first, so the files count too."""
+        files = _listing(self._path / read_pointer(self._path).current)
+        if files == self._served.files:
+            self.problem = None
+        elif files != self._failed or not self.problem or time.monotonic() > self._next_try:
+            self._failed, self._next_try = files, time.monotonic() + _SECONDS_BETWEEN_TRIES
             self._served, self.problem = read_run(self._path, Served), None
-            log.info("Serving %s", self._served.version)
-        except MlfError as error:
-            if self.problem != str(error):
-                log.warning("%s; still serving %s", error, self._served.version)
-            self.problem = str(error)
+            log.info("Serving %s of %s", self._served.version, self.project)
+
+
+_Listing = frozenset[tuple[str, int, int]]
+
+
+def _listing(folder: Path) -> _Listing:
+    with suppress(OSError), os.scandir(folder) as entries:
+        return frozenset((x.path, x.stat().st_size, x.stat().st_mtime_ns) for x in entries)
+    return frozenset()
+
+
+def _name(run: Path) -> str:
+    return Path(os.path.normpath(run.absolute())).name

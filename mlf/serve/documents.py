@@ -5,16 +5,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from mlf.data.document import Document, FeatureRow
-from mlf.errors import ConfigError, MlfError
+from mlf.errors import MlfError
 from mlf.model.model import Model
 from mlf.readers.loader import read_record
-from mlf.serve.schema import Input
-
-
-class FieldError(ConfigError):
-    def __init__(self, field: str, problem: str) -> None:
-        super().__init__(problem)
-        self.field = field
+from mlf.serve.schema import MOST_KEYS, Input, Refusal
 
 
 def document_of(given: Input | Mapping[str, Any], n: int, where: str, model: Model) -> Document:
@@ -22,21 +16,23 @@ def document_of(given: Input | Mapping[str, Any], n: int, where: str, model: Mod
     record = given.model_dump(exclude_unset=True) if isinstance(given, Input) else dict(given)
     numbers, scores = (given.features, given.scores) if isinstance(given, Input) else (None, None)
     if lacking := [name for name in model.outside_names if name not in (scores or {})]:
-        raise FieldError(f"{where}.scores", f"this model needs the scores of {lacking[0]}")
+        raise Refusal(f"{where}.scores", f"this model needs the scores of {lacking[0]}")
     for name, own in (scores or {}).items():
         if len(own) > 1 and not any(map(model.label_space.find, own)):
-            raise FieldError(f"{where}.scores.{name}", "has none of the model's labels")
+            raise Refusal(f"{where}.scores.{name}", "has none of the model's labels")
+    if len(record) > MOST_KEYS:
+        raise Refusal(where, f"has over {MOST_KEYS:,} keys", 413)
     if reads_numbers := model.space.content == "numeric features":
         record["text"] = ""
         if numbers is None:
-            raise FieldError(f"{where}.features", "is required, since this model reads numbers")
+            raise Refusal(f"{where}.features", "is required, since this model reads numbers")
     elif record.get("text", "") is None:
         del record["text"]
     try:
         document = read_record(record, model.read_options, n + 1)
     except MlfError as error:
         problem = str(error).partition(": ")[2].partition("; ")[0]  # Its advice names flags.
-        raise FieldError(where + ".text" * problem.startswith("no text"), problem) from None
+        raise Refusal(where + ".text" * problem.startswith("no text"), problem) from None
     if reads_numbers and numbers is not None:
         values = [math.nan if value is None else value for value in numbers]
         document.text, document.features = None, FeatureRow(range(len(values)), values)

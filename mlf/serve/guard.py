@@ -2,59 +2,44 @@
 
 import base64
 import hmac
-import json
 import logging
 import traceback
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable
 
 from starlette.responses import Response
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-from mlf.serve.schema import MOST_BYTES
+from mlf.serve.schema import MOST_BYTES, Refusal
 
 log = logging.getLogger(__name__)
 
 
-def answer(content: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
-    return Response(json.dumps(content), status, headers, "application/json")
-
-
-def problem(status: int, error: str, field: str | None = None) -> Response:
-    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else None
-    return answer(
-        {"error": f"{field}: {error}" if field else error, "field": field}, status, headers
-    )
-
-
 class Guard:
-    def __init__(self, app: ASGIApp, token: str | None) -> None:
-        self._app, self._token = app, token and token.encode()
+    """Hands `app` the whole body as `scope["body"]`. `refuse` words a refusal for its client."""
+
+    def __init__(
+        self, app: ASGIApp, token: str | None, refuse: Callable[[Scope, Refusal], Response]
+    ) -> None:
+        self._app, self._token, self._refuse = app, token and token.encode(), refuse
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         headers = dict(scope["headers"])
-        if scope["path"] != "/health" and not self._admits(headers.get(b"authorization", b"")):
-            refusal = problem(401, "give the token, as Bearer or as a password", "Authorization")
-            return await refusal(scope, receive, send)
-        body = await _body(receive, int(headers.get(b"content-length", 0)))
-        if body is None:
-            return await problem(413, f"is over {MOST_BYTES:,} bytes", "body")(scope, receive, send)
-
-        async def replay() -> Message:
-            return {"type": "http.request", "body": body}
-
-        # curl -d calls any body a form.
-        scope["headers"] = [*(headers | {b"content-type": b"application/json"}).items()]
         try:
-            await self._app(scope, replay, send)
+            if scope["path"] != "/health" and not self._admits(headers.get(b"authorization", b"")):
+                raise Refusal("Authorization", "give the token, as Bearer or as a password", 401)
+            scope["body"] = await _body(receive, int(headers.get(b"content-length", 0)))
+        except Refusal as refusal:
+            return await self._refuse(scope, refusal)(scope, receive, send)
+        try:
+            await self._app(scope, receive, send)
         except Exception as error:  # The app has answered 500. Its message may quote a document.
             last = traceback.extract_tb(error.__traceback__)[-1]
             log.error("%s at %s:%s", type(error).__name__, last.filename, last.lineno)
 
     def _admits(self, authorization: bytes) -> bool:
-        """Label Studio can send only a name and a password."""
+        """Label Studio and Annif can send only a name and a password."""
         if not self._token:
             return True
         kind, _, given = authorization.partition(b" ")
@@ -66,12 +51,13 @@ class Guard:
         return hmac.compare_digest(given.strip(), self._token)
 
 
-async def _body(receive: Receive, stated: int) -> bytes | None:
-    """Return None for one that is too large."""
-    body = bytearray()
+async def _body(receive: Receive, stated: int) -> bytes:
+    body, has_more = bytearray(), True
     while max(stated, len(body)) <= MOST_BYTES:
-        message = await receive()
+        if not has_more:
+            return bytes(body)
+        if (message := await receive())["type"] == "http.disconnect":
+            raise Refusal("body", "was cut off", 400)
         body += message.get("body", b"")
-        if not message.get("more_body"):
-            return bytes(body) if len(body) <= MOST_BYTES else None
-    return None
+        has_more = message.get("more_body", False)
+    raise Refusal("body", f"is over {MOST_BYTES:,} bytes", 413)

@@ -1,18 +1,68 @@
 """What requests and answers hold. The OpenAPI schema is made from these."""
 
-from typing import Annotated, Any
+import json
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Discriminator,
+    Field,
+    Tag,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
+from pydantic_core import from_json
 
 from mlf.arrays import Target
+from mlf.errors import ConfigError
 from mlf.metrics.by_name import MOST_RANKS
 
+Body = TypeVar("Body")
+
 MOST_DOCUMENTS = 1000
+MOST_TASKS = 10_000
+MOST_EXPLAINED = 2000
+MOST_KEYS = 1000
 MOST_BYTES = 10_000_000
+
+
+class Refusal(ConfigError):
+    def __init__(self, field: str | None, problem: str, status: int = 422) -> None:
+        super().__init__(f"{field}: {problem}" if field else problem)
+        self.field, self.status = field, status
+
+
+def from_body(body: bytes) -> Any:
+    """Read JSON of any content type, since curl -d calls every body a form."""
+    try:  # Unlike json.loads, this refuses a lone surrogate, which nothing could encode.
+        return from_json(body.decode(json.detect_encoding(body)))
+    except ValueError as error:
+        raise Refusal("body", f"is not valid JSON ({error})", 400) from None
+
+
+def validated(shape: TypeAdapter[Body], given: Any) -> Body:
+    try:
+        return shape.validate_python(given)
+    except ValidationError as error:
+        if error.error_count() > MOST_KEYS:  # Wording each would take seconds.
+            raise Refusal("body", f"has {error.error_count():,} wrong values") from None
+        first = error.errors(include_url=False)[0]
+    hidden = "mlf", "label-studio", "str", "int"
+    field = ".".join(str(step)[:100] for step in first["loc"] if step not in hidden) or "body"
+    raise Refusal(field, first["msg"], 413 if first["type"] == "too_long" else 422)
 
 
 class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_few_keys(cls, given: Any) -> Any:
+        if isinstance(given, dict) and len(given) > MOST_KEYS:
+            raise ValueError(f"has over {MOST_KEYS:,} keys")
+        return given
 
 
 class Input(_Strict):
@@ -23,7 +73,9 @@ class Input(_Strict):
     id: str | int | None = Field(default=None, description="By default its position, from 1.")
     text: str | None = None
     title: str | None = None
-    features: list[float | None] | None = Field(default=None, description="For a model of numbers.")
+    features: Annotated[list[float | None], Field(fail_fast=True)] | None = Field(
+        default=None, description="For a model of numbers."
+    )
     scores: dict[str, dict[str, float]] | None = Field(
         default=None, description="Outside models' scores, by their name and then by label."
     )
@@ -35,10 +87,12 @@ class _Deciding(_Strict):
 
 
 class PredictRequest(_Deciding):
-    documents: list[Input] = Field(max_length=MOST_DOCUMENTS)
+    documents: list[Input] = Field(max_length=MOST_DOCUMENTS, fail_fast=True)
     top_k: int | None = Field(None, ge=1, le=MOST_RANKS)
     precision: float | None = Field(None, gt=0, lt=1)
     each_label: bool = False
+    passages: bool = Field(False, description="Add the passages behind each label.")
+    language: str | None = Field(None, max_length=40, description="Of the labels' names.")
 
 
 class ExplainRequest(_Deciding):
@@ -55,7 +109,7 @@ class Task(BaseModel):
 class TasksRequest(BaseModel):
     """As Label Studio sends it."""
 
-    tasks: list[Task] = Field(max_length=MOST_DOCUMENTS)
+    tasks: list[Task] = Field(max_length=MOST_TASKS, fail_fast=True)
     label_config: str | None = None
 
 
@@ -67,12 +121,21 @@ AnyPredictRequest = Annotated[
 ]
 
 
+class Passage(BaseModel):
+    """Its offsets count characters of the text, which begins with any title and a newline."""
+
+    start: int
+    end: int
+    text: str
+
+
 class Record(BaseModel):
     id: str | int
     labels: list[str]
     scores: dict[str, float]
     review: list[str] | None = Field(None, description="Only with precision.")
     names: dict[str, str] | None = Field(None, description="Only if labels have names.")
+    passages: dict[str, list[Passage]] | None = Field(None, description="Only if asked for.")
 
 
 class Predictions(BaseModel):

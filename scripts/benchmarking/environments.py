@@ -14,7 +14,8 @@ REQUIREMENTS = {
         "fugashi",
         "ipadic",
     ),
-    "annif": ("annif[omikuji]==1.4.3",),
+    "annif": ("annif[omikuji]==1.4.3", "annif-client"),
+    "label-studio": ("label-studio==1.23.*",),
 }
 
 

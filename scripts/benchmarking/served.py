@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from statistics import median
-from typing import Any
+from typing import IO, Any
 from urllib.parse import urlencode
 
 import mlf
@@ -22,7 +22,7 @@ from benchmarking.process import Command, MeasurementError, fastest
 _HOST = "127.0.0.1"
 _BATCH, _COPIES = 100, 5
 _CLIENTS, _RETRAINS, _DOCUMENTS_OF_A_RETRAIN = 16, 20, 500
-_SECONDS_TO_START = 120
+_SECONDS_TO_START = 600
 
 
 class Client:
@@ -47,7 +47,7 @@ class Client:
 def batches(bench: Bench) -> Figures:
     """One client waits for each answer."""
     texts = _trained_on_reuters(bench)
-    with _serving(*MLF, "serve", bench.out) as port:
+    with serving(*MLF, "serve", bench.out) as port:
         client, started = Client(port), time.perf_counter()
         for start in range(0, len(texts), _BATCH):
             client.predict(texts[start : start + _BATCH])
@@ -83,7 +83,7 @@ def while_retraining(bench: Bench) -> Figures:
 
     folder, finished = bench.scratch / "retrained", threading.Event()
     retrain(0)
-    with _serving(*MLF, "serve", folder) as port, ThreadPoolExecutor(_CLIENTS) as pool:
+    with serving(*MLF, "serve", folder) as port, ThreadPoolExecutor(_CLIENTS) as pool:
         asked = [pool.submit(ask, port) for _ in range(_CLIENTS)]
         try:
             for n in range(1, 1 + _RETRAINS):
@@ -110,7 +110,7 @@ def one_by_mlf(bench: Bench, *, with_vocabulary: bool) -> Figures:
     files = bench.files("makupalat")
     flags = ("--vocabulary", bench.vocabulary("makupalat")) * with_vocabulary
     bench.train(MLF, files.train, "--language", files.language, *flags)
-    with _serving(*MLF, "serve", bench.out) as port:
+    with serving(*MLF, "serve", bench.out) as port:
         client = Client(port)
         return _median(bench, lambda text: client.predict([text], top_k=10))
 
@@ -119,7 +119,7 @@ def one_by_annif(bench: Bench) -> Figures:
     """Its fastest model that learns from the documents. The ensemble would be slower."""
     (annif := Annif(bench, "makupalat")).back_end("parabel")
     path, form = "/v1/projects/parabel/suggest", "application/x-www-form-urlencoded"
-    with _serving(*annif.command("run", "--host", _HOST)) as port:
+    with serving(*annif.command("run", "--host", _HOST)) as port:
         client = Client(port)
         return _median(bench, lambda text: client.post(path, urlencode({"text": text}), form))
 
@@ -140,12 +140,11 @@ def _trained_on_reuters(bench: Bench) -> list[str]:
 
 
 @contextmanager
-def _serving(*command: object) -> Iterator[int]:
+def serving(*command: object, log: IO[bytes] | int = subprocess.DEVNULL) -> Iterator[int]:
     with socket.create_server((_HOST, 0)) as probe:
         port = probe.getsockname()[1]
     words: Command = [*command, "--port", port]
-    quiet = subprocess.DEVNULL
-    with subprocess.Popen(list(map(str, words)), stdout=quiet, stderr=quiet) as server:
+    with subprocess.Popen(list(map(str, words)), stdout=log, stderr=log) as server:
         try:
             _await(server, port)
             yield port

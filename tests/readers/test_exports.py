@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from mlf.errors import ConfigError
 from mlf.readers import ReadOptions, read_documents, read_splits
 from tests.readers.writers import delimited, json_lines, known, records, zipped
 
@@ -92,68 +91,6 @@ def test_a_corpus_that_never_says_no_draws_a_warning(read, caplog):
     assert not caplog.messages
     read("a", content)
     assert "give --blank-labels none" in caplog.text
-
-
-def annotation(cancelled=False, **controls):
-    result = [{"from_name": name, "value": value} for name, value in controls.items()]
-    return {"was_cancelled": cancelled, "result": result}
-
-
-def minimal(id, text, annotation_id, **answers):
-    own = {"annotator": annotation_id and 1, "annotation_id": annotation_id, "lead_time": 2.5}
-    return {"story": text, "id": id, **answers, **own}
-
-
-OLD, PAIR, PATH = {"choices": ["old"]}, {"choices": ["a", "b"]}, {"taxonomy": [["Sport", "Golf"]]}
-TASKS = [
-    ("One", [annotation(desk=OLD), annotation(desk=PAIR), annotation(True, desk=OLD)]),
-    ("Two", [annotation(desk=PATH, note={"text": ["Unsure"]})]),
-    ("Three", [annotation(desk={"choices": ["Smith, J."]})]),
-    ("Four", [annotation()]),
-    ("Five", [annotation(True, desk=OLD)]),
-]
-FULL = [
-    {"id": id, "annotations": annotations, "data": {"story": text}}
-    for id, (text, annotations) in enumerate(TASKS, 1)
-]
-MINIMAL = [
-    *(minimal(1, "One", 11, desk="old"), minimal(1, "One", 12, desk=PAIR)),
-    *(minimal(2, "Two", 13, desk=[PATH]), minimal(3, "Three", 14, desk="Smith, J.")),
-    *(minimal(4, "Four", 15), minimal(5, "Five", None)),
-]
-
-
-def as_csv(rows):
-    names = sorted(rows[0])
-    values = ([row.get(name) for name in names] for row in rows)
-    cells = ([json.dumps(v) if isinstance(v, dict | list) else v for v in row] for row in values)
-    return delimited([names, *cells])
-
-
-@pytest.mark.parametrize(
-    "content", [json.dumps(FULL), json.dumps(FULL, indent=1), json.dumps(MINIMAL), as_csv(MINIMAL)]
-)
-def test_label_studio_takes_the_last_annotation_that_stands(trained, stream, content):
-    splits = trained(content)
-    assert [(int(id), *rest) for id, *rest in records(splits.train.documents)] == [
-        *((1, "One", ("a", "b")), (2, "Two", ("Sport > Golf",)), (3, "Three", ("Smith, J.",))),
-        *((4, "Four", ()), (5, "Five", None)),
-    ]
-    assert [d.text for d in stream("b", content, splits.options)] == [text for text, _ in TASKS]
-
-
-def test_two_controls_are_a_choice_for_the_user(read):
-    content = json.dumps([{"data": {"text": "x"}, "annotations": [annotation(a=OLD, b=PAIR)]}])
-    with pytest.raises(ConfigError, match="'a', 'b' could each hold the labels"):
-        read("a", content)
-    assert read("a", content, label_column=("b",), text_column=("data.text",))[0].labels == (
-        *("a", "b"),
-    )
-    assert read("a", content, label_column=("a", "b"))[0].labels == ("old", "a", "b")
-
-
-def test_tasks_that_nobody_has_seen_can_be_labelled(stream):
-    assert records(stream("a", '[{"id": 4, "data": {"text": "One"}}]')) == [(4, "One", None)]
 
 
 @pytest.mark.parametrize(

@@ -4,20 +4,26 @@ import base64
 import http.client
 import json
 import re
+import shutil
 import signal
 import socket
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import uvicorn
 from starlette.testclient import TestClient
 
 import mlf
-from mlf.runs.layout import read_pointer
+from mlf.runs.layout import POINTER, read_pointer
+from mlf.serve import connection as connections
 from mlf.serve.app import make_app
 from mlf.serve.current import Current
 from mlf.serve.schema import MOST_BYTES, MOST_DOCUMENTS
+from tests.processes import PATIENCE
 from tests.support import call, call_json, news, spawn, write_jsonl
+from tests.trained import news_run
 
 TEXTS = [text for text, _ in news(20, seed=1)]
 DOCUMENTS = [{"id": f"d{n}", "text": text} for n, text in enumerate(TEXTS)]
@@ -58,6 +64,18 @@ def test_it_explains_as_the_command_does(client, run):
     assert answer["labels"] == call_json("explain", run, "--text", TEXTS[0], "--terms", 5)["labels"]
 
 
+@pytest.mark.parametrize("options", [{}, {"top_k": 3}, {"precision": 0.8}])
+def test_it_gives_each_labels_passages_on_request(client, options):
+    text = "The people plan the week. A tanker left the refinery. The group of today."
+    body = {"documents": [{"text": text}, {"text": ""}], "passages": True, **options}
+    record, _ = client.post("/predict", json=body).json()["predictions"]
+    explained = client.post("/explain", json={"text": text}).json()["labels"][0]
+    assert list(record["passages"]) == list(record["scores"])
+    assert record["passages"]["crude oil"] == explained["passages"]
+    best = record["passages"]["crude oil"][0]
+    assert text[best["start"] : best["end"]] == best["text"] == "A tanker left the refinery."
+
+
 def test_labels_health_and_schema(client):
     assert "crude oil" in client.get("/labels").json()["labels"]
     assert client.get("/health").json()["status"] == "UP"
@@ -79,8 +97,16 @@ def test_labels_health_and_schema(client):
         ({"documents": [{"text": "a" * MOST_BYTES}]}, 413, "body"),
         ({"tasks": [{"data": {}}]}, 422, "tasks.0.data.text"),
         ({"tasks": [], "label_config": "<View"}, 422, "label_config"),
+        ({"documents": [{"text": "a"}] * 500, "top_k": 5, "passages": True}, 413, "passages"),
         ("{", 400, "body"),
+        ("[" * 100_000, 400, "body"),
+        ({"documents": [{"text": "a\ud800"}]}, 400, "body"),
+        ({"documents": [{"id": "\ud800", "text": "a"}]}, 400, "body"),
+        ({"documents": [{"features": [""] * 100_000}]}, 422, "documents.0.features.0"),
+        ({"documents": [{"scores": {"a": dict.fromkeys(range(2000), "")}}]}, 422, "2,000 wrong"),
+        ({"documents": [dict.fromkeys(range(2000))]}, 422, "1,000 keys"),
     ],
+    ids=lambda value: str(value)[:40],
 )
 def test_a_bad_request_names_its_field(client, body, status, named):
     answer = client.post("/predict", content=body if isinstance(body, str) else json.dumps(body))
@@ -126,6 +152,63 @@ def test_a_damaged_run_leaves_the_old_model_in_service(tmp_path):
     train(run, seed=3)
     health = client.get("/health").json()
     assert (health["stale"], health["model_version"]) == (False, read_pointer(run).current)
+
+
+def test_a_run_that_is_copied_in_pointer_first_is_taken_up_when_whole(run, tmp_path):
+    train(own := tmp_path / "run", seed=2)
+    client, version = TestClient(make_app(Current(own))), read_pointer(run).current
+    shutil.copy(run / POINTER, own)
+    assert client.get("/health").json()["stale"]
+    (own / version).mkdir()
+    for file in sorted((run / version).iterdir(), key=lambda file: "held-out" in file.name):
+        (own / version / file.name).write_bytes(file.read_bytes()[:10])
+        client.get("/health")
+        shutil.copy(file, own / version)
+        health = client.get("/health").json()
+    assert (health["stale"], health["model_version"]) == (False, version)
+    assert client.post("/predict", json={"documents": [], "precision": 0.8}).status_code == 200
+
+
+def test_it_follows_a_rollback(tmp_path):
+    train(run := tmp_path / "run")
+    client = TestClient(make_app(Current(run)))
+    before = client.post("/predict", json={"documents": DOCUMENTS}).json()
+    train(run, seed=2)
+    assert client.post("/predict", json={"documents": DOCUMENTS}).json() != before
+    call("rollback", run)
+    assert client.post("/predict", json={"documents": DOCUMENTS}).json() == before
+
+
+def test_each_run_has_its_routes_under_its_name(run):
+    client = TestClient(make_app([Current(run), Current(other := news_run("svm"))]))
+    for path, own in (("", run), ("/runs/run", run), ("/runs/svm", other)):
+        answer = client.post(f"{path}/predict", json={"documents": DOCUMENTS}).json()
+        assert answer["model_version"] == read_pointer(own).current
+    assert client.get("/runs/other/labels").status_code == 404
+    assert "two runs are called 'run'" in call("serve", run, run, status=2).stderr
+
+
+def test_a_client_that_stalls_is_cut_off_and_a_slow_model_is_not(run, monkeypatch):
+    monkeypatch.setattr(connections, "SECONDS_OF_PATIENCE", 0.5)
+    current = Current(run)
+    monkeypatch.setattr(current, "get", lambda get=current.get: time.sleep(1.5) or get())
+    config = uvicorn.Config(
+        make_app(current, "s3cret"), http=connections.Connection, lifespan="off", log_config=None
+    )
+    head, token = b"POST /setup HTTP/1.1\r\nHost: a\r\n", b"Authorization: Bearer s3cret\r\n"
+    half = b"Content-Length: 9\r\n\r\n{"
+    sent = {b"": b"", head: b"", head + token + half: b"", head + half: b"HTTP/1.1 401"}
+    sent[head + token + b"\r\n"] = b"HTTP/1.1 200"
+    server = uvicorn.Server(config)
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor() as pool:
+        pool.submit(server.run, [listener])
+        try:
+            for request, start in sent.items():
+                with socket.create_connection(listener.getsockname(), PATIENCE) as connection:
+                    connection.sendall(request)
+                    assert connection.makefile("rb").read()[:12] == start  # It ends when closed.
+        finally:
+            server.should_exit = True
 
 
 @pytest.fixture

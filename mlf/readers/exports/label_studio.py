@@ -1,25 +1,34 @@
 """Label Studio's exports of choices and taxonomies.
 
-Its JSON has a record for each task, with `data` and `annotations`. JSON-MIN and CSV have one for
-each annotation, with the data and each control's answer side by side.
+Its JSON has a record for each task, with `data` and `annotations`, oldest first. JSON-MIN and CSV
+have one for each annotation, newest first, with the data and each control's answer side by side.
+There, an `id` in the data hides the task's own, and a single choice is written bare.
 """
 
+import json
+import logging
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, groupby
 from typing import Any
 
+from mlf.data.codes import is_path, path_steps
 from mlf.data.document import Document
+from mlf.data.label_space import LabelSpace
 from mlf.errors import ConfigError, DataError
-from mlf.readers.columns import LABEL_NAMES, Columns
+from mlf.readers.columns import LABEL_NAMES, Columns, looks_like_id
 from mlf.readers.context import ReadContext
 from mlf.readers.flags import as_flag
 from mlf.readers.keys import KeyChooser
+from mlf.readers.label_config import KINDS, spoken
 from mlf.readers.labels import pooled
-from mlf.readers.objects import Record, Records, first_records, unlabelled
+from mlf.readers.objects import Record, Records, first_records, unlabelled, with_nested_keys
+
+logger = logging.getLogger(__name__)
 
 OWN_KEYS = {"annotation_id", "annotator", "created_at", "updated_at", "lead_time"}
-OWN_KEYS |= {"agreement", "was_cancelled", "reviews", "state"}
-_KINDS = ("choices", "taxonomy")
+OWN_KEYS |= {"agreement", "was_cancelled", "reviews", "state", "history"}
 # Holds a record's answers by control, or None where nobody has annotated it.
 _ANSWERS = "annotations"
 
@@ -27,13 +36,18 @@ _ANSWERS = "annotations"
 def fits(record: Record, context: ReadContext) -> bool:
     if isinstance(record.get("data"), dict):
         is_to_import = context.streaming and record.keys() <= {"id", "data", "meta", "predictions"}
-        return is_to_import or isinstance(_annotations(record), list)
+        if is_to_import or isinstance(_annotations(record), list):
+            return True
     return _is_stored_annotation(record) or record.keys() >= {"annotation_id", "annotator", "id"}
 
 
 def read(name: str, records: Records, context: ReadContext) -> Iterator[Document]:
-    """Yield one document for each task, labelled by its last annotation that was not cancelled."""
+    """Yield one document for each task, labelled by its newest annotation that stands."""
     flat = ((number, _flattened(record, f"{name}:{number}")) for number, record in records)
+    flat = (
+        (number, {key: spoken(value) for key, value in record.items()})
+        for number, record in with_nested_keys(flat, context)
+    )
     first = first_records(flat, context) if context.streaming else list(flat)
     sample = [record for _, record in first]
     controls = _controls(name, sample, context)
@@ -41,18 +55,52 @@ def read(name: str, records: Records, context: ReadContext) -> Iterator[Document
     own = {*OWN_KEYS, _ANSWERS, *(controls if is_minimal else ())}
     chooser = KeyChooser(name, sample, context, labels=controls if is_minimal else (), own=own)
     context.understood(chooser.layout("label-studio", controls))
-    # A task's annotations follow each other.
-    numbered = enumerate(chain(first, flat))
-    for _, rows in groupby(numbered, key=lambda row: row[1][1].get("id") or (row[0],)):
-        _, (number, record) = next(rows)
-        document = unlabelled(record, chooser.choose(tuple(record)), f"{name}:{number}", context)
-        if not context.streaming:
-            answers = [_answers(record), *(_answers(later) for _, (_, later) in rows)]
-            given = [answer for answer in answers if answer is not None]
+
+    def rows() -> Iterator[tuple[object, Document, Record]]:
+        for position, (number, record) in enumerate(chain(first, flat)):
+            keys = chooser.choose(tuple(record))
+            document = unlabelled(record, keys, f"{name}:{number}", context)
+            task = str(record.get("id") or "") or position
+            yield (task, document.text), document, record
+
+    if context.streaming:
+        yield from (next(own)[1] for _, own in groupby(rows(), key=lambda row: row[0]))
+    else:
+        tasks: dict[object, tuple[Document, list[Record]]] = {}
+        for task, document, record in rows():
+            tasks.setdefault(task, (document, []))[1].append(record)
+        for document, own_records in tasks.values():
+            given = [x for x in map(_answers, sorted(own_records, key=_age)) if x is not None]
             if given:
                 document.labels = _labels(given[-1], controls, document.origin, context)
-        yield document
+            context.exported.append(document)
+            yield document
     context.check_text_columns(name, chooser.text_keys)
+
+
+def respell(documents: Sequence[Document], exported: Sequence[Document]) -> None:
+    """Spell the `exported` documents' labels as the other files do.
+
+    A config may offer Tennis as "tennis", or as a step of a path, and the export then says so.
+    """
+    own = set(map(id, exported))
+    ours = {label for document in exported for label in document.labels or ()}
+    theirs = {label for d in documents if id(d) not in own for label in d.labels or ()}
+    by_last_step = any(map(is_path, ours)) != any(map(is_path, theirs))
+
+    def spelt(label: str) -> str:
+        return path_steps(label)[-1] if by_last_step else label
+
+    free = tuple(sorted(theirs - ours))
+    space = LabelSpace(free, names=tuple(map(spelt, free)))
+    found = {label: space.find(spelt(label)).labels for label in sorted(ours - theirs)}
+    claims = Counter(found.values())
+    new = {label: free[at[0]] for label, at in found.items() if at and claims[at] == 1}
+    for document in exported if new else ():
+        document.labels = document.labels and tuple(new.get(x, x) for x in document.labels)
+    if new:
+        more = f", and {len(new) - 1:,} more likewise" * (len(new) > 1)
+        logger.info("Label Studio's %r is read as %r%s", *next(iter(new.items())), more)
 
 
 def _annotations(task: Record) -> Any:
@@ -64,26 +112,40 @@ def _is_stored_annotation(record: Record) -> bool:
     return "result" in record and isinstance(task := record.get("task"), dict) and "data" in task
 
 
+def _age(annotation: Record, key: str = "annotation_id") -> float:
+    """Their ids rise with time, and outlast a spreadsheet, which their dates do not."""
+    with suppress(TypeError, ValueError, OverflowError):
+        return float(annotation.get(key, 0))
+    return 0
+
+
 def _flattened(task: Record, origin: str) -> Record:
     if _is_stored_annotation(task):
         task = task["task"] | {"annotations": [task]}
-    if not isinstance(task.get("data"), dict):
-        return task
+    if not isinstance(task.get("data"), dict) or "annotation_id" in task:
+        return {key: _decoded(value) for key, value in task.items()}
     record = task["data"] | {key: task[key] for key in task if key == "id" or "." in key}
     record[_ANSWERS] = None
     try:
-        for annotation in _annotations(task) or ():
+        for annotation in sorted(_annotations(task) or (), key=lambda x: _age(x, "id")):
             if not (annotation.get("was_cancelled") or annotation.get("skipped")):
                 answers: dict[str, list[Any]] = {}
                 record[_ANSWERS] = answers
                 for result in annotation.get("result") or ():
                     value = result.get("value") or {}
-                    # A choice with a start is about one span of the text.
-                    if any(kind in value for kind in _KINDS) and "start" not in value:
+                    if _lists_choices(value):
                         answers.setdefault(str(result.get("from_name")), []).append(value)
     except (AttributeError, TypeError):
         raise DataError(f"{origin}: its annotations are not as Label Studio writes them") from None
     return record
+
+
+def _decoded(cell: Any) -> Any:
+    """A table holds lists and objects as JSON."""
+    if isinstance(cell, str) and cell.startswith(('{"', '["', "[{", "[[")):
+        with suppress(ValueError, RecursionError):
+            return json.loads(cell)
+    return cell
 
 
 def _answers(record: Record) -> Record | None:
@@ -96,44 +158,64 @@ def _answers(record: Record) -> Record | None:
 def _controls(name: str, sample: Sequence[Record], context: ReadContext) -> tuple[str, ...]:
     """Return the names of the controls whose answers are the labels."""
     answers = list(filter(None, map(_answers, sample)))
-    keys = Columns(list(dict.fromkeys(chain.from_iterable(answers))), name)
-    if context.streaming or not answers:
-        return keys.named(keys.recall(context.trained.trained_labels, partly=True))
-    found = keys.demand(context.options.label_column, "--label-column")
-    if found := found or keys.recall(context.trained.trained_labels, partly=True):
-        return keys.named(found)
-    options = context.options
+    options, trained = context.options, context.trained
+    data = set() if _ANSWERS in sample[0] else _data_keys(sample)
+    keys = Columns([x for x in dict.fromkeys(chain.from_iterable(answers)) if x not in data], name)
+    recalled = keys.recall(trained.trained_labels, partly=True)
+    if any(map(keys.find, options.label_column)) and not context.streaming:
+        return keys.named(keys.demand(options.label_column, "--label-column"))
+    if context.streaming or not answers or (recalled and trained.trained_format == "label-studio"):
+        return keys.named(recalled)
+
     given = (*options.text_column, *options.feature_column, *options.ignore_column, *context.keep)
-    taken = [at for column in given for at in keys.find(column)]
-    if _ANSWERS not in sample[0]:
-        taken += keys.recall([*OWN_KEYS, "id"], partly=True)
-        listing = {key for row in answers for key, value in row.items() if _lists_choices(value)}
-        if listing := listing.difference(keys.named(taken)):
-            taken += [at for at, key in enumerate(keys.names) if key not in listing]
-        taken += [] if listing else keys.usual_text()
+    taken = {at for column in given for at in keys.find(column)}
     free = [at for at in range(len(keys.names)) if at not in taken]
-    if len(free) > 1 and _ANSWERS not in sample[0] and len(keys.usual(LABEL_NAMES, taken)) == 1:
-        free = keys.usual(LABEL_NAMES, taken)
-    if len(free) > 1:
+    listing = [at for at in free if any(_lists_choices(x.get(keys.names[at])) for x in answers)]
+    # Where every answer is a single choice, a control looks like any other column.
+    plain = [at for at in free if at not in keys.usual_text() and not looks_like_id(keys.names[at])]
+    if len(free := listing or plain) == 1:  # --label-column may be meant for the other files.
+        if data.intersection(options.label_column):
+            context.warn_once(name, f"--label-column is imported data; {keys.listed(free)} is read")
+        return keys.named(free)
+    keys.demand(options.label_column, "--label-column")
+    usual = [] if listing else keys.usual([set().union(*LABEL_NAMES)])
+    likely = [at for at in free if at in recalled or at in usual]
+    if free and not (likely if listing else len(likely) == 1):
         raise ConfigError(
             f"{name}: {keys.listed(free)} could each hold the labels; "
             "give --label-column, once for each that does"
         )
-    return keys.named(free)
+    if likely and not listing:
+        others = keys.listed([at for at in free if at not in likely])
+        told = f"takes {keys.listed(likely)} for the answers, not {others}; --label-column decides"
+        context.warn_once(name, told)
+    return keys.named(likely)
+
+
+def _data_keys(rows: Sequence[Record]) -> set[str]:
+    """Return the columns of JSON-MIN or CSV that cannot be a control's."""
+    data = {*OWN_KEYS, "id"}
+    for row in rows:
+        keys = list(row)
+        if row.get("annotation_id") in (None, ""):  # Nobody has answered it.
+            data.update(key for key in keys if row[key] not in (None, ""))
+        elif keys[-5:-3] == ["annotator", "annotation_id"] and "id" in keys:
+            data.update(keys[: keys.index("id")])  # JSON-MIN's order: data, id, answers.
+        data.update(key for key in keys if key.startswith("_data_") or isinstance(row[key], dict))
+    return data - {k for row in rows if _answers(row) for k in row if _lists_choices(row[k])}
 
 
 def _lists_choices(value: Any) -> bool:
-    if isinstance(value, str):
-        return value.startswith(('{"choices"', '{"taxonomy"', '[{"choices"', '[{"taxonomy"'))
+    """A choice with a start is about one span of the text."""
     item = value[0] if isinstance(value, list) and value else value
-    return isinstance(item, dict) and any(kind in item for kind in _KINDS)
+    return isinstance(item, dict) and any(kind in item for kind in KINDS) and "start" not in item
 
 
 def _labels(
     answers: Record, controls: Sequence[str], origin: str, context: ReadContext
 ) -> tuple[str, ...] | None:
     values = [value for control in controls if (value := answers.get(control)) not in (None, "")]
-    # A single choice is written bare, whatever commas it holds.
-    values = [[v] if isinstance(v, str) and not v.startswith(("[", "{")) else v for v in values]
+    # A single choice is one label, whatever commas it holds. Where choices nest, it is a path.
+    values = [value if _lists_choices(value) else {"choices": [value]} for value in values]
     parts = (context.labels.parse(value, origin) for value in values)
     return pooled(parts)[0] if values else context.blank()

@@ -1,0 +1,155 @@
+"""Annif's REST API, as its OpenAPI file has it. A run is a project."""
+
+import json
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qsl
+
+import numpy as np
+from pydantic import BaseModel, Field, TypeAdapter
+from starlette.requests import Request
+from starlette.responses import Response
+
+import mlf
+from mlf.data.language_tags import are_kin
+from mlf.metrics.by_name import MOST_RANKS
+from mlf.readers.columns import folded
+from mlf.serve.current import Served
+from mlf.serve.documents import document_of
+from mlf.serve.schema import MOST_KEYS, Refusal, from_body, validated
+
+INFO = {"title": "Annif REST API", "version": mlf.__version__}
+
+_MOST_IN_A_BATCH = 32
+_FORM = "application/x-www-form-urlencoded"
+
+
+class _Options(BaseModel):
+    limit: int = Field(10, ge=0, le=2**31 - 1)
+    threshold: float = Field(0.0, ge=0, le=1)
+    language: str | None = None
+
+
+class _Document(BaseModel):
+    text: str
+    document_id: str | None = None
+    metadata: dict[str, str] = {}
+
+
+class _Batch(BaseModel):
+    documents: list[_Document] = Field(max_length=_MOST_IN_A_BATCH, fail_fast=True)
+
+
+_OPTIONS, _DOCUMENT, _BATCH = TypeAdapter(_Options), TypeAdapter(_Document), TypeAdapter(_Batch)
+
+
+def projects(every: Sequence[Served]) -> dict[str, Any]:
+    return {"projects": list(map(project, every))}
+
+
+def vocabs(every: Sequence[Served]) -> dict[str, Any]:
+    return {"vocabs": list({str(vocab): vocab for vocab in map(_vocab, every)}.values())}
+
+
+def project(served: Served, _: object = None) -> dict[str, Any]:
+    read = served.model.read_settings
+    columns = (*read.get("trained_text", ()), *(name for _, name in read.get("trained_fields", ())))
+    return {
+        "project_id": served.project,
+        "name": served.project,
+        "language": _language(served),
+        "backend": {"backend_id": f"mlf-{served.model.method}"},
+        "vocab": _vocab(served),
+        "vocab_language": _language(served),
+        "is_trained": True,
+        "modification_time": served.published,
+        "metadata_fields": [x.removeprefix("metadata.") for x in columns if folded(x) != "text"],
+    }
+
+
+def suggest(served: Served, request: Request) -> dict[str, Any]:
+    if request.headers.get("content-type", _FORM).partition(";")[0].strip().lower() != _FORM:
+        raise Refusal("Content-Type", f"must be {_FORM}", 415)
+    try:
+        pairs = parse_qsl(request["body"].decode(), True, errors="strict", max_num_fields=MOST_KEYS)
+    except ValueError:
+        raise Refusal("body", f"is not a form in UTF-8, of {MOST_KEYS:,} fields at most") from None
+    metadata = {key[9:]: value for key, value in pairs if key.startswith("metadata_")}
+    document = validated(_DOCUMENT, dict(pairs) | {"metadata": metadata})
+    return _suggestions(served, [document], validated(_OPTIONS, dict(pairs)))[0]
+
+
+def suggest_batch(served: Served, request: Request) -> list[dict[str, Any]]:
+    documents = validated(_BATCH, from_body(request["body"])).documents
+    found = _suggestions(served, documents, validated(_OPTIONS, dict(request.query_params)))
+    return [own | {"document_id": x.document_id} for own, x in zip(found, documents, strict=True)]
+
+
+def learn(served: Served, _: Request) -> None:
+    raise Refusal(None, f"Project {served.project!r} learns only by mlf train", 403)
+
+
+def refuse(refusal: Refusal) -> Response:
+    """Annif's 413 is for bytes alone, and it has no 422."""
+    status = refusal.status
+    if status == 413 and refusal.field == "body":
+        return Response(str(refusal), status, media_type="text/plain")
+    status = 400 if status in (413, 422) else status
+    title, detail = HTTPStatus(status).phrase, str(refusal)
+    problem = {"type": "about:blank", "title": title, "detail": detail, "status": status}
+    return Response(json.dumps(problem), status, media_type="application/problem+json")
+
+
+def _suggestions(
+    served: Served, given: Sequence[_Document], options: _Options
+) -> list[dict[str, Any]]:
+    """The best labels, whatever the model's own rule would choose, with scores over 0 up to 1."""
+    model, language, limit = served.model, options.language, min(options.limit, MOST_RANKS)
+    if language and not any(are_kin(language, known) for known in _languages(served)):
+        raise Refusal(None, f'language "{language[:40]}" not supported by vocabulary')
+    documents = [
+        document_of(_record(each), n, f"documents.{n}", model) for n, each in enumerate(given)
+    ]
+    if not documents:
+        return []
+    found = model.decide(documents, width=max(limit, 1))
+    scores = found.scores[:, :limit].astype(np.float64)
+    if model.trained_labels and not model.classifier.combiner.gives_probabilities:
+        scores = (1 + np.tanh(scores / 2)) / 2  # The logistic function of a margin.
+    scores[np.isposinf(found.thresholds).all(axis=1)] = 0  # Nothing in the text is known.
+    answers = []
+    for labels, own in zip(found.labels.tolist(), scores.clip(0, 1).round(6).tolist(), strict=True):
+        results = []
+        for label, score in zip(labels, own, strict=False):
+            if score > 0 and score >= options.threshold:
+                uri, name, notation = model.label_space.subject(label, language)
+                results.append(
+                    {"uri": uri, "label": name, "notation": notation or None, "score": score}
+                )
+        answers.append({"results": results})
+    return answers
+
+
+def _record(document: _Document) -> Mapping[str, Any]:
+    """A model may have been trained on `title`, or on Annif's own files' `metadata.title`."""
+    return document.metadata | {"text": document.text, "metadata": document.metadata}
+
+
+def _vocab(served: Served) -> dict[str, Any]:
+    file = served.run.config.labels.vocabulary
+    return {
+        "vocab_id": Path(file).name.partition(".")[0] if file else served.project,
+        "languages": _languages(served),
+        "size": len(served.model.labels),
+        "loaded": True,
+    }
+
+
+def _language(served: Served) -> str:
+    return served.run.config.features.language
+
+
+def _languages(served: Served) -> list[str]:
+    return sorted({*served.model.label_space.languages, _language(served)} - {""})

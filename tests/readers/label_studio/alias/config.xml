@@ -1,0 +1,1 @@
+<View><Header value="$title"/><Text name="shown" value="$body"/><Choices name="topic" toName="shown" choice="multiple"><Choice value="Tennis" alias="T"/><Choice value="Rowing" alias="R"/><Choice value="Law, civil" alias="L"/><Choice value="Café" alias="C"/></Choices></View>

@@ -1,0 +1,1 @@
+<View><Header value="$title"/><Paragraphs name="shown" value="$body"/><Choices name="topic" toName="shown" choice="multiple"><Choice value="Tennis"/><Choice value="Rowing"/><Choice value="Law, civil"/><Choice value="Café"/></Choices></View>

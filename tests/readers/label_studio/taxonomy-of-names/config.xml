@@ -1,0 +1,1 @@
+<View><Header value="$title"/><Text name="shown" value="$body"/><Taxonomy name="topic" toName="shown" ><Choice value="Sport"><Choice value="Tennis"/><Choice value="Rowing"/></Choice><Choice value="Work"><Choice value="Law, civil"/><Choice value="Café"/></Choice></Taxonomy></View>
