@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from typing import Any
 
 from mlf.api import PathName, as_run
 from mlf.data.held_out import HeldOut
@@ -37,18 +38,24 @@ def audit(run: Run | PathName, *, count: int = 100, listing: str = "tags") -> Re
 
 
 def _tags(run: Run, held_out: HeldOut, count: int) -> Result:
-    found, labels, names = suspects(held_out, count), run.model.labels, run.model.names
-    texts = training_texts(run, [each.row for each in found])
-    rows = [
-        [
-            *(_id(held_out, each.row), labels[each.label]),
-            *([names[labels[each.label]]] if names else []),
-            *(each.problem, round(each.score, 6), None, _tags_of(run, held_out, each.row), text),
-        ]
-        for each, text in zip(found, texts, strict=True)
-    ]
-    rest = ["problem", "score", CONFIRMED, "tagged", "text"]
-    return Result(["id", "label", *["name"] * bool(names), *rest], rows)
+    """Where a machine tagged some documents, each row says whose tag it doubts."""
+    labels, names = run.model.labels, run.model.names
+    rows: list[dict[str, Any]] = []
+    for table in filter(None, (held_out, run.machine)):
+        found, by = (
+            suspects(table, count),
+            "person" if table.truth.by_machine is None else "machine",
+        )
+        texts = training_texts(run, table, [each.row for each in found])
+        for each, text in zip(found, texts, strict=True):
+            label, tagged = labels[each.label], _tags_of(run, table, each.row)
+            row: dict[str, Any] = {"id": _id(table, each.row), "label": label, "by": by}
+            row |= {"name": names.get(label), "problem": each.problem, CONFIRMED: None}
+            rows.append(row | {"score": round(each.score, 6), "tagged": tagged, "text": text})
+    rows.sort(key=lambda row: -row["score"])
+    columns = ["id", "label", *["name"] * bool(names), "problem", "score", CONFIRMED, "tagged"]
+    columns += [*["by"] * bool(run.config.run.machine_tags), "text"]
+    return Result(columns, [[row[column] for column in columns] for row in rows[:count]])
 
 
 def _mix_ups(run: Run, held_out: HeldOut, count: int) -> Result:
@@ -59,7 +66,7 @@ def _mix_ups(run: Run, held_out: HeldOut, count: int) -> Result:
 
 def _repeats(run: Run, held_out: HeldOut, count: int) -> Result:
     groups = conflicting_repeats(held_out)[:count]
-    texts = training_texts(run, [rows[0] for rows in groups])
+    texts = training_texts(run, held_out, [rows[0] for rows in groups])
     listed = [
         [[_id(held_out, n) for n in rows], [_tags_of(run, held_out, n) for n in rows], text]
         for rows, text in zip(groups, texts, strict=True)

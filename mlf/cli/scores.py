@@ -14,6 +14,7 @@ from mlf.metrics import NINE, Interval, LabelFigures
 from mlf.metrics.by_name import NAMES
 from mlf.metrics.hierarchy import DepthFigures
 from mlf.report.scores import (
+    AGREEMENT_ONLY,
     NO_SCORES,
     absent_labels_note,
     ceiling_note,
@@ -87,6 +88,9 @@ def print_evaluation(
     if evaluation.split == "out-of-fold":
         title = f"Out-of-fold scores in percent on {size} training documents (no test split)"
         notes.append("Features and tuning saw these documents; mlf compare holds them out.")
+    if evaluation.by_machine:
+        as_json["agreement_with_machine"] = True
+        notes.insert(0, AGREEMENT_ONLY)
     if evaluation.split == "dev":
         title = f"Scores in percent on {size} dev documents (no test split)"
         notes.append("The thresholds were chosen on these documents.")

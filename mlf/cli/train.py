@@ -17,6 +17,7 @@ from mlf.errors import ConfigError
 from mlf.evaluation.run import write_run
 from mlf.features.options import FeatureOptions
 from mlf.readers import ReadOptions
+from mlf.report.scores import machine_notes
 from mlf.runs import RunWriter
 from mlf.runs.writer import USUAL_KEEP
 from mlf.vocabulary.options import LabelOptions
@@ -86,7 +87,9 @@ def train(
             writer.publish(keep)
             outcome.note_done(f"the new model is saved in {writer.path}")
             log.info("Saved the run in %s", writer.path)
-    print_evaluation(run.evaluation, format, run=str(writer.path) if passed else None)
+    about = {key: run.record[key] for key in ["machine"] if key in run.record}
+    about["run"] = str(writer.path) if passed else None
+    print_evaluation(run.evaluation, format, notes=machine_notes(about.get("machine")), **about)
     check_fail_under(
         fail_under, run.metrics, "the new model is not saved, and any earlier one stays"
     )

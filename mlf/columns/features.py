@@ -76,7 +76,7 @@ class Features:
 def roles_of(columns: Sequence[Column], of_retriever: Mapping[str, float]) -> Roles:
     weights = {x: weight for column in columns for x, weight in column.shortlist_weights.items()}
     return Roles(
-        tuple(name for column in columns if column.is_score for name in column.outputs),
+        tuple(column.name for column in columns if column.is_score),
         {**weights, **of_retriever},
         tuple(name for column in columns for name in column.verdicts),
         any(column.finds_unseen for column in columns),

@@ -40,6 +40,12 @@ class RunOptions:
     unlabelled: tuple[str, ...] = option(
         (), "Documents without tags, from which the stack learns topics.", metavar="FILE", path=True
     )
+    machine_tags: tuple[str, ...] = option(
+        (),
+        "Documents tagged by an LLM or by rules, trusted as far as a person's tags bear out.",
+        metavar="FILE",
+        path=True,
+    )
     corrections: tuple[str, ...] = option(
         (), "A list from mlf audit, whose confirmed rows are applied.", metavar="FILE", path=True
     )
@@ -103,7 +109,7 @@ class Config:
 
     def read_splits(self) -> Splits:
         run = self.run
-        if not run.train and self.labels.vocabulary:
+        if not run.train and (self.labels.vocabulary or run.machine_tags):
             test = read_test_side(run.test, self.read_options) if run.test else None
             return Splits(Corpus([]), test, self.read_options)
         if not run.train:
@@ -113,7 +119,7 @@ class Config:
         for source in run.train:
             if source.lower().endswith((".yaml", ".yml")):
                 raise ConfigError(f"{source} is named as data; give a config as --config {source}")
-        needs_tags = not self.labels.vocabulary
+        needs_tags = not (self.labels.vocabulary or run.machine_tags)
         return read_splits(
             run.train, run.test, self.read_options, seed=run.seed, needs_tags=needs_tags
         )

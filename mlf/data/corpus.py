@@ -66,7 +66,9 @@ class Corpus:
             (*(d.labels or ()), *(d.rejected or ())) if has_gaps else d.unknown
             for d, has_gaps in zip(self.documents, is_open, strict=True)
         ]
-        return Truth(self.label_matrix(names), _matrix(listed, names), np.array(is_open, bool))
+        by_machine = np.array([document.by_machine for document in self.documents], bool)
+        known = self.label_matrix(names), _matrix(listed, names), np.array(is_open, bool)
+        return Truth(*known, by_machine if by_machine.any() else None)
 
     def groups(self) -> Ints:
         """Number the documents from 0 so that those with the same content or id share a number."""

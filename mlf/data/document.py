@@ -48,6 +48,8 @@ class Document:
     rejected: tuple[str, ...] | None = None
     # Other tools' scores, by the tool's name and then by label.
     scores: Mapping[str, Mapping[str, float]] | None = None
+    # Whether its tags are a machine's, and so count for less than a person's.
+    by_machine: bool = False
 
     @property
     def is_partly_known(self) -> bool:

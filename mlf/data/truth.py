@@ -9,6 +9,9 @@ from scipy.sparse import csr_matrix, diags
 from mlf.arrays import Bools, Ints, Sparse, look_up_pairs
 from mlf.parts import Part
 
+# A combiner cannot be fitted on fewer documents.
+LEAST_JUDGED = 20
+
 
 @dataclass(frozen=True, eq=False)
 class Truth(Part, kind="truth"):
@@ -17,10 +20,14 @@ class Truth(Part, kind="truth"):
     So a row lists either its few unknown labels or, if it is open, its few known ones.
     """
 
+    version = 2
+
     # (M, K), boolean.
     yes: Sparse
     exceptions: Sparse
     open_rows: Bools
+    # (M,): the rows that a machine tagged. None if people tagged them all.
+    by_machine: Bools | None = None
 
     @classmethod
     def complete(cls, yes: Sparse) -> "Truth":
@@ -49,7 +56,33 @@ class Truth(Part, kind="truth"):
         return int(self.unknown_by_document.sum())
 
     def take(self, rows: Ints | slice) -> "Truth":
-        return Truth(self.yes[rows], self.exceptions[rows], self.open_rows[rows])
+        by_machine = None if self.by_machine is None else self.by_machine[rows]
+        by_machine = by_machine if np.any(by_machine) else None
+        return Truth(self.yes[rows], self.exceptions[rows], self.open_rows[rows], by_machine)
+
+    @property
+    def is_mixed(self) -> bool:
+        return self.by_machine is not None and not self.by_machine.all()
+
+    @cached_property
+    def are_judges(self) -> Bools:
+        """(M,): the rows that a combiner learns from. A machine's stand in for missing people's."""
+        if self.by_machine is None or not self.is_mixed:
+            return np.ones(self.shape[0], bool)
+        missing = LEAST_JUDGED - (~self.by_machine).sum()
+        return ~self.by_machine | (np.cumsum(self.by_machine) <= missing)
+
+    def of_people(self) -> "Truth":
+        """Return it with all that a machine said unknown."""
+        if self.by_machine is None:
+            return self
+        kept = diags(~self.by_machine, dtype=np.int8)
+        yes, exceptions = (
+            csr_matrix(kept @ own, dtype=bool) for own in (self.yes, self.exceptions)
+        )
+        return Truth(
+            yes.sorted_indices(), exceptions.sorted_indices(), self.open_rows | self.by_machine
+        )
 
     def are_true(self, labels: Ints) -> Bools:
         """Look each document's labels (M, C) up."""

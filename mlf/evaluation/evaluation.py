@@ -38,7 +38,7 @@ class Evaluation(Part, kind="evaluation"):
     Its public face is `metrics` and `split`. An unknown pair is in neither matrix, nor ranked.
     """
 
-    version = 2
+    version = 3
 
     split: Split
     ids: tuple[str | int, ...]
@@ -61,6 +61,8 @@ class Evaluation(Part, kind="evaluation"):
     # As in `LabelSpace`.
     label_names: tuple[str, ...] = ()
     parents: Sparse | None = None
+    # Whether the truth is a machine's, so that the figures are only agreement with it.
+    by_machine: bool = False
 
     def __post_init__(self) -> None:
         shape = len(self.ids), len(self.labels)
@@ -224,6 +226,7 @@ class Evaluation(Part, kind="evaluation"):
             averaged=averaged,
             label_names=space.names,
             parents=space.parents,
+            by_machine=truth.by_machine is not None,
         )
 
 

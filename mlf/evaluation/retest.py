@@ -7,6 +7,7 @@ from pathlib import Path
 
 from mlf.arrays import Target
 from mlf.data import Corpus, Document
+from mlf.data.held_out import HeldOut
 from mlf.decide.rules import Calibrated, fit_rules
 from mlf.errors import ConfigError, DataError, MlfError
 from mlf.evaluation.evaluation import Evaluation
@@ -15,7 +16,7 @@ from mlf.evaluation.scoring import Frequencies, Scoring
 from mlf.model.closure import conformed
 from mlf.model.decisions import Decisions
 from mlf.model.model import Model
-from mlf.readers import ReadOptions, Splits
+from mlf.readers import ReadOptions, Splits, read_corpus
 from mlf.readers.memory import is_held
 from mlf.readers.sources import IN_MEMORY
 from mlf.readers.splits import read_test_side
@@ -37,10 +38,8 @@ def why_unreadable(run: Run) -> str | None:
     return _why_gone(_sources(run), "test")
 
 
-def training_texts(run: Run, rows: Sequence[int]) -> list[str | None]:
-    """Find these rows of the held-out table in the run's files, or else among its excerpts."""
-    held_out = run.held_out
-    assert held_out
+def training_texts(run: Run, held_out: HeldOut, rows: Sequence[int]) -> list[str | None]:
+    """Find these rows of a held-out table in the run's files, or else among its excerpts."""
     hashes = [] if held_out.fingerprints is None else held_out.fingerprints.tolist()
     sides, why = _read_again(run, _training_sides, "training") if rows and hashes else ((), None)
     found = {
@@ -70,7 +69,8 @@ def _read_again(
     run: Run, read: Callable[[Run], Sequence[Corpus]], side: str
 ) -> tuple[Sequence[Corpus], str | None]:
     """Return what `read` does, or why it cannot."""
-    if why := _why_gone(_sources(run) if side == "test" else run.config.run.train, side):
+    trained = run.config.run.train + run.config.run.machine_tags
+    if why := _why_gone(_sources(run) if side == "test" else trained, side):
         return (), why
     readers = logging.getLogger("mlf.readers")
     level = readers.level
@@ -84,7 +84,10 @@ def _read_again(
 
 
 def _training_sides(run: Run) -> list[Corpus]:
-    return list(filter(None, _own_splits(run)[:2]))
+    train, test, options, *_ = _own_splits(run)
+    files = run.config.run.machine_tags
+    options = replace(options, encoding=run.config.read_options.encoding)
+    return list(filter(None, (train, test, read_corpus(files, options) if files else None)))
 
 
 def _own_splits(run: Run) -> Splits:

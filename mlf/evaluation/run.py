@@ -18,7 +18,7 @@ from mlf.model.model import Model
 from mlf.model.storage import load_model, save_model, trusting_nothing
 from mlf.parts import from_arrays, require, to_arrays
 
-_HELD_OUT, _DEV = "held-out.npz", "dev.npz"
+_TABLES = "held-out.npz", "dev.npz", "machine.npz"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,6 +35,8 @@ class Run:
     held_out: HeldOut | None = None
     # The dev documents' scores, likewise.
     dev: HeldOut | None = None
+    # Those of the documents that a machine tagged, where `held_out` has people's.
+    machine: HeldOut | None = None
 
     def __repr__(self) -> str:
         return f"<mlf.Run: {self.model!r}, {self.evaluation!r}>"
@@ -51,7 +53,7 @@ class Run:
 def write_run(run: Run, folder: Path) -> None:
     save_model(run.model, folder)
     write_arrays(folder / "evaluation.npz", to_arrays(run.evaluation))
-    for name, scored in ((_HELD_OUT, run.held_out), (_DEV, run.dev)):
+    for name, scored in zip(_TABLES, (run.held_out, run.dev, run.machine), strict=True):
         if scored is not None:
             write_arrays(folder / name, to_arrays(scored))
     (folder / "config.yaml").write_text(dump_config(run.config), encoding="utf-8")
@@ -77,7 +79,7 @@ def read_run_folder(folder: Path, *, with_held_out: bool = False) -> Run:
         require(isinstance(record["test"], dict | None), "its test data is not described")
     if not with_held_out:
         return Run(model, evaluation, config, record)
-    tables = (_read_table(folder / name, model) for name in (_HELD_OUT, _DEV))
+    tables = (_read_table(folder / name, model) for name in _TABLES)
     return Run(model, evaluation, config, record, *tables)
 
 

@@ -47,6 +47,13 @@ class Sample:
         assert self.open_rows is not None
         return self.exceptions[labels][:, rows].toarray() == self.open_rows[rows]
 
+    @cached_property
+    def are_tagged(self) -> Bools:
+        """(M,): the documents of which any label is known."""
+        if self.exceptions is None or self.open_rows is None:
+            return np.ones(self.features.shape[0], bool)
+        return ~self.open_rows | (self.exceptions.getnnz(axis=0) > 0)
+
     def take(self, rows: Ints) -> "Sample":
         if self.exceptions is None or self.open_rows is None:
             return Sample(self.features[rows], self.positives[:, rows])

@@ -64,7 +64,7 @@ class KernelRidge(Learner):
 
         by_fold = {}
         for fold in np.unique(data.folds).tolist():
-            rows = np.flatnonzero(data.folds == fold)
+            rows = np.flatnonzero((data.folds == fold) & data.whole.are_tagged)
             by_fold[fold] = sums(rows[:_ROWS_PER_STEP])
             for start in range(_ROWS_PER_STEP, len(rows), _ROWS_PER_STEP):
                 for total, more in zip(

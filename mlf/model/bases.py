@@ -14,6 +14,8 @@ from mlf.model.scorers import Scorer
 
 _CELLS_PER_CHUNK = 1_000_000
 _MOST_ROWS_PER_CHUNK = 1000
+# An SVM on noisy tags is shy, and seldom reaches 0.
+_TAUGHT_YES = -0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +34,22 @@ class Base(Column, kind="base"):
 
     def values(self, rows: Matrix, labels: LabelSpace, candidates: Candidates) -> Sequence[Floats]:
         return [self.scorer.score_candidates(rows, candidates)]
+
+
+@dataclass(frozen=True, eq=False)
+class Taught(Base, kind="taught"):
+    """A learner that has seen a machine's tags. Its verdict lets the stack trust it by label."""
+
+    verdicts = ("taught",)
+    finds_unseen = True
+
+    @property
+    def outputs(self) -> Sequence[str]:
+        return self.name, *self.verdicts
+
+    def values(self, rows: Matrix, labels: LabelSpace, candidates: Candidates) -> Sequence[Floats]:
+        (scores,) = super().values(rows, labels, candidates)
+        return [scores, (scores > _TAUGHT_YES).astype(np.float32)]
 
 
 @dataclass(frozen=True, eq=False)

@@ -38,6 +38,9 @@ class Decisions:
         entries = np.ones(starts[-1], bool), self.labels[chosen], starts
         return csr_matrix(entries, shape=(len(chosen), n_labels)).sorted_indices()
 
+    def take(self, rows: Ints | slice) -> "Decisions":
+        return Decisions(self.labels[rows], self.scores[rows], self.thresholds[rows])
+
     def trimmed(self, width: int = USUAL_WIDTH) -> "Decisions":
         """Keep `width` columns, or as many more as hold a chosen label."""
         width = max(width, 1 + np.flatnonzero(self.chosen.any(axis=0)).max(initial=0))

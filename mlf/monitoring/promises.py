@@ -106,6 +106,8 @@ def why_no_promise(run: Run) -> str | None:
         return (
             "a promise needs the held-out score table, which this older run lacks; train it again"
         )
+    if not run.dev and run.held_out and run.held_out.truth.by_machine is not None:
+        return "a promise rests on a person's tags, and this run has only a machine's"
     return None
 
 

@@ -32,10 +32,12 @@ from mlf.report import plots
 from mlf.report.escape import escape_terminal
 from mlf.report.monitoring import SELF_SCORED
 from mlf.report.scores import (
+    AGREEMENT_ONLY,
     absent_labels_note,
     caption,
     ceiling_note,
     idle_labels_notes,
+    machine_notes,
     unknown_notes,
 )
 from mlf.report.tables import Percent
@@ -170,6 +172,7 @@ def _notes(run: "Run") -> Iterator[str]:
             "There was no test split. Each training document was labelled by models that had not "
             "seen it, and the figures are for those labels."
         )
+    yield from [AGREEMENT_ONLY] * evaluation.by_machine + machine_notes(run.record.get("machine"))
     if evaluation.split == "dev":
         yield "There was no test split, and the thresholds were chosen on these dev documents."
     if run.config.run.refit:

@@ -1,12 +1,14 @@
 """One evaluation's figures as tables."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from mlf.metrics import AVERAGES, Interval, LabelFigures
 from mlf.metrics.by_name import heading, is_a_share
 from mlf.metrics.hierarchy import DepthFigures
 from mlf.report.tables import Cell, Number, Percent, Table
 
+AGREEMENT_ONLY = "No person tagged these documents: the figures are agreement with the machine."
 NO_SCORES = (
     "There are no scores: no tagged document was there to score. "
     "mlf eval RUN --data FILE scores the model on tagged documents."
@@ -113,3 +115,21 @@ def depths_table(depths: Sequence[DepthFigures]) -> Table:
     ]
     header = ["Depth", "Labels", "F1", "Precision", "Recall", "Support"]
     return Table(header, rows, title="Micro scores by depth", notes=[CLOSED_UPWARD])
+
+
+def machine_notes(machine: Mapping[str, Any] | None) -> list[str]:
+    """Say how good the machine was, from a run's record."""
+    notes = []
+    if machine and (own := machine.get("against_people")):
+        notes.append(
+            f"On the {own['documents']} documents that a person tagged too, the machine has "
+            f"precision {100 * own['precision']:.1f}, recall {100 * own['recall']:.1f} and "
+            f"F1 {100 * own['f1']:.1f}."
+        )
+    if machine and (own := machine.get("foreseen")):
+        notes.append(
+            f"Held out, the model foresees the machine's tags on {machine['documents']} documents "
+            f"with F1 {100 * own['machine']:.1f}, and people's with {100 * own['people']:.1f}; "
+            "the nearer the two, the better the machine."
+        )
+    return notes

@@ -18,7 +18,7 @@ from mlf.readers.corrections import Problem
 MOST_QUOTED = 20
 
 # The prior: this share of documents has lost one of its tags, and as many have gained a stray one.
-_SLIP_RATE = 0.025
+_SLIP_RATE, _MACHINE_SLIP_RATE = 0.025, 0.2
 # Every stray tag is as likely as any other in this share of slips, and else follows frequency.
 _BLIND_SHARE = 0.5
 _LEAST_MIXED_UP = 3
@@ -59,10 +59,11 @@ def suspects(held_out: HeldOut, count: int) -> list[Suspect]:
     p = np.concatenate([scores[is_absent], _of_tags(held_out, tagged_rows, tagged_labels)])
 
     counts, n_documents = truth.counts, truth.shape[0]
-    left_out = _SLIP_RATE / max(1, counts.sum() / n_documents)
+    rate = _SLIP_RATE if truth.by_machine is None else _MACHINE_SLIP_RATE
+    left_out = rate / max(1, counts.sum() / n_documents)
     shares = _BLIND_SHARE / (counts > 0).sum() + (1 - _BLIND_SHARE) * counts / counts.sum()
     odds = p.clip(1e-6, 1 - 1e-4) / (1 - p.clip(1e-6, 1 - 1e-4))
-    odds = np.where(is_missing, odds * left_out, _SLIP_RATE * shares[own] / odds)
+    odds = np.where(is_missing, odds * left_out, rate * shares[own] / odds)
     return [
         Suspect(
             int(rows[n]),

@@ -20,7 +20,6 @@ from mlf.combine.base import Combination
 from mlf.combine.stack import Stack
 from mlf.data.candidates import Candidates
 from mlf.data.fold_vocabulary import FoldVocabulary
-from mlf.data.label_space import LabelSpace
 from mlf.data.score_table import ScoreTable
 from mlf.data.truth import Truth
 from mlf.execution import Shared, digest_of
@@ -56,6 +55,12 @@ class Retrieval:
     # Of the training documents, each by a retriever that has not seen it.
     candidates: Candidates = field(default_factory=Candidates)
 
+    def of_people(self) -> "Retrieval":
+        """Return it for learners that see no machine's tags. The candidates stay."""
+        data = self.folds.data
+        data = replace(data, truth=data.truth.of_people(), _datasets={})
+        return replace(self, folds=CrossValidation(data, self.folds.executor, self.folds.seed))
+
     def fit(self, learner: Learner) -> Scorer:
         return self.folds.fit(learner)
 
@@ -74,11 +79,16 @@ class _Indexed(Retrieval):
     negatives: Sparse
     digest: str
 
+    def of_people(self) -> Retrieval:
+        own = super().of_people()
+        negatives = own.folds.data.truth.known_of(self.negatives.T.tocsr()).T.tocsr()
+        return replace(self, folds=own.folds, negatives=negatives)
+
     def fit(self, learner: Learner) -> Scorer:
         return self._fit_pairs(learner)[0]
 
     def held_out(self, learner: Learner, base: Base) -> FittedColumn:
-        by_fold = [_Scored(base.name)] * self.folds.data.n_folds
+        by_fold = [replace(base, view="", scorer=_Scored())] * self.folds.data.n_folds
         return FittedColumn(base, self._fit_pairs(learner)[1], by_fold)
 
     def _fit_pairs(self, learner: Learner) -> tuple[Scorer, Floats]:
@@ -105,14 +115,14 @@ class _Indexed(Retrieval):
         return folds.shared_work.get(digest_of("pairs", learner, self.digest), fitted)
 
 
-@dataclass(frozen=True, eq=False)
-class _Scored(Column):
-    """Its rows are its values."""
+class _Scored(Scorer):
+    """Its features are the candidates' scores."""
 
-    name: str
+    def score(self, features: Floats) -> Floats:
+        return features
 
-    def values(self, rows: Floats, labels: LabelSpace, candidates: Candidates) -> Sequence[Floats]:
-        return [rows]
+    def score_candidates(self, features: Floats, candidates: Candidates) -> Floats:
+        return features
 
 
 class _Task(NamedTuple):

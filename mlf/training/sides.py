@@ -1,9 +1,9 @@
 """Which documents are learnt from, which set the thresholds, and which are scored."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from mlf.readers.loader import check_alike
 from mlf.readers.scores import OutsideScores
 from mlf.tagging.corrections import corrected
 from mlf.tagging.sampling import reservoir
+from mlf.training.machine_tags import apart_from, by_machine, checked
 from mlf.vocabulary.space import label_space
 
 log = logging.getLogger(__name__)
@@ -25,7 +26,7 @@ log = logging.getLogger(__name__)
 
 class Sides(NamedTuple):
     labels: LabelSpace
-    # Tagged, and spelt as `labels` spells.
+    # Tagged by people or a machine, and spelt as `labels` spells.
     train: Corpus
     unlabelled: Corpus
     dev: Corpus | None
@@ -33,6 +34,15 @@ class Sides(NamedTuple):
     read_options: ReadOptions
     # How many documents of the training files had no known label.
     n_untagged: int = 0
+    # How the machine did on the documents that people tagged too: JSON values.
+    machine: Mapping[str, Any] = {}
+
+    def by_tagger(self) -> list[Corpus]:
+        """Return the training documents; or if there are both, people's and then a machine's."""
+        machine = [document for document in self.train.documents if document.by_machine]
+        if len(machine) in (0, len(self.train)):
+            return [self.train]
+        return [Corpus(d for d in self.train.documents if not d.by_machine), Corpus(machine)]
 
     def pooled(self) -> "Sides":
         """Return the sides with every tagged document on the training one."""
@@ -49,6 +59,13 @@ def gather(splits: Splits, config: Config) -> Sides:
     given, test = splits.train, splits.test
     is_own_side = run.dev == run.train and any(d.side == "dev" for d in given.documents)
     dev = read_corpus(run.dev, options) if run.dev and not is_own_side else None
+    machine = Corpus([])
+    if run.machine_tags:
+        if run.scores:
+            raise ConfigError("--machine-tags and --scores cannot be combined")
+        machine = by_machine(read_corpus(run.machine_tags, options))
+        for document in given.documents[:1]:
+            check_alike(document, machine.documents[0])
     if run.scores:
         outside = OutsideScores(
             run.scores, run.score_labels, options, LabelSpace(given.label_names)
@@ -62,6 +79,11 @@ def gather(splits: Splits, config: Config) -> Sides:
         raise ConfigError("--refit adds the dev and test documents to training, and there are none")
 
     names, language = splits.label_names, config.features.language
+    people, n_given = [side for side in (given.tagged(), dev, test) if side is not None], len(given)
+    if machine:
+        given = Corpus(
+            [*given.documents, *apart_from(machine, people).documents], layouts=given.layouts
+        )
     labels = label_space(config.labels, language, given, names, config.read_options)
     given = labels.respell(given)
     for source in run.corrections:
@@ -71,7 +93,9 @@ def gather(splits: Splits, config: Config) -> Sides:
     if config.labels.vocabulary and not train.label_names:
         train = Corpus([])
     pool = _pool(given, train, run.unlabelled, options, run.seed)
-    return Sides(labels, train, pool, dev, test, splits.options, len(given) - len(train))
+    n_untagged = n_given - sum(not document.by_machine for document in train.documents)
+    quality = checked(labels.respell(machine.tagged()), people, labels) if machine else {}
+    return Sides(labels, train, pool, dev, test, splits.options, n_untagged, quality)
 
 
 def _for_further_files(trained: ReadOptions, given: ReadOptions) -> ReadOptions:
@@ -93,9 +117,10 @@ def _without_dev(
                 is_dev.sum(),
             )
         return train, None
-    if not len(dev := dev.tagged()) or repeats.all():
+    if not len(dev := dev.tagged()) or (len(train) and repeats.all()):
         raise DataError("--dev needs tagged documents of its own, and must leave some to train on")
-    check_alike(train.documents[0], dev.documents[0])
+    for document in train.documents[:1]:
+        check_alike(document, dev.documents[0])
     if repeats.any():
         log.info("Keeping the %d documents of --dev out of training", repeats.sum())
     return train.subset(np.flatnonzero(~repeats)), dev

@@ -1,26 +1,27 @@
 """The road from files to figures, which every method takes. Each step returns the next value."""
 
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlf.arrays import Bools
+from mlf.arrays import Bools, Ints, Target
 from mlf.columns.base import FittedColumn
 from mlf.columns.features import roles_of
+from mlf.combine.base import Combination, Combined
+from mlf.combine.stack import Stack
 from mlf.combine.untagged import NameMatching
 from mlf.config.config import Config
 from mlf.config.recipe import Recipe
 from mlf.data import Corpus
 from mlf.data.held_out import HeldOut
-from mlf.errors import DataError
+from mlf.errors import ConfigError, DataError
 from mlf.evaluation.evaluation import KEPT_CHARACTERS, Evaluation, evaluate_model
 from mlf.evaluation.run import Run
 from mlf.execution import Executor
-from mlf.learners.base import Learner
-from mlf.model.bases import Base, Length
+from mlf.model.bases import Length, chunks
 from mlf.model.classifier import Classifier
 from mlf.model.closure import conformed
 from mlf.model.decisions import Decisions
@@ -31,11 +32,12 @@ from mlf.training.convergence import report_convergence
 from mlf.training.cross_validation import CrossValidation
 from mlf.training.dev import tuned_on
 from mlf.training.fold_scoring import held_out_table
+from mlf.training.learning import fit_learners
+from mlf.training.machine_tags import describe_machine
 from mlf.training.record import Stopwatch, describe_learner, describe_run, describe_test
 from mlf.training.retrieval import retrieve
 from mlf.training.sides import Sides, gather
 from mlf.training.training_set import TrainingSet, prepare
-from mlf.training.tuning import Tuning
 from mlf.training.workers import ExecutorWorkers
 
 log = logging.getLogger(__name__)
@@ -48,6 +50,11 @@ class Fitted(NamedTuple):
     decisions: Decisions | None
     # The options as tuned, and what the method has to report: JSON values.
     diagnostics: Mapping[str, Any]
+
+    def take(self, rows: Ints) -> "Fitted":
+        assert self.held_out
+        assert self.decisions
+        return self._replace(held_out=self.held_out.take(rows), decisions=self.decisions.take(rows))
 
 
 def train_run(config: Config, executor: Executor) -> Run:
@@ -79,16 +86,18 @@ def _train(
         unlabelled=sides.unlabelled,
     )
     # The matrices take the place of the whole texts.
-    sides = sides._replace(train=sides.train.abridged(KEPT_CHARACTERS))
+    train, *of_machine = (own.abridged(KEPT_CHARACTERS) for own in sides.by_tagger())
+    sides = sides._replace(train=sides.train.abridged(KEPT_CHARACTERS) if of_machine else train)
     lap("features")
 
-    scored, train, dev = sides.test or sides.dev, sides.train, None
+    scored, dev, machine = sides.test or sides.dev, None, None
     fitted = fit_classifier(recipe, CrossValidation(data, executor, seed), cross_fit=not scored)
-    model, are_blank = (
-        assemble_model(recipe, fitted, data, train, sides.read_options),
-        data.are_blank,
-    )
+    model = assemble_model(recipe, fitted, data, sides.train, sides.read_options)
+    are_blank, by_machine = np.broadcast_to(data.are_blank, len(data.folds)), data.truth.by_machine
     del data
+    if of_machine and by_machine is not None:
+        machine = _to_keep(fitted.take(np.flatnonzero(by_machine)), of_machine[0], model)
+        fitted, are_blank = fitted.take(np.flatnonzero(~by_machine)), are_blank[~by_machine]
     if sides.dev:
         model, dev = tuned_on(model, sides.dev, workers)
     lap("fit")
@@ -97,16 +106,22 @@ def _train(
         evaluation = evaluate_model(model, scored, workers=workers).with_excerpts(scored)
         evaluation = evaluation if sides.test else replace(evaluation, split="dev")
     else:
-        evaluation = _out_of_fold(fitted, sides, are_blank)
+        evaluation = _out_of_fold(fitted, sides._replace(train=train), are_blank)
     lap("evaluate")
 
     test = describe_test(sides.test, model) if sides.test else None
     record = describe_run(model, train, test, fitted.diagnostics, seconds, seed, executor.jobs)
-    kept = None
-    if fitted.held_out and fitted.decisions:
-        kept = fitted.held_out.to_keep(fitted.decisions.labels, fitted.decisions.scores)
-        kept = with_suspects_quoted(kept.of_documents(train), train, model)
-    return Run(model, evaluation, config, record, kept, dev)
+    kept = _to_keep(fitted, train, model)
+    if config.run.machine_tags and len(train):
+        record["machine"] = describe_machine(sides.train, sides.machine, kept, machine)
+    return Run(model, evaluation, config, record, kept, dev, machine)
+
+
+def _to_keep(fitted: Fitted, corpus: Corpus, model: Model) -> HeldOut | None:
+    if not (fitted.held_out and fitted.decisions):
+        return None
+    kept = fitted.held_out.to_keep(fitted.decisions.labels, fitted.decisions.scores)
+    return with_suspects_quoted(kept.of_documents(corpus), corpus, model)
 
 
 def _recipe(config: Config, sides: Sides) -> Recipe:
@@ -134,10 +149,12 @@ def _with_figures_of(first: Run, refitted: Run) -> Run:
     if first.dev and held_out:  # Its scores of them, and not the first model's, set its promises.
         dev = held_out.take(held_out.rows_among(first.dev))
         dev = replace(dev, table=dev.table.only(["score"]))
-    return replace(first, model=model, record=record, held_out=held_out, dev=dev)
+    return replace(
+        first, model=model, record=record, held_out=held_out, dev=dev, machine=refitted.machine
+    )
 
 
-def _out_of_fold(fitted: Fitted, sides: Sides, are_blank: Bools | bool) -> Evaluation:
+def _out_of_fold(fitted: Fitted, sides: Sides, are_blank: Bools) -> Evaluation:
     for name in fitted.held_out.table.covered if fitted.held_out else ():
         log.warning(
             "the %s column scores only the documents that were held out of its fit, so "
@@ -159,40 +176,53 @@ def fit_classifier(recipe: Recipe, folds: CrossValidation, *, cross_fit: bool = 
     data, method, views = folds.data, recipe.combination, recipe.views(folds.data.matrices)
     kinds = {name: type(column.scorer) for name, column in data.columns.items()}
     others = [data.columns[name] for name in recipe.columns(kinds, data.matrices)]
+    if data.truth.is_mixed and not isinstance(method, Stack):
+        raise ConfigError("only the stack can weigh --machine-tags against a person's")
     retrieval = retrieve(folds, views, [column.scorer for column in others], method)
 
-    target, candidates = method.base_target(recipe.target), retrieval.candidates
+    candidates, target = retrieval.candidates, method.base_target(recipe.target)
     chosen = recipe.base_learners(data.matrices, is_indexed=candidates.labels is not None)
-    learners = [Tuning(folds, each.view, target).tuned(each) for each in chosen]
-    bases = [
-        Base(name, learner.name, learner.view, retrieval.fit(learner))
-        for name, learner in zip(_names(learners), learners, strict=True)
-    ]
+    learnt = fit_learners(chosen, retrieval, target)
+    bases = [each.base for each in learnt]
     others = [FittedColumn(Length(view)) for view in views[:1]] + others
     columns = (*bases, *(column.scorer for column in others))
     roles = roles_of(columns, retrieval.retriever.shortlist_weights)
 
     held_out, combined = None, method.without_table(recipe.target, roles)
     if combined is None or (cross_fit and len(data.folds)):
-        fitted = [*map(retrieval.held_out, learners, bases), *others]
+        fitted = [*(each.held_out() for each in learnt), *others]
         width = method.width(data.truth)
         table = held_out_table(data, fitted, roles, candidates, width, folds.executor)
         held_out = HeldOut(table, data.truth, data.folds, data.labels.parents)
-        combined = method.fit(held_out, recipe.target, folds.seed, cross_fit=cross_fit)
+        combined = _judged(method, held_out, recipe.target, folds.seed, cross_fit=cross_fit)
 
     combiner, rules, retriever = combined.combiner, combined.rules, retrieval.retriever
     classifier = Classifier(
         len(data.labels), columns, roles, combiner, rules, recipe.target, retriever
     )
-    diagnostics = {"learners": list(map(describe_learner, learners, bases)), **combined.diagnostics}
+    diagnostics = {
+        "learners": [describe_learner(x.learner, x.base) for x in learnt],
+        **combined.diagnostics,
+    }
     report_convergence(diagnostics, data.labels.ids)
     return Fitted(classifier, held_out, combined.decisions, diagnostics)
 
 
-def _names(learners: Sequence[Learner]) -> list[str]:
-    """Such as "svm on terms", and then "svm on terms 2"."""
-    names = [f"{learner.name} on {learner.view}" for learner in learners]
-    return [f"{x} {names[: n + 1].count(x)}" if x in names[:n] else x for n, x in enumerate(names)]
+def _judged(
+    method: Combination, held_out: HeldOut, target: Target, seed: int, *, cross_fit: bool
+) -> Combined:
+    """Fit on people's documents. A machine's are then decided on as new ones would be."""
+    if (judges := held_out.truth.are_judges).all():
+        return method.fit(held_out, target, seed, cross_fit=cross_fit)
+    rows = [np.flatnonzero(judges), np.flatnonzero(~judges)]
+    combined = method.fit(held_out.take(rows[0]), target, seed, cross_fit=cross_fit)
+    assert combined.decisions
+    pieces, table = [combined.decisions], held_out.table
+    rows[1:] = [rows[1][some] for some in chunks(len(rows[1]), table.labels.shape[1])]
+    pieces += [
+        combined.rules[target].decide(*combined.combiner.combine(table.take(x))) for x in rows[1:]
+    ]
+    return combined._replace(decisions=Decisions.assembled(pieces, rows))
 
 
 def assemble_model(

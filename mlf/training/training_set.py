@@ -17,7 +17,7 @@ from mlf.config.recipe import Recipe
 from mlf.data import Corpus, assign_folds
 from mlf.data.fold_vocabulary import FoldVocabulary
 from mlf.data.label_space import LabelSpace
-from mlf.data.truth import Truth
+from mlf.data.truth import LEAST_JUDGED, Truth
 from mlf.errors import ConfigError, DataError
 from mlf.execution import Executor, Shared, digest_of
 from mlf.execution.digest import digest_of_inputs
@@ -117,7 +117,17 @@ def _dealt(corpus: Corpus, batch: Batch, truth: Truth, n_folds: int, seed: int) 
         empty = batch.content == "text" and not any(map(str.strip, batch.texts))
         cause = "every text is empty" if empty else "there is only one distinct document"
         raise DataError(f"there is nothing to learn from: {cause}")
-    return assign_folds(truth.yes, groups, min(n_folds, int(groups.max()) + 1), seed)
+    judges = truth.are_judges
+    if truth.is_mixed and truth.take(np.flatnonzero(judges)).by_machine is not None:
+        log.warning(
+            "with fewer than %d documents tagged by people, some of the machine's stand in to set "
+            "the thresholds",
+            LEAST_JUDGED,
+        )
+    n_folds = min(n_folds, len(np.unique(groups[judges])))
+    folds = groups % n_folds
+    folds[judges] = assign_folds(truth.yes[judges], groups[judges], n_folds, seed)
+    return folds
 
 
 def _report_unknown(truth: Truth, labels: LabelSpace) -> None:

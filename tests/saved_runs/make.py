@@ -71,8 +71,12 @@ def _train(name, settings):
     if name == "stack-pool":  # With one label on each document.
         documents = [replace(d, labels=d.labels[:1]) for d in documents]
         documents += [mlf.Document(n, None, text) for n, (text, _) in enumerate(news(50, seed=1))]
-    if name == "stack-3":  # Long enough for phrases.
+    if name == "stack-3":  # Long enough for phrases, and with a machine's tags.
         documents = [replace(d, text=f"{d.text} 음료 " * 5) for d in documents]
+        documents += [
+            mlf.Document(n, tuple(own), text * 6, by_machine=True)
+            for n, (text, own) in enumerate(news(20, seed=1), start=100)
+        ]
     if name == "stack-promise":  # Enough for a promise, and a combiner that has seen every fold.
         return mlf.train(news(300, seed=2), test=documents, jobs=1, **settings)
     if name == "stack-outside":
