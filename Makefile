@@ -5,7 +5,14 @@ SOURCES := pyproject.toml setup.py constraints.txt $(wildcard mlf/native/*.cpp m
 FLOORS := .venv-floors
 CORE_TESTS := tests/training/test_every_method.py tests/learners tests/features/test_views.py \
 	tests/readers tests/config tests/saved_runs tests/estimators tests/cli/test_terminal.py \
-	tests/cli/test_report.py tests/runs/test_writer.py
+	tests/cli/test_report.py tests/runs/test_writer.py \
+	tests/columns/test_matches.py::test_every_listed_language_has_its_stemmer
+# The extras whose tests need PyTorch, a download or minutes are only imported.
+EXTRAS_MODULES := distributed, huggingface_hub, matplotlib.figure, onnx, onnxruntime, openai, \
+	safetensors.numpy, tokenizers, uvicorn
+EXTRAS_TESTS := tests/readers/test_catalogues.py tests/readers/test_parquet.py \
+	tests/cli/test_predict_marc.py tests/vocabulary tests/features/test_japanese.py \
+	tests/serve/test_documents.py
 
 .PHONY: run test test-floors lint
 
@@ -23,6 +30,10 @@ test-floors: $(FLOORS)/.installed
 		| tar -x -C $(FLOORS)/source
 	$(FLOORS)/bin/pip install --quiet --constraint $(FLOORS)/pins.txt --editable $(FLOORS)/source
 	cd $(FLOORS)/source && PYTHONPATH= ../bin/pytest $(CORE_TESTS)
+	$(FLOORS)/bin/python scripts/floors.py --extras > $(FLOORS)/extras.txt
+	$(FLOORS)/bin/pip install --quiet --requirement $(FLOORS)/extras.txt
+	$(FLOORS)/bin/python -c 'import $(EXTRAS_MODULES)'
+	cd $(FLOORS)/source && PYTHONPATH= ../bin/pytest $(EXTRAS_TESTS)
 
 lint: .venv/.installed-for-tests
 	$(BIN)/ruff check .

@@ -111,6 +111,7 @@ REFERENCES = [
     "resave",
     [
         str,
+        lambda text: text.replace("AB  - ", "AB\xa0\xa0–\xa0") + "\ufeff",
         lambda text: "\ufeffProvider: A database\r\n\r\n" + text.replace("\n", "\r\n"),
         lambda text: text.replace("\nKW  - Wax", "\nWax").replace("Of h", "Of\nh"),
         lambda text: text.replace("Of h", "Of\nAB  - h").replace("ER  - ", "ZZ  - odd\nER  -"),

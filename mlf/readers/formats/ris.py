@@ -1,5 +1,6 @@
 """RIS, which reference managers export. A title and an abstract are the text, and KW the labels."""
 
+import re
 from collections.abc import Iterator
 
 from mlf.data.document import Document
@@ -9,6 +10,8 @@ from mlf.readers.files.streams import File
 from mlf.readers.objects import Records, read_listing
 
 _SYNONYMS = {"title": ("TI", "T1", "CT", "BT"), "abstract": ("AB", "N2")}
+# As it comes from a web page or a word processor, or after the mark where two files were joined.
+_TAG = re.compile(r"^\ufeff?([A-Z][A-Z0-9])[ \xa0]{2}[-–—][ \xa0]?")
 
 
 def read(file: File, context: ReadContext) -> Iterator[Document]:
@@ -40,7 +43,7 @@ def _references(file: File) -> Iterator[tuple[int, str]]:
     lines: list[str] = []
     start = size = 0
     for number, line in enumerate(file.lines(), 1):
-        line = line.lstrip("\ufeff")  # Files that were joined have one at each joint.
+        line = _TAG.sub(r"\1  - ", line)
         if line.startswith("TY  -"):
             if lines:
                 break
