@@ -41,10 +41,17 @@ def read_label_names(path: str, options: ReadOptions) -> dict[str, str]:
 
 def _from_lines(lines: list[str]) -> tuple[tuple[str, str], ...] | list[str]:
     """Return pairs of a code and a name, or else a list of names."""
-    filled = [line for line in lines if line.strip(" \t,;")]
+    filled = [line for line in lines if line.strip(" \t,;") and not line.startswith("```")]
     for delimiter in "\t;,":
-        if all(delimiter in line for line in filled):
-            rows = [next(csv.reader([line], delimiter=delimiter)) for line in filled]
+        start = next((at for at, line in enumerate(filled) if delimiter in line), len(filled))
+        # Below a title, only what a program wrote is a table, with no space after a separator.
+        table = filled[start:]
+        if start and (
+            start > len(table) or len(table) < 2 or f"{delimiter} " in "".join(table[:2])
+        ):
+            continue
+        if table and all(delimiter in line for line in table):
+            rows = [next(csv.reader([line], delimiter=delimiter)) for line in table]
             # "Smith, J." on every line is a list of names, since a program writes no space there.
             if all(len(row) > 1 for row in rows) and not _are_names(rows, delimiter):
                 return tuple((row[0].strip(), row[1]) for row in rows)

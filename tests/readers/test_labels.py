@@ -99,6 +99,7 @@ def test_a_pattern_finds_and_cuts_codes(labels_of, caplog):
         "joy\r\nanger\r\nSmith, J.\r\n\r\n",
         "0\tjoy\n2\tSmith, J.\n",
         'code,name\n0,joy\n2,"Smith, J."\n',
+        '# Exported today\n\ncode,name\n0,joy\n2,"Smith, J."\n',
         '["joy", "anger", "Smith, J."]',
         '{"0": "joy", "2": "Smith, J."}',
     ],
