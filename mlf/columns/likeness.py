@@ -1,18 +1,19 @@
 """The `likeness` column: an encoder's cosines with the labels' names and descriptions."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
-from typing import ClassVar
+from typing import Any, ClassVar
 
-from mlf.arrays import Floats
+import numpy as np
+
+from mlf.arrays import Floats, Ints
 from mlf.columns.base import Column, FittedColumn, Training
-from mlf.columns.names import LabelDescriptions
+from mlf.columns.heap import encoded_labels, heap_of, shared_part
 from mlf.data.candidates import Candidates
 from mlf.data.label_space import LabelSpace
+from mlf.native.scoring import best_columns
 
-_BETWEEN_WORDS = re.compile(r"[_>/|-]+|(?<=[a-z]{2})(?=[A-Z][a-z]{2})")
+_NOMINEES, _ROWS_AT_ONCE = 25, 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +24,7 @@ class LabelVectors(Column):
 
     # By output: the labels' vectors (K, H).
     vectors: Mapping[str, Floats]
-    # (H,): the mean of the training documents' vectors.
+    # (H,): the mean of the documents' vectors.
     centre: Floats
 
     @property
@@ -37,9 +38,18 @@ class LabelVectors(Column):
 
 @dataclass(frozen=True, eq=False)
 class Likeness(LabelVectors, kind="likeness"):
+    """In standard deviations over the heap."""
+
+    version = 2
     name = "likeness"
     view = "encoder"
-    shortlist_weights: ClassVar = {"name_likeness": 0.7, "description_likeness": 0.3}
+    shortlist_weights: ClassVar = {"name_likeness": 0.05, "description_likeness": 0.02}
+
+    n_nominees: int = _NOMINEES
+
+    @classmethod
+    def migrate(cls, fields: dict[str, Any], version: int) -> dict[str, Any]:
+        return {"n_nominees": 0, **fields}
 
     @classmethod
     def is_offered(cls, data: Training) -> bool:
@@ -47,21 +57,19 @@ class Likeness(LabelVectors, kind="likeness"):
 
     @classmethod
     def fit(cls, data: Training) -> FittedColumn:
-        assert data.matrix
-        return FittedColumn(cls(label_vectors(data), data.matrix.value.mean(axis=0)))
+        heap, vectors = heap_of(data), {}
+        for output, encoded in zip(cls.shortlist_weights, encoded_labels(data), strict=True):
+            if encoded:
+                own = encoded.vectors - shared_part(encoded.vectors)
+                vectors[output] = own / heap.deviation(heap.vectors @ own.T)
+        return FittedColumn(cls(vectors, heap.vectors.mean(axis=0)))
 
-
-def label_vectors(data: Training) -> dict[str, Floats]:
-    """Encode the names, and then all that a vocabulary says of each label."""
-    labels = data.labels
-    pairs = zip_longest(labels.ids, labels.names)
-    names = [name or " ".join(_BETWEEN_WORDS.sub(" ", id).split()) for id, name in pairs]
-    texts = {"name_likeness": names}
-    if LabelDescriptions.is_offered(data):
-        parts = zip_longest(names, labels.synonyms, labels.descriptions)
-        whole = [". ".join(filter(None, own)).replace("\n", ", ") for own in parts]
-        texts["description_likeness"] = whole
-    return {
-        output: data.view.vectors(own, data.batch.workers, "Encoding the labels")
-        for output, own in texts.items()
-    }
+    def nominees(self, rows: Floats, labels: LabelSpace) -> Ints | None:
+        """These need share no word with the text, nor its language."""
+        if not (width := min(self.n_nominees, len(labels))):
+            return None
+        vectors, best = self.vectors["name_likeness"], np.empty((len(rows), width), np.int32)
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            some = slice(start, start + _ROWS_AT_ONCE)
+            best[some] = best_columns((rows[some] - self.centre) @ vectors.T, width)
+        return best

@@ -7,6 +7,8 @@ from mlf.columns.matches import NameMatches
 from mlf.columns.names import LabelDescriptions, LabelNames
 from mlf.columns.outside import OUTSIDE, OutsideScores
 from mlf.columns.seeds import Seeds
+from mlf.columns.token_likeness import TokenLikeness
+from mlf.columns.tokens import TokenHead
 from mlf.columns.tuned.column import TunedEncoder
 
 COLUMNS: list[type[Column]] = [
@@ -15,6 +17,8 @@ COLUMNS: list[type[Column]] = [
     LabelDescriptions,
     BestPhrase,
     Likeness,
+    TokenLikeness,
+    TokenHead,
     TunedEncoder,
     Seeds,
 ]

@@ -37,6 +37,8 @@ class Combination(ABC):
     """The fields are the method's options."""
 
     name: ClassVar[str]
+    # Those that its columns build on, even where no learner does.
+    further_views: ClassVar[tuple[str, ...]] = ()
 
     def default_learners(self, views: Collection[str]) -> Sequence[Mapping[str, Any]]:
         """Return entries as in a config's `learners`, given the views that the documents have."""

@@ -45,7 +45,8 @@ class Recipe:
         return self.learners or tuple(x for x in usual if x.block_size or not is_indexed)
 
     def views(self, available: Collection[str]) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(learner.view for learner in self.base_learners(available)))
+        further = (view for view in self.combination.further_views if view in available)
+        return tuple(dict.fromkeys([*(x.view for x in self.base_learners(available)), *further]))
 
     def columns(self, offered: Mapping[str, type[Column]], views: Collection[str]) -> list[str]:
         """Name the columns that it reads beside its learners' scores."""

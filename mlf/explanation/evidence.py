@@ -24,6 +24,7 @@ from mlf.columns.base import Column
 from mlf.columns.likeness import Likeness
 from mlf.columns.names import LabelNames
 from mlf.columns.outside import OutsideScores
+from mlf.columns.tokens import SpanColumn, TokenHead
 from mlf.columns.tuned.column import TunedEncoder
 from mlf.data.score_table import ScoreTable
 from mlf.errors import MlfError
@@ -69,7 +70,7 @@ class Evidence:
 
     @property
     def is_from_encoder(self) -> bool:
-        return isinstance(self.source, Encoder | Likeness | TunedEncoder)
+        return isinstance(self.source, Encoder | Likeness | SpanColumn)
 
     @cached_property
     def column_names(self) -> Sequence[str]:
@@ -141,9 +142,10 @@ def evidence_of(model: Model) -> list[Evidence]:
             weights = csc_matrix(column.shares)
         elif isinstance(column, OutsideScores):
             name, baselines = f"the scores of {column.tool}", zeros + column.floor
-        elif isinstance(column, TunedEncoder):
+        elif isinstance(column, TokenHead):
             counts, total = _label_counts(model)
-            name, baselines = "the tuned encoder", np.log((counts + 0.5) / (total - counts + 0.5))
+            name = "the tuned encoder" * isinstance(column, TunedEncoder)
+            baselines = np.log((counts + 0.5) / (total - counts + 0.5))
         for x in () if isinstance(column, Base | Length) else column.outputs:
             evidence.append(Evidence(name or x.replace("_", " "), x, column, baselines, weights))
     return _KNOWN.setdefault(model, evidence)

@@ -2,9 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 from scipy.sparse import csr_matrix
@@ -18,6 +18,7 @@ from mlf.features.tokens import Tokens
 from mlf.parts import Part
 
 Content: TypeAlias = Literal["text", "word counts", "numeric features"]
+Found = TypeVar("Found")
 
 _CHARACTERS_PER_PIECE = {"words": 4_000_000, "mecab": 200_000}
 
@@ -77,6 +78,13 @@ class Batch:
         self.documents = documents
         self.tokenizer = tokenizer
         self.workers = workers
+        self._found: dict[Hashable, Any] = {}
+
+    def once(self, key: Hashable, compute: Callable[[], Found]) -> Found:
+        """Keep work that several views or columns need."""
+        if key not in self._found:
+            self._found[key] = compute()
+        return self._found[key]
 
     @cached_property
     def content(self) -> Content:

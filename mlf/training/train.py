@@ -134,9 +134,8 @@ def _recipe(config: Config, sides: Sides) -> Recipe:
         "no document is tagged, so the model only matches the vocabulary's names; "
         "its scores are uncalibrated, and are no probabilities"
     )
-    if config.features.has_encoder:
-        log.warning("effort and encoder: no effect until some documents are tagged")
-    return Recipe(NameMatching(), config.run.target)
+    method = NameMatching(n_labels=len(sides.labels), has_encoder=config.features.has_encoder)
+    return Recipe(method, config.run.target)
 
 
 def _with_figures_of(first: Run, refitted: Run) -> Run:

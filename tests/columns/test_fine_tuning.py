@@ -2,14 +2,20 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy.sparse import csr_matrix
 
 import mlf
+from mlf.columns.tokens import TokenHead
 from mlf.columns.tuned import fitting as fine_tuning
+from mlf.data.candidates import Candidates
+from mlf.data.label_space import LabelSpace
 from mlf.data.truth import Truth
+from mlf.features.encoder.view import Encoder
+from mlf.parts import File
 from tests.features.tiny_encoders import save_tiny
 from tests.support import news
 
@@ -90,3 +96,29 @@ def test_the_plan_keeps_to_its_budget_and_favours_rare_labels():
     assert plan.length == 96
     assert 99_000 < drawn.sum() * plan.length <= 100_000
     assert drawn[990:].mean() > 2.5 * drawn[:990].mean()
+
+
+@pytest.mark.parametrize(("in_bfloat16", "tolerance"), [(False, 0.03), (True, 0.1)])
+def test_what_is_tuned_is_what_predicts(tiny, monkeypatch, in_bfloat16, tolerance):
+    from mlf.columns.tuned import torch_encoder
+
+    monkeypatch.setattr(torch_encoder, "has_bfloat16", lambda: in_bfloat16)
+    rng, encoder = np.random.default_rng(0), Encoder.named(str(tiny), 40).altered(n_spans=4)
+    weights, biases = rng.normal(size=(3, 32)).astype("f4"), np.float32([-1, 0, 1])
+    tuner, ids = (
+        torch_encoder.Tuner(encoder, weights, biases),
+        [encoder.start_of(x, 40) for x in TEXTS],
+    )
+    truth = Truth.complete(csr_matrix(rng.random((len(TEXTS), 3)) < 0.5))
+    before = tuner.log_odds(ids).detach().cpu().numpy()
+    for _ in range(10):
+        tuner.take_step(ids, truth, 10)
+    found, expected = tuner.result(), tuner.log_odds(ids).detach().cpu().numpy()
+    signs = np.where(truth.yes.toarray(), -1, 1)
+    assert np.logaddexp(0, signs * expected).mean() < np.logaddexp(0, signs * before).mean() - 0.01
+
+    tuned = replace(encoder, tuned=File("tuned", found["encoder"]))
+    head = TokenHead(tuned, found["weights"], found["biases"])
+    (values,) = head.values(tuned.encode(TEXTS).spans, LabelSpace(("a", "b", "c")), Candidates())
+    np.testing.assert_allclose(values, expected, atol=tolerance)
+    assert found["precision"] == ("bfloat16" if in_bfloat16 else "float32")

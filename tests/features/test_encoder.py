@@ -11,6 +11,7 @@ import pytest
 import mlf
 from mlf.errors import MlfError
 from mlf.features.encoder import sources, view
+from mlf.features.encoder.spans import unit
 from mlf.features.encoder.view import Encoder
 from mlf.parts import unpack
 from tests.features.tiny_encoders import change, save_tiny
@@ -168,3 +169,34 @@ def test_more_documents_leave_the_earlier_units_as_they_were():
     assert len(before) > 3
     assert before[:-1] == after[: len(before) - 1]
     assert [text for unit in after for text in unit] == texts
+
+
+def test_an_unknown_architecture_on_the_hub_is_named(tiny, monkeypatch):
+    change(tiny / "config.json", model_type="t5")
+    (tiny / sources.SAFETENSORS).unlink()  # It would not be downloaded.
+    monkeypatch.setattr(sources, "_download", lambda *_: tiny)
+    with pytest.raises(MlfError, match="the encoder some/model is a t5"):
+        sources.locate("some/model")
+
+
+@pytest.mark.parametrize("source", ["bert-old", "sentence-transformers/bert-old"])
+def test_a_name_without_an_owner_is_found(tiny, monkeypatch, source):
+    def download(name, *_):
+        if name != source:
+            raise MlfError("there is no such model")
+        return tiny
+
+    monkeypatch.setattr(sources, "_download", download)
+    assert sources.locate("bert-old")[0] == source
+
+
+def test_spans_are_a_texts_own_tokens_or_runs_of_them(tiny):
+    from sentence_transformers import SentenceTransformer
+
+    text, encoder = "wheat silo tanker petrol wheat silo", Encoder.named(str(tiny), 128)
+    model = SentenceTransformer(str(tiny), device="cpu")
+    states = model.encode(text, output_value="token_embeddings").numpy()[1:-1]
+    for n_spans, expected in ((32, states), (3, states[::2] + states[1::2])):
+        empty, found = encoder.altered(n_spans=n_spans).encode(["", text]).spans
+        np.testing.assert_allclose(unit(found), unit(expected), atol=0.01)
+        assert len(empty)

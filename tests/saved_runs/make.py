@@ -35,6 +35,7 @@ RUNS = {
     "stack-outside": {"options": {"hidden": 2, "retriever": "index"}},
     "stack-promise": {"options": {"hidden": 2}},
     "stack-3": {"options": {"hidden": 2}},
+    "stack-tokens": {"effort": "max", "tuning_tokens": 1000, "options": {"hidden": 2}},
     "mc": {"method": "mc"},
     "mml": {"method": "mml"},
     "density-ratio": {"method": "density-ratio", "options": {"alpha": 0.5, "C": 1}},

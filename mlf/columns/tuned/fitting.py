@@ -1,8 +1,8 @@
 """`--effort max`: tuning the encoder once, on a budget of tokens, with the first fold held out."""
 
 import logging
+import os
 import time
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,11 +10,10 @@ import numpy as np
 
 from mlf.arrays import Arrays, Floats, Ints
 from mlf.columns.base import FittedColumn, Training
-from mlf.columns.likeness import label_vectors
+from mlf.columns.tokens import fit_heads
 from mlf.columns.tuned.column import TunedEncoder
 from mlf.data.truth import Truth
-from mlf.execution import Executor, Shared, digest_of
-from mlf.features.encoder.view import Encoder
+from mlf.execution import digest_of
 from mlf.parts import File
 
 log = logging.getLogger(__name__)
@@ -30,17 +29,6 @@ _DOCUMENTS_MEASURED = 2000
 _SECONDS_BETWEEN_CHECKPOINTS = 30
 
 
-class Examples(NamedTuple):
-    """M documents and K labels."""
-
-    texts: Sequence[str]
-    # The frozen encoder's (M, H).
-    vectors: Shared[Floats]
-    truth: Truth
-    # (K, H): where each label's weights start.
-    label_vectors: Floats
-
-
 class Plan(NamedTuple):
     # The most tokens that are read of a text.
     length: int
@@ -50,11 +38,8 @@ class Plan(NamedTuple):
 
 def fine_tune(data: Training) -> FittedColumn:
     """Only the documents that were held out of the tuning are covered."""
-    assert data.matrix
-    encoder, vectors, texts = data.view, data.matrix, data.batch.texts
+    encoder, texts = data.view, data.batch.texts
     truth, folds, executor, seed = data.truth, data.folds, data.executor, data.seed
-    starts = list(label_vectors(data).values())[-1] * data.reads_names
-    examples = Examples(texts, vectors, truth, starts)
     rng, pieces = np.random.default_rng(seed), encoder.loaded.pieces
     held_out = np.sort(rng.permutation(np.flatnonzero(folds == 0))[:_MOST_HELD_OUT])
     rows = np.flatnonzero(folds != 0)
@@ -63,21 +48,25 @@ def fine_tune(data: Training) -> FittedColumn:
     lengths = np.array([len(encoder.start_of(texts[row], longest)) for row in measured])
     plan = plan_steps(rows, truth, lengths, data.options.tuning_tokens, rng)
 
-    key = digest_of(encoder.identity, vectors.digest, truth, starts, plan)
-    found = executor.remember(key, lambda: _descend(encoder, examples, plan, key, executor))
+    # A head that is fitted first does not upset the encoder with its early errors.
+    (head,) = fit_heads(data, folds[:, None] != 0)
+    key = digest_of(encoder.identity, texts, truth, head, plan)
+    found = executor.remember(key, lambda: _descend(data, head, plan, key))
     weights = File(_WEIGHTS_IN_RUN, found["encoder"])
     tuned = replace(encoder, max_tokens=plan.length, tuned=weights)
     details = {
         "device": str(found["device"]),
+        "precision": str(found["precision"]),
         "steps": len(plan.steps),
         "tokens_of_a_text": plan.length,
         "held_out_documents": len(held_out),
     }
-    matrix, covered = np.zeros_like(vectors.value), np.isin(np.arange(len(folds)), held_out)
+    spans, covered = np.empty(len(folds), object), np.isin(np.arange(len(folds)), held_out)
+    spans.fill(np.zeros((1, head[0].shape[1]), np.int8))
     own = [texts[row] for row in held_out]
-    matrix[held_out] = tuned.vectors(own, data.batch.workers, "Encoding the held-out part")
+    spans[held_out] = tuned.encode(own, data.batch.workers, "Encoding the held-out part").spans
     scorer = TunedEncoder(tuned, found["weights"], found["biases"], details)
-    return FittedColumn(scorer, matrix, covered=covered)
+    return FittedColumn(scorer, spans, covered=covered)
 
 
 def plan_steps(
@@ -106,26 +95,26 @@ def plan_steps(
     return Plan(length, np.array_split(rng.permutation(drawn), n_steps))
 
 
-def _descend(
-    encoder: Encoder, examples: Examples, plan: Plan, key: str, executor: Executor
-) -> Arrays:
+def _descend(data: Training, head: tuple[Floats, Floats], plan: Plan, key: str) -> Arrays:
     """Take the plan's steps, from the last checkpoint if a run was killed."""
+    # A thread that spins as it waits takes the core from the thread that it waits for. OpenMP
+    # reads this as PyTorch is imported.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     from mlf.columns.tuned.torch_encoder import Tuner, using_threads
 
+    encoder, executor = data.view, data.executor
     with using_threads(executor.jobs):
-        tuner, checkpoint_key = Tuner(encoder.loaded, examples.label_vectors), f"{key} checkpoint"
+        tuner, checkpoint_key = Tuner(encoder, *head), f"{key} checkpoint"
         if checkpoint := executor.recall(checkpoint_key):
             tuner.restore(checkpoint)
             log.info("Resuming the tuning after step %d of %d", tuner.step, len(plan.steps))
-        else:
-            tuner.fit_head(examples.vectors.value, examples.truth, np.concatenate(plan.steps))
         saved, steps = time.monotonic(), plan.steps[tuner.step :]
         with executor.stage(
             f"Tuning the encoder on the {tuner.device_name}", len(steps)
         ) as advance:
             for rows in steps:
-                ids = [encoder.start_of(examples.texts[row], plan.length) for row in rows]
-                tuner.take_step(ids, examples.truth.take(rows), len(plan.steps))
+                ids = [encoder.start_of(data.batch.texts[row], plan.length) for row in rows]
+                tuner.take_step(ids, data.truth.take(rows), len(plan.steps))
                 if time.monotonic() - saved >= _SECONDS_BETWEEN_CHECKPOINTS:
                     executor.store(checkpoint_key, tuner.checkpoint())
                     saved = time.monotonic()

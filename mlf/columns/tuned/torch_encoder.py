@@ -1,7 +1,4 @@
-"""The encoder and a linear head in PyTorch. The embeddings stay frozen, and there is no dropout.
-
-A label's log-odds are `_SCALE` · (vector − centre) @ weights + bias.
-"""
+"""The encoder and the head of `tokens.py` in PyTorch. There is no dropout."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,18 +9,17 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from mlf.arrays import Arrays, Floats, Ints
+from mlf.arrays import Arrays, Floats
 from mlf.data.truth import Truth
+from mlf.features.encoder.spans import span_starts
 from mlf.features.encoder.transformer import Transformer
-from mlf.features.encoder.view import Loaded
+from mlf.features.encoder.view import Encoder
 
-_SCALE = 20.0
-# A label's weights start from this much of its name's vector, and are drawn back toward that.
-_NAME_SHARE, _PRIOR_DEVIATION = 0.5, 0.15
-_HEAD_STEPS, _HEAD_BATCH, _HEAD_RATE_ALONE = 300, 256, 0.01
 # For an encoder of this width. A wider one takes smaller steps.
-_RATE, _WIDTH, _HEAD_RATE = 1.5e-4, 384, 1e-3
+_RATE, _WIDTH, _HEAD_RATE = 1.5e-4, 384, 0.01
 _WARM_UP_SHARE = 0.06
+# The embeddings stay as they are, and so do the lowest layers, which saves their gradients.
+_FROZEN_SHARE = 0.5
 
 
 @contextmanager
@@ -36,60 +32,70 @@ def using_threads(count: int) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
+def _best_device() -> torch.device:
+    if torch.cuda.is_available():
+        return torch.device("cuda")
+    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+
+
+def has_bfloat16() -> bool:
+    """Whether the processor multiplies it. Where PyTorch must emulate it, it is the slower."""
+    return getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()  # PyTorch 2.4 cannot tell.
+
+
 class Tuner:
-    def __init__(self, encoder: Loaded, label_vectors: Floats) -> None:
-        assert encoder.transformer
-        self._transformer, self._pooling = encoder.transformer, encoder.pooling
-        self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    def __init__(self, encoder: Encoder, weights: Floats, biases: Floats) -> None:
+        assert encoder.loaded.transformer
+        self._encoder, self._transformer = encoder, encoder.loaded.transformer
+        self._device = _best_device()
         self.device_name = "CPU" if self._device.type == "cpu" else "GPU"
+        self._in_bfloat16 = self._device.type == "cpu" and has_bfloat16()
         self.step = 0
 
-        weights = self._transformer.weights
-        tuned = [name for name in weights if ".layer." in name or "embeddings.LayerNorm" in name]
-        self._layers = {name: self._tensor(weights[name]).requires_grad_() for name in tuned}
-        self._weights = self._tensor(_NAME_SHARE * label_vectors).requires_grad_()
-        self._biases = self._tensor(np.zeros(len(label_vectors))).requires_grad_()
-        self._centre = self._tensor(np.zeros(label_vectors.shape[1]))
-        width = len(weights["embeddings.LayerNorm.weight"])
-        self._rates = _RATE * min(1, _WIDTH / width) ** 1.5, _HEAD_RATE
-        groups = list(self._layers.values()), [self._weights, self._biases]
+        given, lowest = self._transformer.weights, _FROZEN_SHARE * self._transformer.n_layers
+        names = [name for name in given if ".layer." in name or "embeddings.LayerNorm" in name]
+        self._layers = {name: self._tensor(given[name]) for name in names}
+        self._tuned = {
+            name: own.requires_grad_()
+            for name, own in self._layers.items()
+            if ".layer." in name and int(name.split(".")[2]) >= lowest
+        }
+        self._weights, self._biases = (self._tensor(x).requires_grad_() for x in (weights, biases))
+        self._rates = _RATE * min(1, _WIDTH / weights.shape[1]) ** 1.5, _HEAD_RATE
+        groups = list(self._tuned.values()), [self._weights, self._biases]
         self._optimizer = torch.optim.Adam([{"params": own} for own in groups], fused=True)
 
-    def fit_head(self, vectors: Floats, truth: Truth, rows: Ints) -> None:
-        """Fit the head to the frozen vectors, so that its first errors do not upset the encoder."""
-        start, n_distinct = self._weights.detach().clone(), len(np.unique(rows))
-        shares = (truth.yes[rows].getnnz(axis=0) + 0.5) / (len(rows) + 1)
-        with torch.no_grad():
-            self._centre.copy_(self._tensor(vectors[np.unique(rows)].mean(axis=0)))
-            self._biases.copy_(self._tensor(np.log(shares / (1 - shares))))
-        optimizer = torch.optim.Adam([{"params": [self._weights]}, {"params": [self._biases]}])
-        for step in range(_HEAD_STEPS):
-            some = rows.take(np.arange(_HEAD_BATCH) + step * _HEAD_BATCH, mode="wrap")
-            prior = ((self._weights - start) ** 2).sum() / (2 * _PRIOR_DEVIATION**2 * n_distinct)
-            loss = self._loss(self._tensor(vectors[some]), truth.take(some)) + prior
-            rate = _HEAD_RATE_ALONE * (1 - step / _HEAD_STEPS)
-            _descend(optimizer, loss, (rate, 5 * rate))
-
     def take_step(self, texts: Sequence[list[int]], truth: Truth, n_steps: int) -> None:
+        share = min((self.step + 1) / (_WARM_UP_SHARE * n_steps), 1 - self.step / n_steps)
+        for group, rate in zip(self._optimizer.param_groups, self._rates, strict=True):
+            group["lr"] = share * rate
+        self._optimizer.zero_grad()
+        self._loss(self.log_odds(texts), truth).backward()  # type: ignore[no-untyped-call]
+        torch.nn.utils.clip_grad_norm_(_parameters(self._optimizer), 1.0)
+        self._optimizer.step()
+        self.step += 1
+
+    def log_odds(self, texts: Sequence[list[int]]) -> Tensor:
+        """(N, K). Only the layers' products are in bfloat16."""
         lengths = list(map(len, texts))
         embedded = np.concatenate([self._transformer.embedded(np.array(ids)) for ids in texts])
         operations = _Packed(self._transformer, self._layers, lengths, self._device)
-        states = self._transformer.forward(operations, self._tensor(embedded))
-        by_text = torch.split(states, lengths)
-        vectors = torch.stack([self._pooling.vector(torch, own) for own in by_text])
-        share = min((self.step + 1) / (_WARM_UP_SHARE * n_steps), 1 - self.step / n_steps)
-        _descend(self._optimizer, self._loss(vectors, truth), [share * x for x in self._rates])
-        self.step += 1
+        with torch.autocast("cpu", torch.bfloat16, enabled=self._in_bfloat16):
+            states = self._transformer.forward(operations, self._tensor(embedded))
+        spans = [self._spans(own) for own in torch.split(states.float(), lengths)]
+        scores = functional.normalize(torch.cat(spans)) @ self._weights.T + self._biases
+        by_text = torch.split(scores, list(map(len, spans)))
+        return torch.stack([own.logsumexp(0) - np.log(len(own)) for own in by_text])
 
     def checkpoint(self) -> Arrays:
-        arrays = {"step": np.array(self.step), "centre": _array(self._centre)}
+        arrays = {"step": np.array(self.step)}
         for n, parameter in enumerate(_parameters(self._optimizer)):
             own = {"value": parameter, **self._optimizer.state[parameter]}
             arrays |= {f"{n} {name}": _array(tensor) for name, tensor in own.items()}
         return arrays
 
     def restore(self, arrays: Arrays) -> None:
-        self.step, self._centre = int(arrays["step"]), self._tensor(arrays["centre"])
+        self.step = int(arrays["step"])
         for n, parameter in enumerate(_parameters(self._optimizer)):
             own = {
                 k.split()[1]: self._tensor(v) for k, v in arrays.items() if k.startswith(f"{n} ")
@@ -99,23 +105,29 @@ class Tuner:
             self._optimizer.state[parameter] = own
 
     def result(self) -> Arrays:
-        layers = safetensors.numpy.save({name: _array(own) for name, own in self._layers.items()})
-        weights = _SCALE * _array(self._weights)
+        layers = safetensors.numpy.save({name: _array(own) for name, own in self._tuned.items()})
         return {
             "encoder": np.frombuffer(layers, np.uint8),
-            "weights": weights,
-            "biases": _array(self._biases) - weights @ _array(self._centre),
+            "weights": _array(self._weights),
+            "biases": _array(self._biases),
             "device": np.array(self.device_name),
+            "precision": np.array("bfloat16" if self._in_bfloat16 else "float32"),
         }
 
-    def _loss(self, vectors: Tensor, truth: Truth) -> Tensor:
+    def _spans(self, states: Tensor) -> Tensor:
+        tokens = states[self._encoder.loaded.pieces.own_part(len(states))]
+        starts = span_starts(len(tokens), self._encoder.n_spans)
+        owners = np.searchsorted(starts, np.arange(len(tokens)), side="right") - 1
+        sums = tokens.new_zeros(len(starts), tokens.shape[1])
+        return sums.index_add(0, torch.tensor(owners, device=self._device), tokens)
+
+    def _loss(self, logits: Tensor, truth: Truth) -> Tensor:
         """The mean over documents of the log loss, summed over the labels that are known."""
-        logits = _SCALE * (vectors - self._centre) @ self._weights.T + self._biases
         known = self._tensor(truth.exceptions.toarray() == truth.open_rows[:, None])
         losses = functional.binary_cross_entropy_with_logits(
             logits, self._tensor(truth.yes.toarray()), known, reduction="sum"
         )
-        return losses / len(vectors)
+        return losses / len(logits)
 
     def _tensor(self, values: np.ndarray) -> Tensor:
         return torch.tensor(values, dtype=torch.float32, device=self._device)
@@ -150,7 +162,7 @@ class _Packed:
         def padded(x: Tensor) -> Tensor:
             """To (N, heads, T, H / heads)."""
             rows = x.new_zeros(self._shape[0] * self._shape[1], x.shape[1])
-            return rows.index_copy(0, self._places, x).view(self._shape).transpose(1, 2)
+            return rows.index_add(0, self._places, x).view(self._shape).transpose(1, 2)
 
         mixed = functional.scaled_dot_product_attention(
             padded(query), padded(key), padded(value), self._bias
@@ -165,15 +177,6 @@ class _Packed:
 
     def _weights(self, name: str) -> tuple[Tensor, Tensor]:
         return self._layers[f"{name}.weight"], self._layers[f"{name}.bias"]
-
-
-def _descend(optimizer: torch.optim.Optimizer, loss: Tensor, rates: Sequence[float]) -> None:
-    for group, rate in zip(optimizer.param_groups, rates, strict=True):
-        group["lr"] = rate
-    optimizer.zero_grad()
-    loss.backward()  # type: ignore[no-untyped-call]
-    torch.nn.utils.clip_grad_norm_(_parameters(optimizer), 1.0, foreach=True)
-    optimizer.step()
 
 
 def _parameters(optimizer: torch.optim.Optimizer) -> list[Tensor]:

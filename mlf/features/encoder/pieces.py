@@ -60,6 +60,11 @@ class Pieces:
         cuts = pairwise(len(ids) * n // n_pieces for n in range(n_pieces + 1))
         return [[*self._before, *ids[start:end], *self._after] or [0] for start, end in cuts]
 
+    def own_part(self, n_tokens: int) -> slice:
+        """Return where a piece has its text: without special tokens and prompt, unless empty."""
+        has_text = n_tokens > self._n_wrapping
+        return slice(len(self._before), n_tokens - len(self._after)) if has_text else slice(None)
+
     def _ids(self, text: str) -> list[int]:
         text = (text.lower() if self._lowers else text).encode(errors="replace").decode()
         return list(self._tokenizer.encode(text, add_special_tokens=False).ids)

@@ -1,34 +1,33 @@
-"""One text's states (T, H) to its vector, by the modules that sentence-transformers would run.
-
-`xp` is NumPy, or PyTorch while the encoder is tuned.
-"""
+"""One text's states (T, H) to its vector, by the modules that sentence-transformers would run."""
 
 import json
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from mlf.arrays import Floats
 from mlf.errors import ConfigError
 from mlf.features.encoder.sources import SAFETENSORS
 from mlf.features.encoder.transformer import read_weights
 
-Step = Callable[[Any, Any], Any]
+Step = Callable[[Floats], Floats]
 
 
-def _by_position(xp: Any, states: Any) -> Any:
-    ranks = xp.ones_like(states[:, :1]).cumsum(0)
+def _by_position(states: Floats) -> Floats:
+    ranks = np.arange(1, len(states) + 1, dtype=np.float32)[:, None]
     return (ranks * states).sum(0) / ranks.sum()
 
 
 # Each mode's older flag, in the order in which several are joined.
 _MODES: Mapping[str, tuple[str, Step]] = {
-    "cls": ("cls_token", lambda xp, states: states[0]),
-    "max": ("max_tokens", lambda xp, states: xp.amax(states, 0)),
-    "mean": ("mean_tokens", lambda xp, states: states.mean(0)),
-    "mean_sqrt_len_tokens": ("mean_sqrt_len_tokens", lambda xp, x: x.sum(0) / len(x) ** 0.5),
+    "cls": ("cls_token", lambda states: states[0]),
+    "max": ("max_tokens", lambda states: np.amax(states, 0)),
+    "mean": ("mean_tokens", lambda states: states.mean(0)),
+    "mean_sqrt_len_tokens": ("mean_sqrt_len_tokens", lambda x: x.sum(0) / len(x) ** 0.5),
     "weightedmean": ("weightedmean_tokens", _by_position),
-    "lasttoken": ("lasttoken", lambda xp, states: states[-1]),
+    "lasttoken": ("lasttoken", lambda states: states[-1]),
 }
 
 
@@ -54,11 +53,11 @@ class Pooling(NamedTuple):
                 raise ConfigError(f"it has the module {path or kind}, which mlf does not run")
         return cls(modes, tuple(steps))
 
-    def vector(self, xp: Any, states: Any) -> Any:
+    def vector(self, states: Floats) -> Floats:
         """Return it at length 1."""
-        vector = xp.concatenate([_MODES[mode][1](xp, states) for mode in self.modes])
+        vector = np.concatenate([_MODES[mode][1](states) for mode in self.modes])
         for step in (*self.steps, _unit):
-            vector = step(xp, vector)
+            vector = step(vector)
         return vector
 
 
@@ -92,13 +91,10 @@ def _dense_module(files: Mapping[str, Any], path: str) -> Step:
     return partial(_dense, weights, activation == "Tanh")
 
 
-def _dense(weights: Mapping[str, Floats], has_tanh: bool, xp: Any, vector: Any) -> Any:
-    def placed(name: str) -> Any:
-        return xp.asarray(weights[f"linear.{name}"], device=vector.device)
-
-    vector = placed("weight") @ vector + (placed("bias") if "linear.bias" in weights else 0)
-    return xp.tanh(vector) if has_tanh else vector
+def _dense(weights: Mapping[str, Floats], has_tanh: bool, vector: Floats) -> Floats:
+    vector = weights["linear.weight"] @ vector + weights.get("linear.bias", 0)
+    return np.tanh(vector) if has_tanh else vector
 
 
-def _unit(xp: Any, vector: Any) -> Any:
+def _unit(vector: Floats) -> Floats:
     return vector / ((vector * vector).sum() + 1e-24) ** 0.5

@@ -4,6 +4,7 @@ import hashlib
 import re
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -36,18 +37,17 @@ def locate(name: str) -> tuple[str, str, tuple[str, ...]]:
     """Turn a folder, an id, or id@revision into a source, its exact revision and its files."""
     require_libraries()
     if (folder := Path(name).expanduser()).is_dir():
-        names = _needed_files(folder)
+        names = _needed_files(folder, name)
         return str(folder.absolute()), _revision_of(folder, names), names
     source, _, revision = name.partition("@")
     if not re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", source):
         raise ConfigError(f"the encoder {name} is neither a folder nor a Hugging Face id")
-    source = source if "/" in source else f"sentence-transformers/{source}"
-    folder = _download(source, revision or None, _SETTINGS)
+    source, folder = _settings_on_hub(source, revision or None)
     if not why_unsupported(folder / "config.json"):
         _download(source, folder.name, [SAFETENSORS])
     if not _runs_from_safetensors(folder):
         _download(source, folder.name, _ONNX_PATTERNS)
-    return source, folder.name, _needed_files(folder)
+    return source, folder.name, _needed_files(folder, name)
 
 
 def folder_of(source: str, revision: str, names: Sequence[str]) -> Path:
@@ -87,16 +87,25 @@ def require_libraries() -> None:
         raise MissingExtraError("A sentence encoder", "encoder")
 
 
-def _needed_files(folder: Path) -> tuple[str, ...]:
+def _settings_on_hub(name: str, revision: str | None) -> tuple[str, Path]:
+    """A name without an owner is sentence-transformers', or one of the hub's oldest models."""
+    if "/" not in name:
+        with suppress(MlfError):
+            return _settings_on_hub(f"sentence-transformers/{name}", revision)
+    return name, _download(name, revision, _SETTINGS)
+
+
+def _needed_files(folder: Path, name: str) -> tuple[str, ...]:
     weights = [SAFETENSORS] if _runs_from_safetensors(folder) else _present(folder, _ONNX_PATTERNS)
-    if not weights and (folder / SAFETENSORS).is_file():
+    is_model = _present(folder, ("config.json", SAFETENSORS))
+    if not weights and is_model and (why := why_unsupported(folder / "config.json")):
         raise ConfigError(
-            f"the encoder in {folder} {why_unsupported(folder / 'config.json')}, and has no ONNX "
-            "file; export it with `optimum-cli export onnx`, and give that folder"
+            f"the encoder {name} {why}, and has no ONNX file; "
+            "export it with `optimum-cli export onnx`, and give that folder"
         )
     if not weights or not (folder / "tokenizer.json").is_file():
         raise ConfigError(
-            f"{folder} is no encoder: it needs tokenizer.json, and model.onnx or {SAFETENSORS}"
+            f"{name} is no encoder: it needs tokenizer.json, and model.onnx or {SAFETENSORS}"
         )
     return (*_present(folder, _SETTINGS), *weights)
 

@@ -102,6 +102,10 @@ class Transformer:
         return self.config.get("num_attention_heads") or self.config["n_heads"]
 
     @property
+    def n_layers(self) -> int:
+        return self.config.get("num_hidden_layers") or self.config["n_layers"]
+
+    @property
     def epsilon(self) -> float:
         return self.config.get("layer_norm_eps", 1e-12)
 
@@ -127,7 +131,7 @@ class Transformer:
     def forward(self, run: Operations[Tensor], embedded: Tensor) -> Tensor:
         names = _FAMILIES[self.config.get("model_type", "bert")]
         x = run.normalised("embeddings.LayerNorm", embedded)
-        for n in range(self.config.get("num_hidden_layers") or self.config["n_layers"]):
+        for n in range(self.n_layers):
             own = _Names(*(f"{names.layer}.{n}.{part}" for part in names))
             mixed = run.attend(*(run.dense(name, x) for name in (own.query, own.key, own.value)))
             x = run.normalised(own.first_norm, run.dense(own.attended, mixed), x)

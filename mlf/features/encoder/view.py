@@ -1,4 +1,4 @@
-"""The `encoder` view: a sentence encoder's vectors, of length 1."""
+"""The `encoder` view: a sentence encoder's vectors, of length 1. Columns also read its spans."""
 
 import logging
 import zlib
@@ -19,6 +19,7 @@ from mlf.features.encoder import sources
 from mlf.features.encoder.pieces import Pieces, longest_piece, prompt_of
 from mlf.features.encoder.pooling import Pooling, settings_in
 from mlf.features.encoder.runtime import States, exported_states, transformer_states
+from mlf.features.encoder.spans import Spanned, by_text, spans_of
 from mlf.features.encoder.transformer import Transformer, read_weights
 from mlf.features.options import FeatureOptions
 from mlf.parts import File
@@ -36,6 +37,14 @@ _PROBES = (
     "Kirjasto on suljettu sunnuntaisin; die Bibliothek bleibt sonntags geschlossen.",
 )
 _LEAST_COSINE_IN_INT8 = 0.98
+# A span takes H bytes. Large corpora have half or a quarter as many for each text.
+_MOST_SPANS, _LEAST_SPANS, _SPANS_OF_A_CORPUS = 32, 8, 1_600_000
+
+
+class Encoded(NamedTuple):
+    # (M, H) and (M,).
+    vectors: Floats
+    spans: Spanned
 
 
 class Loaded(NamedTuple):
@@ -50,7 +59,7 @@ class Loaded(NamedTuple):
 class Encoder(View, kind="encoder"):
     """Unless the run holds the encoder's files, it records which they were, and refuses others."""
 
-    version = 2
+    version = 3
 
     # A Hugging Face id and a commit, or a folder and the hash of its files.
     source: str
@@ -63,6 +72,8 @@ class Encoder(View, kind="encoder"):
     copies: tuple[File, ...] = ()
     # Weights that take the place of the source's.
     tuned: File | None = None
+    # The most spans that are kept of a text.
+    n_spans: int = _MOST_SPANS
 
     @classmethod
     def named(cls, name: str, max_tokens: int, *, int8: bool = False) -> "Encoder":
@@ -83,6 +94,8 @@ class Encoder(View, kind="encoder"):
     def fit(cls, batch: Batch, options: FeatureOptions) -> tuple["Encoder", Floats]:
         name = options.encoder or sources.usual_encoder(options.language)
         encoder = cls.named(name, options.encoder_tokens, int8=options.encoder_int8)
+        while encoder.n_spans > max(_LEAST_SPANS, _SPANS_OF_A_CORPUS / max(1, len(batch.texts))):
+            encoder = encoder.altered(n_spans=encoder.n_spans // 2)
         if options.effort == "max" and not encoder.loaded.transformer:
             raise ConfigError(f"--effort max needs {sources.SAFETENSORS}, and {name} has only ONNX")
         if options.effort == "max" or options.encoder_in_run:
@@ -90,14 +103,35 @@ class Encoder(View, kind="encoder"):
         return encoder, encoder.transform(batch)
 
     def transform(self, batch: Batch) -> Floats:
-        return self.vectors(batch.texts, batch.workers)
+        return self.read(batch).vectors
 
-    def vectors(
+    def read(self, batch: Batch) -> Encoded:
+        """The view and its columns share one pass."""
+        key = self.source, self.revision, self.max_tokens, self.int8, self.n_spans, self.tuned
+        title = "Encoding, as tuned" if self.tuned else "Encoding"
+        return batch.once(key, lambda: self.encode(batch.texts, batch.workers, title))
+
+    def vectors(self, texts: Sequence[str], workers: Workers = IN_TURN) -> Floats:
+        return self.encode(texts, workers).vectors
+
+    def encode(
         self, texts: Sequence[str], workers: Workers = IN_TURN, title: str = "Encoding"
-    ) -> Floats:
+    ) -> Encoded:
+        if not texts:
+            vectors, spans = self.encode([""])
+            return Encoded(vectors[:0], spans[:0])
         starts = [text[: self.max_tokens * _MOST_CHARACTERS_PER_TOKEN] for text in texts]
         units = workers.run(embed, self, self.identity, list(_units(starts)), title)
-        return np.concatenate([unit["embeddings"] for unit in units])
+        return Encoded(
+            np.concatenate([unit["vectors"] for unit in units]),
+            np.concatenate([by_text(unit["spans"], unit["sizes"]) for unit in units]),
+        )
+
+    def altered(self, **changes: Any) -> "Encoder":
+        """Return a copy that differs in no weight, and so need not load again."""
+        copy = replace(self, **changes)
+        vars(copy)["loaded"] = self.loaded
+        return copy
 
     def start_of(self, text: str, length: int) -> list[int]:
         """Return the ids of a text's first `length` tokens, which must fit one piece."""
@@ -140,7 +174,7 @@ class Encoder(View, kind="encoder"):
                 pooling = Pooling.read(files, has_prompt=bool(self.prompt))
                 length = longest_piece(files)
             pieces = Pieces(files, self.prompt, length)
-            pooling.vector(np, states(np.array(pieces.of("a", 8), np.int64))[0])
+            pooling.vector(states(np.array(pieces.of("a", 8), np.int64))[0])
             return Loaded(pieces, pooling, states, transformer)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -163,9 +197,7 @@ class Encoder(View, kind="encoder"):
         if any(name.endswith(".onnx_data") for name in files):
             raise ConfigError("a run cannot hold an encoder whose ONNX file has external data")
         copies = (File(_FOLDER_IN_RUN + name, np.array(files[name])) for name in files)
-        copied = replace(self, copies=tuple(copies))
-        vars(copied)["loaded"] = self.loaded
-        return copied
+        return self.altered(copies=tuple(copies))
 
 
 def embed(encoder: Encoder, texts: Sequence[str]) -> Arrays:
@@ -176,16 +208,23 @@ def embed(encoder: Encoder, texts: Sequence[str]) -> Arrays:
     by_length = defaultdict(list)
     for place, (_, ids) in enumerate(every):
         by_length[len(ids)].append(place)
-    vectors: dict[int, Floats] = {}
+    found: dict[int, Floats] = {}
     for length, places in by_length.items():
         step = max(1, _TOKENS_PER_CALL // length)
         for some in (places[start : start + step] for start in range(0, len(places), step)):
-            found = states(np.array([every[place][1] for place in some], np.int64))
-            vectors.update(zip(some, (pooling.vector(np, own) for own in found), strict=True))
-    sums = np.zeros((len(texts), len(vectors[0])), np.float32)
+            together = np.array([every[place][1] for place in some], np.int64)
+            found.update(zip(some, states(together), strict=True))
+    by_row: list[list[Floats]] = [[] for _ in texts]
     for place, (row, _) in enumerate(every):
-        sums[row] += vectors[place]
-    return {"embeddings": sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(1e-12)}
+        by_row[row].append(found[place])
+    sums = np.array([sum(pooling.vector(piece) for piece in own) for own in by_row])
+    tokens = (np.concatenate([x[pieces.own_part(len(x))] for x in own]) for own in by_row)
+    spans = [spans_of(own, encoder.n_spans) for own in tokens]
+    return {
+        "vectors": sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(1e-12),
+        "spans": np.concatenate(spans),
+        "sizes": np.array(list(map(len, spans))),
+    }
 
 
 def _units(texts: Sequence[str]) -> Iterator[Sequence[str]]:
