@@ -12,7 +12,7 @@ from mlf.execution.digest import digest_of
 _NO_BEARING_ON_RESULTS = {"cli", "estimators", "report", "runs", "__pycache__"}
 # Another release of one of these may split, stem or round differently.
 _LIBRARIES = (
-    *("numpy", "scipy", "scikit-learn", "liblinear-official", "nltk"),
+    *("numpy", "scipy", "scikit-learn", "nltk"),
     *("fugashi", "ipadic", "onnxruntime", "tokenizers", "torch"),
 )
 

@@ -17,12 +17,6 @@ def scores_of(sample: Sample, coefficients: Floats) -> Floats:
     return sample.features @ coefficients[:-1] + coefficients[-1]
 
 
-def gradient_of(sample: Sample, slopes: Floats) -> Floats:
-    """Turn derivatives by the scores (M, B) into derivatives by the coefficients (D + 1, B)."""
-    slopes = slopes.astype(np.float32, copy=False)
-    return np.vstack([sample.features.T @ slopes, np.ones(len(slopes), np.float32) @ slopes])
-
-
 def column_dots(first: Floats, second: Floats) -> Floats:
     return np.einsum("ij,ij->j", first, second)
 

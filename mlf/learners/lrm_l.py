@@ -29,7 +29,7 @@ class LrmL(PathLearner):
     class_weight: Literal["none", "balanced"] = option(
         "none", "balanced gives a label's positives and its negatives equal total weight."
     )
-    tolerance: Annotated[float, Gt(0)] = option(TOLERANCE, "liblinear's stopping tolerance.")
+    tolerance: Annotated[float, Gt(0)] = option(TOLERANCE, "When to stop, as liblinear's -e.")
 
     @classmethod
     def fit_path(

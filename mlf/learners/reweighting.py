@@ -12,6 +12,7 @@ from mlf.learners.logistic import fit_logistic
 
 _FIRST_STEP = 0.5
 _LEAST_STEP = 0.1
+_TOLERANCE = 0.001  # A refit must be finer than the changes by which settling is judged.
 
 
 class Reweighted(NamedTuple):
@@ -50,7 +51,12 @@ def reweight(
         probabilities = expit(scores_of(sample, current).T, dtype=np.float64, order="C")
         weights = np.array(list(map(weigh, active.tolist(), probabilities)))
         refits[:, active] = fit_logistic(
-            sample, truth[active], C, start=refits[:, active], document_weights=weights
+            sample,
+            truth[active],
+            C,
+            start=refits[:, active],
+            document_weights=weights,
+            tolerance=_TOLERANCE,
         )
         ways = refits[:, active] - current
         if step is None and number > 1:

@@ -1,5 +1,6 @@
 """SVM-F: the structural SVM for each label's F1 (Joachims 2005)."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Self
 
@@ -7,7 +8,7 @@ import numpy as np
 from annotated_types import Gt
 
 from mlf.arrays import Ints
-from mlf.learners.base import Learner, Search
+from mlf.learners.base import PathLearner, Search
 from mlf.learners.data import Sample
 from mlf.learners.linear import cost_grid, linear_scorer, tuning_folds, typical_length, varies
 from mlf.model.scorers import Scorer
@@ -19,7 +20,7 @@ _UNIT_COSTS = (0.1, 0.3, 1, 3, 10, 30, 100)
 
 
 @dataclass(frozen=True, kw_only=True)
-class SvmF(Learner):
+class SvmF(PathLearner):
     """Minimise ½‖w‖² + C·ξ, where w·(Ψ(y) − Ψ(y′)) ≥ 100·(1 − F1(y′)) − ξ for every labeling y′.
 
     Ψ(y) = (50/M)·Σᵢ yᵢxᵢ with yᵢ = ±1, and xᵢ ends in a constant as long as a mean row. The kernel
@@ -34,21 +35,28 @@ class SvmF(Learner):
         5.0, "Stop when no labeling is violated by more points of F1 than the slack and this."
     )
 
-    def fit(self, sample: Sample, labels: Ints, seed: int) -> Scorer:
-        assert self.C is not None, "tune the learner first"
+    @classmethod
+    def fit_path(
+        cls, candidates: Sequence[Self], sample: Sample, labels: Ints, seed: int
+    ) -> Iterator[Scorer]:
+        """Each C starts from the planes of the next smaller one."""
+        costs = sorted(candidate.C for candidate in candidates if candidate.C)
+        assert len(costs) == len(candidates), "tune the learner first"
         truth, (n_documents, n_features) = sample.truth(labels), sample.features.shape
-        coefficients, planes = np.zeros((n_features + 1, len(labels))), np.zeros(len(labels))
+        coefficients = np.zeros((len(costs), n_features + 1, len(labels)), np.float32)
+        planes = np.zeros((len(costs), len(labels)))
         for k in np.flatnonzero(varies(truth)):
-            fitted, planes[k] = fit_svm_f(
+            fitted, planes[:, k] = fit_svm_f(
                 sample.sparse,
                 truth[k],
                 constant=typical_length(sample),
-                C=100 * self.C / n_documents**2,
-                tolerance=self.tolerance / 100,
+                costs=[100 * C / n_documents**2 for C in costs],
+                tolerance=min(candidate.tolerance for candidate in candidates) / 100,
             )
             # One error costs about 1/2n of F1. So scaled, every label's margin is about 1.
-            coefficients[:, k] = fitted * 2 * truth[k].sum()
-        return linear_scorer(coefficients, truth, {"planes": planes})
+            coefficients[:, :, k] = fitted * 2 * truth[k].sum()
+        for n in (costs.index(candidate.C or 0) for candidate in candidates):
+            yield linear_scorer(coefficients[n], truth, {"planes": planes[n]})
 
     def tune(self, search: Search) -> Self:
         if self.C is not None:

@@ -63,14 +63,6 @@ struct Row {
     int32_t member;
 };
 
-// SplitMix64: the standard library's generators and shuffles differ between platforms.
-inline uint32_t random_bits(uint64_t state) {
-    uint64_t z = state * 0x9e3779b97f4a7c15;
-    z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9;
-    z = (z ^ (z >> 27)) * 0x94d049bb133111eb;
-    return (z ^ (z >> 31)) >> 32;
-}
-
 class Descent {
 protected:
     static constexpr int MOST_PASSES = 60;
@@ -190,8 +182,7 @@ protected:
         Lanes bias = label.bias();
         size_t active = rows.size();  // Rows far from the margin wait behind these.
         for (int pass = 0; pass < MOST_PASSES; pass++) {
-            for (size_t n = active; n > 1; n--)
-                std::swap(rows[n - 1], rows[uint64_t(random_bits(++draws)) * n >> 32]);
+            shuffle(rows.data(), active, draws);
             Total change, length;
             size_t kept = 0;
             for (size_t n = 0; n < active; n++) {

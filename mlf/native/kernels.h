@@ -37,10 +37,16 @@ void search_index(Matrix x, Matrix index, int query_length, Span<const int32_t> 
 template <typename Weight>
 void add_pair_products(Matrix x, Csr<Weight> weights, Span<const int32_t> labels,
                        Span<float> scores);
+void fit_logistic(Matrix x, Span<const float> truth, Span<const float> costs, float tolerance,
+                  Span<float> coefficients);
+void climb_smooth_f1(Matrix x, Span<const float> truth, Span<const float> start, float constant,
+                     float gamma, Span<const int32_t> stops, Span<float> points);
+void fit_hinge(Matrix x, Span<const float> truth, Span<const float> costs, float constant,
+               bool is_squared, float tolerance, uint64_t seed, Span<float> coefficients);
 int fit_mml(Matrix x, Matrix truth, Span<const float> sizes, Span<float> multipliers,
             Span<float> weights, float C, float tolerance, uint64_t seed);
-int fit_svm_f(Matrix x, Span<const bool> truth, double constant, double C, double tolerance,
-              Span<double> coefficients);
+void fit_svm_f(Matrix x, Span<const bool> truth, double constant, Span<const double> costs,
+               double tolerance, Span<double> coefficients, Span<int32_t> planes);
 double mark_most_violated(Span<const bool> truth, Span<const double> scores, Span<bool> flipped);
 void add_product(Matrix features, Matrix weights, Span<float> scores);
 void best_columns(Span<const float> scores, int64_t n_columns, int64_t width, Span<int32_t> best);

@@ -51,6 +51,7 @@ template <int WIDTH>
 struct Floats {
     typedef float Vector __attribute__((vector_size(4 * WIDTH)));
     typedef uint32_t Words __attribute__((vector_size(4 * WIDTH)));
+    typedef int32_t Mask __attribute__((vector_size(4 * WIDTH)));
 };
 
 MLF_INLINE Lanes all(float value) { return Lanes{} + value; }
@@ -72,4 +73,19 @@ MLF_INLINE bool any(Comparison lanes) {
     uint64_t words[sizeof lanes / 8];
     __builtin_memcpy(words, &lanes, sizeof lanes);
     return words[0] | words[1] | words[2] | words[3];
+}
+
+// SplitMix64: the standard library's generators and shuffles differ between platforms.
+inline uint32_t random_bits(uint64_t state) {
+    uint64_t z = state * 0x9e3779b97f4a7c15;
+    z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9;
+    z = (z ^ (z >> 27)) * 0x94d049bb133111eb;
+    return (z ^ (z >> 31)) >> 32;
+}
+
+// Fisher and Yates's shuffle. `draws` counts the numbers drawn.
+template <typename T>
+MLF_INLINE void shuffle(T* items, size_t size, uint64_t& draws) {
+    for (size_t n = size; n > 1; n--)
+        std::swap(items[n - 1], items[uint64_t(random_bits(++draws)) * n >> 32]);
 }

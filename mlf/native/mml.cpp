@@ -5,12 +5,14 @@
 // where d_ik is the unit vector from phi(L_i with label k flipped) to phi(L_i).
 //
 // A visit to a document computes Z = W x_i once, improves all its K multipliers against Z, and
-// only then writes to W. Documents that meet all their margins are skipped until the next check.
+// only then writes to W. Margins that are met with room to spare are skipped until the next check.
 #include <algorithm>
 #include <cmath>
 #include <random>
+#include <utility>
 
 #include "kernels.h"
+#include "rows.h"
 
 namespace {
 
@@ -18,6 +20,7 @@ constexpr int RANK = 4;
 constexpr int MOST_PASSES = 300;
 constexpr int SWEEPS_PER_VISIT = 2;
 constexpr int PASSES_PER_CHECK = 10;
+constexpr float SAFE_MARGIN = 1.15f;
 typedef float Quad __attribute__((vector_size(4 * RANK), aligned(4)));
 
 inline float dot(Quad a, Quad b) {
@@ -51,7 +54,9 @@ struct Labeling {
 class Solver {
   public:
     explicit Solver(const Labeling& problem)
-        : p(problem), x(p.features), K(p.truth.n_columns), image(K), change(K), is_true(K) {}
+        : p(problem), x(p.features), K(p.truth.n_columns), image(K), change(K), is_true(K),
+          is_changed(K),
+          watched(x.n_rows) {}
 
     template <int>
     MLF_INLINE int run() {
@@ -75,20 +80,26 @@ class Solver {
     // Of the document in hand: Z, its change per unit of x, and the sum of Z over the true labels.
     std::vector<Quad> image, change;
     Quad true_total;
-    std::vector<char> is_true;
+    std::vector<char> is_true, is_changed;
+    std::vector<std::vector<int32_t>> watched;  // M: the true labels, and those near their margin
     Direction directions[2];  // to add a label, and to remove one
     std::vector<int32_t> open, changed;
 
-    // Return |x_i|^2.
-    MLF_INLINE float load(int64_t i) {
+    // Find Z, or at least its watched rows. Return |x_i|^2.
+    MLF_INLINE float load(int64_t i, bool is_whole) {
         stop_if_cancelled();
+        is_whole |= int64_t(watched[i].size()) > K / 4;
         std::fill(image.begin(), image.end(), Quad{});
-        float* __restrict totals = reinterpret_cast<float*>(image.data());
+        float* const totals = reinterpret_cast<float*>(image.data());
         float squared_length = 0;
         for (int64_t e = x.starts[i]; e < x.starts[i + 1]; e++) {
             const float value = x.values[e];
-            const float* __restrict row = reinterpret_cast<float*>(p.weights + x.columns[e] * K);
-            for (int64_t j = 0; j < K * RANK; j++) totals[j] += value * row[j];
+            const Quad* const weights = p.weights + x.columns[e] * K;
+            if (is_whole) {
+                add_multiple(totals, value, reinterpret_cast<const float*>(weights), K * RANK);
+            } else {
+                for (int32_t k : watched[i]) image[k] += value * weights[k];
+            }
             squared_length += value * value;
         }
         std::fill(is_true.begin(), is_true.end(), false);
@@ -108,19 +119,25 @@ class Solver {
         return dot(true_total, d.kept) + dot(image[k], d.own);
     }
 
+    bool needs_watching(int32_t k, float multiplier) const {
+        return is_true[k] || multiplier > 0 || margin(k) < SAFE_MARGIN;
+    }
+
     // Measure the duality gap, and list the documents that are on or near a margin.
     MLF_INLINE bool is_solved(std::vector<int32_t>& active) {
         double squared_norm = 0, losses = 0, multipliers = 0;
         active.clear();
         for (int64_t i = 0; i < x.n_rows; i++) {
-            if (load(i) == 0) continue;  // No W changes an empty document's loss.
+            if (load(i, true) == 0) continue;  // No W changes an empty document's loss.
             bool is_active = false;
+            watched[i].clear();
             for (int32_t k = 0; k < K; k++) {
                 const float own = margin(k), multiplier = p.multipliers[i * K + k];
                 squared_norm += multiplier * own;
                 multipliers += multiplier;
                 losses += std::max(0.0f, 1 - own);
                 is_active |= multiplier > 0 || own < 1.05f;
+                if (needs_watching(k, multiplier)) watched[i].push_back(k);
             }
             if (is_active) active.push_back(i);
         }
@@ -129,15 +146,19 @@ class Solver {
     }
 
     MLF_INLINE void visit(int64_t i) {
-        const float squared_length = load(i);
+        const float squared_length = load(i, false);
         float* multipliers = p.multipliers + i * K;
         open.clear();
-        for (int32_t k = 0; k < K; k++) {
+        size_t kept = 0;
+        for (int32_t k : watched[i]) {
             if (multipliers[k] > 0 || margin(k) < 1) open.push_back(k);
+            if (needs_watching(k, multipliers[k])) watched[i][kept++] = k;
         }
+        watched[i].resize(kept);
+        for (int32_t k : changed) is_changed[k] = false;
         changed.clear();
         const auto add = [&](int32_t k, Quad amount) {
-            if (std::find(changed.begin(), changed.end(), k) == changed.end()) {
+            if (!std::exchange(is_changed[k], true)) {
                 changed.push_back(k);
                 change[k] = Quad{};
             }
@@ -160,7 +181,8 @@ class Solver {
         }
         for (int64_t e = x.starts[i]; e < x.starts[i + 1]; e++) {
             Quad* row = p.weights + x.columns[e] * K;
-            for (int32_t k : changed) row[k] += x.values[e] * change[k];
+            const float value = x.values[e];
+            for (int32_t k : changed) row[k] += value * change[k];
         }
     }
 };

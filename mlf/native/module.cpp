@@ -91,6 +91,9 @@ NB_MODULE(_kernels, module) {
     KERNEL(fit_pair_svms);
     KERNEL(build_index);
     KERNEL(search_index);
+    KERNEL(fit_logistic);
+    KERNEL(climb_smooth_f1);
+    KERNEL(fit_hinge);
     KERNEL(fit_mml);
     KERNEL(fit_svm_f);
     KERNEL(mark_most_violated);

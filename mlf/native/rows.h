@@ -28,6 +28,12 @@ MLF_INLINE auto sum_in_fours(int64_t size, Term term) {
     return (a + b) + (c + d);
 }
 
+// totals += amount * terms. As arguments these cannot change under it, so the loop is vectorised.
+template <typename T>
+MLF_INLINE void add_multiple(T* __restrict totals, T amount, const T* terms, size_t size) {
+    for (size_t n = 0; n < size; n++) totals[n] += amount * terms[n];
+}
+
 #ifdef __x86_64__
 MLF_FOR_AVX512 inline int select_with_avx512(const Matrix& x, int32_t row, const int32_t* places,
                                              int32_t* kept_places, float* kept_values) {

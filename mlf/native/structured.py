@@ -1,9 +1,11 @@
 """The kernels of the two structured SVMs: see svm_f.cpp and mml.cpp."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
-from mlf.arrays import Bools, Floats, Sparse
+from mlf.arrays import Bools, Floats, Ints, Sparse
 from mlf.native import _kernels
 from mlf.native.binding import csr
 
@@ -18,11 +20,13 @@ def most_violated(truth: Bools, scores: Floats) -> tuple[Bools, float]:
 
 
 def fit_svm_f(
-    features: Sparse, truth: Bools, *, constant: float, C: float, tolerance: float
-) -> tuple[Floats, int]:
-    """Fit one label. Return its coefficients (D + 1,), and how many planes that took."""
-    fitted, truth = np.empty(features.shape[1] + 1), np.ascontiguousarray(truth, bool)
-    return fitted, _kernels.fit_svm_f(csr(features), truth, constant, C, tolerance, fitted)
+    features: Sparse, truth: Bools, *, constant: float, costs: Sequence[float], tolerance: float
+) -> tuple[Floats, Ints]:
+    """Fit one label at N ascending costs. Return coefficients (N, D + 1), and the planes used."""
+    fitted, planes = np.empty((len(costs), features.shape[1] + 1)), np.empty(len(costs), np.int32)
+    problem = csr(features), np.ascontiguousarray(truth, bool), constant, np.array(costs, float)
+    _kernels.fit_svm_f(*problem, tolerance, fitted, planes)
+    return fitted, planes
 
 
 def fit_mml(

@@ -10,6 +10,7 @@
 #include <numeric>
 
 #include "kernels.h"
+#include "rows.h"
 
 namespace {
 
@@ -28,6 +29,7 @@ struct Plane {
     double violation = 0;  // loss - sum_F y_i w.x_i, when it was found
     int idle_rounds = 0;
     Vector products;  // of its normal, sum_F y_i x_i, with each plane's
+    Vector scores;    // of its normal with the first documents of the working set
 };
 
 // The labeling of `documents` that maximises loss - sum_F y_i score_i. It flips the lowest
@@ -37,17 +39,20 @@ Plane most_violated(const Documents& documents, const bool* truth, const double*
     std::vector<std::pair<double, int32_t>> positives, negatives;  // y_i score_i, and i
     for (int32_t i : documents) {
         if (truth[i]) positives.emplace_back(scores[i], i);
+        if (!truth[i] && scores[i] > 0) negatives.emplace_back(-scores[i], i);
     }
-    const double n = positives.size();
-    for (int32_t i : documents) {
-        // No false alarm adds as much as 1 / 2n to the loss.
-        if (!truth[i] && -scores[i] < 0.5 / n) negatives.emplace_back(-scores[i], i);
-    }
-    std::sort(positives.begin(), positives.end());
-    std::sort(negatives.begin(), negatives.end());
-    const auto loss = [n](double misses, double alarms) {
+    const auto loss = [n = double(positives.size())](double misses, double alarms) {
         return (misses + alarms) / (2 * n - misses + alarms);
     };
+    // Those negatives are flipped in any case. No further one adds more loss than the next would.
+    const size_t sure = negatives.size();
+    const double most_added = loss(0, sure + 1) - loss(0, sure);
+    for (int32_t i : documents) {
+        if (!truth[i] && scores[i] <= 0 && -scores[i] < most_added)
+            negatives.emplace_back(-scores[i], i);
+    }
+    std::sort(positives.begin(), positives.end());
+    std::sort(negatives.begin() + sure, negatives.end());
 
     size_t alarms = negatives.size(), best_misses = 0, best_alarms = 0;
     double margin = 0;
@@ -55,7 +60,7 @@ Plane most_violated(const Documents& documents, const bool* truth, const double*
     Plane plane;
     for (size_t misses = 0; misses <= positives.size(); misses++) {
         if (misses > 0) margin += positives[misses - 1].first;
-        while (alarms > 0 &&
+        while (alarms > sure &&
                loss(misses, alarms) - loss(misses, alarms - 1) <= negatives[alarms - 1].first) {
             margin -= negatives[--alarms].first;
         }
@@ -66,124 +71,173 @@ Plane most_violated(const Documents& documents, const bool* truth, const double*
         }
     }
     plane.loss = loss(best_misses, best_alarms);
+    plane.flipped.reserve(best_misses + best_alarms);
     for (size_t k = 0; k < best_misses; k++) plane.flipped.push_back(positives[k].second);
     for (size_t k = 0; k < best_alarms; k++) plane.flipped.push_back(negatives[k].second);
     return plane;
 }
 
-// A vector sum_i shares_i y_i x_i, and its products with the x_i. Both are kept on the working set.
-struct Point {
-    Vector shares, scores;
-};
+// The first place of the highest value. Four maxima need not wait for each other.
+size_t place_of_highest(const Vector& values) {
+    double highest[4] = {values[0], values[0], values[0], values[0]};
+    size_t n = 0;
+    for (; n + 4 <= values.size(); n += 4) {
+        for (int k = 0; k < 4; k++) highest[k] = std::max(highest[k], values[n + k]);
+    }
+    for (; n < values.size(); n++) highest[0] = std::max(highest[0], values[n]);
+    const double best = *std::max_element(highest, highest + 4);
+    return std::find(values.begin(), values.end() - 1, best) - values.begin();
+}
 
 class Solver {
-  public:
-    Solver(const Matrix& features, const bool* truth, double constant, double C, double tolerance)
-        : x(features), truth(truth), constant(constant), C(C), tolerance(tolerance),
-          everyone(x.n_rows), is_working(truth, truth + x.n_rows), weights(x.n_columns + 1),
-          planes(1), solution{Vector(x.n_rows), Vector(x.n_rows)}, normal(solution) {
+public:
+    Solver(const Matrix& x, const bool* truth, double constant, double tolerance)
+        : x(x), truth(truth), constant(constant), tolerance(tolerance) {
         std::iota(everyone.begin(), everyone.end(), 0);
         for (int32_t i : everyone) {
-            if (truth[i]) working.push_back(i);
+            if (truth[i]) admit(i);
         }
         // The first plane flips nothing, and holds what the others leave of C.
         planes[0].products = {0};
-        planes[0].multiplier = C;
     }
 
-    // Stop when no plane is violated by more than xi + tolerance. The objective is then within
-    // C * tolerance of its least. Return how many planes were added.
-    int solve(double* coefficients) {
-        int added = 0;
+    // Go on from the solution for a smaller C. Stop when no plane is violated by more than
+    // xi + tolerance: the objective is then within C * tolerance of its least. Return how many
+    // planes have been added.
+    int solve(double larger_C, double* coefficients) {
+        planes[0].multiplier += larger_C - C;
+        C = larger_C;
+        solve_dual();
+        score_working_set();
+        score_the_others();
         const auto is_needed = [&](const Plane& plane) {
             return plane.violation > slack + tolerance && added < MOST_PLANES;
         };
-        const double* scores = solution.scores.data();
-        while (is_needed(most_violated(everyone, truth, scores))) {
-            grow();
-            for (Plane plane; is_needed(plane = most_violated(working, truth, scores)); added++) {
+        while (is_needed(most_violated(everyone, truth, scores.data()))) {
+            if (!is_needed(most_violated(working, truth, scores.data())) || !added) grow();
+            for (Plane plane; is_needed(plane = most_violated(working, truth, scores.data()));
+                 added++) {
                 add(std::move(plane));
                 solve_dual();
+                score_working_set();
             }
-            score(solution, everyone);
+            score_the_others();
         }
         std::copy(weights.begin(), weights.end(), coefficients);
         coefficients[x.n_columns] *= constant;
         return added;
     }
 
-  private:
+private:
+    static constexpr int32_t OUTSIDE = -1;
+
     const Matrix& x;
     const bool* truth;
-    const double constant, C, tolerance;
-    Documents everyone, working;
-    std::vector<char> is_working;
-    Vector weights;
-    std::vector<Plane> planes;
-    Point solution, normal;
+    const double constant, tolerance;
+    double C = 0;
+    int added = 0;
+    Vector weights = Vector(x.n_columns + 1);
+    Documents everyone = Documents(x.n_rows), working;
+    Documents places = Documents(x.n_rows, OUTSIDE);  // in `working`
+    Vector scores = Vector(x.n_rows);                 // w.x_i
+    std::vector<Plane> planes{1};
     double slack = 0;  // xi, as the planes' mean violation under their multipliers
 
     double sign(int32_t i) const { return truth[i] ? 1 : -1; }
 
-    // Set `weights` to the point's, and score `documents` by them.
-    void score(Point& point, const Documents& documents) {
-        stop_if_cancelled();
-        std::fill(weights.begin(), weights.end(), 0);
-        for (int32_t i : working) {
-            if (point.shares[i] == 0) continue;
-            const double share = sign(i) * point.shares[i];
-            for (int64_t e = x.starts[i]; e < x.starts[i + 1]; e++) {
-                weights[x.columns[e]] += share * x.values[e];
-            }
-            weights.back() += share * constant;
-        }
-        for (int32_t i : documents) {
-            double total = constant * weights.back();
-            for (int64_t e = x.starts[i]; e < x.starts[i + 1]; e++) {
-                total += weights[x.columns[e]] * x.values[e];
-            }
-            point.scores[i] = total;
-        }
+    void admit(int32_t i) {
+        places[i] = working.size();
+        working.push_back(i);
     }
 
-    double margin(const Plane& plane, const Point& point) const {
-        double total = 0;
-        for (int32_t i : plane.flipped) total += sign(i) * point.scores[i];
-        return total;
+    // weights += amount y_i x_i
+    void add_row(int32_t i, double amount) {
+        const double share = sign(i) * amount;
+        double* const totals = weights.data();
+        const float* value = x.values + x.starts[i];
+        for (int32_t column : x.row(i)) totals[column] += share * *value++;
+        weights.back() += share * constant;
+    }
+
+    double score(int32_t i) const {
+        const auto columns = x.row(i);
+        const float* const values = x.values + x.starts[i];
+        const auto term = [&](int64_t e) { return weights[columns[e]] * values[e]; };
+        double total = sum_in_fours(columns.size & ~3, term);
+        for (int64_t e = columns.size & ~3; e < columns.size; e++) total += term(e);
+        return total + constant * weights.back();
+    }
+
+    // Give a plane the scores of the documents that have joined since it was last asked.
+    void complete(Plane& plane) {
+        const size_t first = plane.scores.size();
+        if (first == working.size()) return;
+        plane.scores.resize(working.size());
+        std::fill(weights.begin(), weights.end(), 0);
+        for (int32_t i : plane.flipped) add_row(i, 1);
+        for (size_t n = first; n < working.size(); n++) plane.scores[n] = score(working[n]);
+    }
+
+    void score_working_set() {
+        Vector totals(working.size());
+        for (Plane& plane : planes) {
+            if (plane.multiplier == 0 || plane.flipped.empty()) continue;
+            complete(plane);
+            add_multiple(totals.data(), plane.multiplier, plane.scores.data(), totals.size());
+        }
+        for (size_t n = 0; n < working.size(); n++) scores[working[n]] = totals[n];
+    }
+
+    // This leaves w in `weights`.
+    void score_the_others() {
+        Vector shares(x.n_rows);
+        for (const Plane& plane : planes) {
+            for (int32_t i : plane.flipped) shares[i] += plane.multiplier;
+        }
+        std::fill(weights.begin(), weights.end(), 0);
+        for (int32_t i : working) {
+            if (shares[i] > 0) add_row(i, shares[i]);
+        }
+        for (int32_t i : everyone) {
+            if (places[i] == OUTSIDE) scores[i] = score(i);
+        }
     }
 
     // Let the highest of the other negatives join the working set.
     void grow() {
-        Documents others;
+        std::vector<std::pair<double, int32_t>> others;
         for (int32_t i : everyone) {
-            if (!is_working[i]) others.push_back(i);
+            if (places[i] == OUTSIDE) others.emplace_back(-scores[i], i);
         }
         const size_t growth = std::min(others.size(), std::max(LEAST_GROWTH, working.size() / 4));
-        const Vector& scores = solution.scores;
-        std::stable_sort(others.begin(), others.end(),
-                         [&](int32_t a, int32_t b) { return scores[a] > scores[b]; });
-        for (size_t k = 0; k < growth; k++) {
-            working.push_back(others[k]);
-            is_working[others[k]] = true;
-        }
-        std::sort(working.begin(), working.end());
+        std::nth_element(others.begin(), others.begin() + growth, others.end());
+        std::sort(others.begin(), others.begin() + growth);
+        for (size_t k = 0; k < growth; k++) admit(others[k].second);
     }
 
     void add(Plane plane) {
+        stop_if_cancelled();
         for (size_t t = planes.size() - 1; t > 0; t--) {
             planes[t].idle_rounds = planes[t].multiplier > 0 ? 0 : planes[t].idle_rounds + 1;
             if (planes[t].idle_rounds <= MOST_IDLE_ROUNDS) continue;
             planes.erase(planes.begin() + t);
             for (Plane& other : planes) other.products.erase(other.products.begin() + t);
         }
-        for (int32_t i : working) normal.shares[i] = 0;
-        for (int32_t i : plane.flipped) normal.shares[i] = 1;
-        score(normal, working);
+        complete(plane);
+        Vector margins(working.size());
+        for (size_t n = 0; n < working.size(); n++) margins[n] = sign(working[n]) * plane.scores[n];
+        const auto product_with = [&](const Plane& other) {
+            const Documents& flipped = other.flipped;
+            const auto term = [&](int64_t k) { return margins[places[flipped[k]]]; };
+            double total = sum_in_fours(flipped.size() & ~3, term);
+            for (size_t k = flipped.size() & ~3; k < flipped.size(); k++) total += term(k);
+            return total;
+        };
         for (Plane& other : planes) {
-            other.products.push_back(margin(other, normal));
+            other.products.push_back(product_with(other));
             plane.products.push_back(other.products.back());
         }
-        plane.products.push_back(margin(plane, normal));
+        plane.products.push_back(product_with(plane));
         planes.push_back(std::move(plane));
     }
 
@@ -192,45 +246,48 @@ class Solver {
     void solve_dual() {
         const size_t n = planes.size();
         Vector multipliers(n), violations(n), squares(n);
-        for (size_t t = 0; t < n; t++) multipliers[t] = planes[t].multiplier;
+        std::vector<size_t> support;  // the planes that have a multiplier
         for (size_t t = 0; t < n; t++) {
-            const Vector& products = planes[t].products;
-            squares[t] = products[t];
-            violations[t] = planes[t].loss - std::inner_product(products.begin(), products.end(),
-                                                                multipliers.begin(), 0.0);
+            multipliers[t] = planes[t].multiplier;
+            violations[t] = planes[t].loss;
+            squares[t] = planes[t].products[t];
+        }
+        for (size_t t = 0; t < n; t++) {
+            if (multipliers[t] == 0) continue;
+            support.push_back(t);
+            add_multiple(violations.data(), -multipliers[t], planes[t].products.data(), n);
         }
         for (int step = 0; step < MOST_DUAL_STEPS; step++) {
-            const size_t to =
-                std::max_element(violations.begin(), violations.end()) - violations.begin();
+            const size_t to = place_of_highest(violations);
             const Vector& gaining = planes[to].products;
+            const auto curvature = [&](size_t t) {
+                return std::max(squares[to] + squares[t] - 2 * gaining[t], 1e-12);
+            };
             size_t from = to;
-            double best_gain = 0, moved = 0, gap = 0;
-            for (size_t t = 0; t < n; t++) {
-                if (multipliers[t] == 0) continue;
+            double best_gain = 0, gap = 0;
+            for (size_t t : support) {
                 const double slope = violations[to] - violations[t];
-                const double curvature = std::max(squares[to] + squares[t] - 2 * gaining[t], 1e-12);
+                const double gain = slope * slope / curvature(t);
                 gap += multipliers[t] * slope;
-                if (slope * slope > best_gain * curvature) {
-                    best_gain = slope * slope / curvature;
-                    moved = std::min(slope / curvature, multipliers[t]);
-                    from = t;
-                }
+                from = gain > best_gain ? t : from;
+                best_gain = std::max(best_gain, gain);
             }
             if (gap <= 0.2 * tolerance * C) break;
+            const double moved =
+                std::min((violations[to] - violations[from]) / curvature(from), multipliers[from]);
+            if (multipliers[to] == 0) support.push_back(to);
             multipliers[from] -= moved;
             multipliers[to] += moved;
+            if (multipliers[from] == 0)
+                support.erase(std::find(support.begin(), support.end(), from));
             const Vector& losing = planes[from].products;
             for (size_t t = 0; t < n; t++) violations[t] -= moved * (gaining[t] - losing[t]);
         }
         slack = 0;
-        for (int32_t i : working) solution.shares[i] = 0;
         for (size_t t = 0; t < n; t++) {
             planes[t].multiplier = multipliers[t];
-            if (multipliers[t] == 0) continue;
             slack += multipliers[t] / C * violations[t];
-            for (int32_t i : planes[t].flipped) solution.shares[i] += multipliers[t];
         }
-        score(solution, working);
     }
 };
 
@@ -245,8 +302,11 @@ double mark_most_violated(Span<const bool> truth, Span<const double> scores, Spa
     return plane.violation;
 }
 
-// Fill `coefficients` (D + 1). Return how many planes it took.
-int fit_svm_f(Matrix x, Span<const bool> truth, double constant, double C, double tolerance,
-              Span<double> coefficients) {
-    return Solver(x, truth.data, constant, C, tolerance).solve(coefficients.data);
+// For each of the ascending `costs`, fill a row of `coefficients` (D + 1), and say in `planes` how
+// many that took.
+void fit_svm_f(Matrix x, Span<const bool> truth, double constant, Span<const double> costs,
+               double tolerance, Span<double> coefficients, Span<int32_t> planes) {
+    Solver solver(x, truth.data, constant, tolerance);
+    for (int64_t n = 0; n < costs.size; n++)
+        planes[n] = solver.solve(costs[n], &coefficients[n * (x.n_columns + 1)]);
 }

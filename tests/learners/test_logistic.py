@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
-from scipy.optimize import approx_fprime
 from scipy.sparse import csr_matrix
 from sklearn.linear_model import LogisticRegression
 
 from mlf.learners.data import Sample
-from mlf.learners.logistic import fit_logistic, logistic_gradient
+from mlf.learners.logistic import fit_logistic
 from tests.support import linear_problem
 
 FEATURES, TRUTH = linear_problem()
@@ -16,9 +15,9 @@ def sample(features=FEATURES):
     return Sample(features, csr_matrix(TRUTH.T))
 
 
-@pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["liblinear", "weighted"])
+@pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["plain", "weighted"])
 @pytest.mark.parametrize("features", [FEATURES / 5, FEATURES.toarray() - 0.1], ids=["csr", "dense"])
-def test_both_solvers_agree_with_lbfgs(features, weights):
+def test_it_agrees_with_lbfgs(features, weights):
     found = fit_logistic(sample(features), TRUTH.T, 30, document_weights=weights, tolerance=1e-6)
     for k, truth in enumerate(TRUTH.T):
         other = LogisticRegression(C=30, tol=1e-10, max_iter=5000)
@@ -27,24 +26,12 @@ def test_both_solvers_agree_with_lbfgs(features, weights):
         np.testing.assert_allclose(found[:, k], np.append(other.coef_, other.intercept_), atol=5e-3)
 
 
-def test_the_gradient_against_finite_differences():
-    point, costs = np.random.default_rng(1).normal(size=31), WEIGHTS[0]
-
-    def objective(coefficients):
-        scores = FEATURES.astype(float) @ coefficients[:-1] + coefficients[-1]
-        losses = np.logaddexp(0, np.where(TRUTH[:, 0], -scores, scores))
-        return coefficients[:-1] @ coefficients[:-1] / 2 + costs @ losses
-
-    gradient, _ = logistic_gradient(sample(), TRUTH[:, :1], costs[:, None], point[:, None])
-    np.testing.assert_allclose(gradient[:, 0], approx_fprime(point, objective, 1e-7), atol=1e-3)
-
-
-@pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["liblinear", "weighted"])
+@pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["plain", "weighted"])
 def test_a_warm_start_is_used_and_is_left_unchanged(weights):
     solved = fit_logistic(sample(), TRUTH.T, 10, document_weights=weights, tolerance=1e-6)
     start = solved.copy()
     again = fit_logistic(sample(), TRUTH.T, 10, start=start, document_weights=weights, tolerance=1)
-    np.testing.assert_allclose(again, solved, rtol=1e-12)
+    np.testing.assert_allclose(again, solved, rtol=1e-6)
 
     moved = fit_logistic(sample(), TRUTH.T, 100, start=start, document_weights=weights)
     assert np.linalg.norm(moved) > 1.5 * np.linalg.norm(solved)

@@ -1,16 +1,14 @@
-from itertools import islice
-
 import numpy as np
-import pytest
+from numpy.linalg import norm
 from scipy.optimize import approx_fprime, minimize
 from scipy.sparse import csr_matrix
 from scipy.special import expit
 
 from mlf.learners.data import Sample
-from mlf.learners.linear import gradient_of, scores_of
 from mlf.learners.logistic import fit_logistic
-from mlf.learners.lrm_f import LrmF, climb, smooth_f1s
+from mlf.learners.lrm_f import LrmF
 from mlf.learners.lrm_l import LrmL
+from mlf.native.abreast import climb
 from tests.support import linear_problem
 
 FEATURES, TRUTH = linear_problem()
@@ -22,19 +20,17 @@ def equation_5(coefficients, label, gamma):
     return 2 * predicted @ TRUTH[:, label] / (TRUTH[:, label].sum() + predicted.sum())
 
 
-def test_the_gradient_against_finite_differences():
-    point = np.random.default_rng(0).normal(size=(31, 4))
-    f1s, slopes = smooth_f1s(scores_of(SAMPLE, point), TRUTH.astype(np.float32), 2)
-    gradient = gradient_of(SAMPLE, slopes)
-    for k in LABELS:
-        assert f1s[k] == pytest.approx(equation_5(point[:, k], k, 2), abs=1e-6)
-        expected = approx_fprime(point[:, k], equation_5, 1e-7, k, 2)
-        np.testing.assert_allclose(gradient[:, k], expected, atol=1e-6)
+def test_the_first_step_follows_the_gradient():
+    start = np.random.default_rng(0).normal(size=(31, 4))
+    steps = climb(FEATURES, TRUTH.T, start, 1, 2, [1])[0] - start
+    for k, step in enumerate(steps.T):
+        gradient = approx_fprime(start[:, k], equation_5, 1e-7, k, 2)
+        np.testing.assert_allclose(step / norm(step), gradient / norm(gradient), atol=1e-4)
 
 
 def test_the_climb_never_falls_and_gets_as_high_as_lbfgs():
     start = fit_logistic(SAMPLE, TRUTH.T, 10)
-    points = list(islice(climb(SAMPLE, TRUTH.astype(np.float32), start, 2), 65))
+    points = climb(FEATURES, TRUTH.T, start, 1, 2, range(65))
     for k in LABELS:
         heights = [equation_5(point[:, k], k, 2) for point in points]
         other = minimize(lambda w, k=k: -equation_5(w, k, 2), start[:, k], method="L-BFGS-B")

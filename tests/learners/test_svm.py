@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 from scipy.sparse import csr_matrix
+from sklearn.svm import LinearSVC
 
 import mlf
 from mlf.learners.data import Sample
@@ -30,6 +31,18 @@ def test_against_the_dual_solved_by_lbfgs(kind, negative, positive):
     )
     assert np.abs(found.weights).max() > 1
     np.testing.assert_allclose(np.append(found.weights, found.biases), dual.x @ signed, atol=5e-3)
+
+
+def test_the_squared_loss_against_scikit_learn():
+    sample = Sample(FEATURES, csr_matrix(TRUTH.T))
+    found = Svm(C=2, squared=True, tolerance=1e-5).fit(sample, np.arange(4), 0)
+    for k, truth in enumerate(TRUTH.T):
+        other = LinearSVC(C=2, tol=1e-8).fit(FEATURES, truth)
+        assert np.abs(other.coef_).max() > 1
+        expected = np.append(other.coef_, other.intercept_)
+        np.testing.assert_allclose(
+            np.append(found.weights[:, k], found.biases[k]), expected, 0, 1e-3
+        )
 
 
 def test_the_default_cost_is_one_over_the_mean_length_squared():

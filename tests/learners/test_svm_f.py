@@ -33,11 +33,11 @@ def test_the_most_violated_constraint_against_brute_force(seed):
     assert 1 - f1_score(truth, truth ^ flipped) - flipped @ (signs * scores) == pytest.approx(most)
 
 
-@pytest.mark.parametrize("C", [0.05, 1])
-def test_against_a_solver_that_is_given_every_constraint(C):
+@pytest.mark.parametrize(("C", "others"), [(0.05, []), (1, []), (1, [9, 0.01, 0.05])])
+def test_against_a_solver_that_is_given_every_constraint(C, others):
     features, truth = linear_problem(n_documents=8, n_features=12, n_labels=1)
-    learner = SvmF(C=C, tolerance=1e-4)
-    found = learner.fit(Sample(features, csr_matrix(truth.T)), np.array([0]), 0)
+    path = [SvmF(C=cost, tolerance=1e-4) for cost in (*others, C)]
+    *_, found = SvmF.fit_path(path, Sample(features, csr_matrix(truth.T)), np.array([0]), 0)
 
     labelings, losses = every_labeling(truth[:, 0])
     rows = np.column_stack([features.toarray(), np.ones(8)])

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_matrix
 
-from mlf.native import _kernels, cancel, fold_svm, index, pair_svm, structured
+from mlf.native import _kernels, abreast, cancel, fold_svm, index, pair_svm, structured
 from tests.native.objective import zipf_rows
 
 FEATURES, FOLDS = zipf_rows(400), np.arange(400) % 3
@@ -11,6 +11,8 @@ PROBLEM = FEATURES, FOLDS, 3, fold_svm.column_sums(FEATURES, FOLDS, 3), TRUTH.T.
 SETTINGS = {"prior": "correlation", "C": 1, "tolerance": 0.05, "least_effect": 0, "seed": 0}
 PAIRS = csr_matrix(np.full((16, 400), 15, np.uint8))
 INDEX = index.build_index(FEATURES, TRUTH)
+SOME = TRUTH.T[:13].toarray()  # They fill no whole number of vectors.
+COSTS, START = np.full(SOME.shape, 5.0), np.zeros((FEATURES.shape[1] + 1, 13))
 
 
 def mml():
@@ -28,7 +30,14 @@ KERNELS = {
     "index": lambda: index.build_index(FEATURES, TRUTH).data,
     "search": lambda: index.search(FEATURES, INDEX, 5, np.arange(5))[1],
     "mml": mml,
-    "svm-f": lambda: structured.fit_svm_f(FEATURES, FOLDS == 0, constant=1, C=1, tolerance=0.1)[0],
+    "svm-f": lambda: structured.fit_svm_f(
+        FEATURES, FOLDS == 0, constant=1, costs=[1], tolerance=0.1
+    )[0],
+    "logistic": lambda: abreast.newton(FEATURES, SOME, COSTS, START, 1, 0.01),
+    "smooth f1": lambda: abreast.climb(FEATURES, SOME, START, 1, 2, [9]),
+    "hinge": lambda: abreast.dual_descent(
+        FEATURES, SOME, COSTS, 1, is_squared=False, tolerance=0.1, seed=0
+    ),
 }
 
 
@@ -45,7 +54,9 @@ def test_the_flag_cancels_a_kernel_until_it_is_cleared(name):
     np.testing.assert_array_equal(KERNELS[name](), expected)
 
 
-@pytest.mark.parametrize("name", ["fold svms", "pair svms", "mml"])
+@pytest.mark.parametrize(
+    "name", ["fold svms", "pair svms", "mml", "logistic", "smooth f1", "hinge"]
+)
 def test_every_instruction_set_gives_the_same_bits(name):
     found = {_kernels.limit_instructions(most): KERNELS[name]() for most in range(3)}
     if len(found) == 1:
