@@ -40,7 +40,7 @@ _FILES += ["curves.svg", "curves.pdf"]
     multiple=True,
     metavar="NAME",
     help="A config, for its corpus, its features and, without --method, its method. Repeatable. "
-    "Or a study, which names corpora and all else.",
+    "Or a study, such as paper, which names methods and, without TRAIN, corpora.",
 )
 @click.option(
     "--method",

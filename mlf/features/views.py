@@ -33,12 +33,18 @@ def _fit_terms(batch: Batch, options: FeatureOptions) -> tuple[View, Matrix]:
     return (Terms if batch.content in _WORDS else Numeric).fit(batch, options)
 
 
+def _fit_tfidf(batch: Batch, _: FeatureOptions) -> tuple[View, Matrix]:
+    usual = FeatureOptions(stop_words="none", min_df=1, weighting="tfidf", normalize="unit")
+    return Terms.fit(batch, usual)
+
+
 def _fit_subwords(batch: Batch, _: FeatureOptions) -> tuple[View, Matrix]:
     return Subwords.fit_with_pool(batch) if has_pool(batch) else Subwords.fit(batch)
 
 
 VIEWS = {
     "terms": ViewKind(_fit_terms, (*_WORDS, "numeric features"), "the documents"),
+    "tfidf": ViewKind(_fit_tfidf, _WORDS, "the words in TF-IDF"),
     "subwords": ViewKind(_fit_subwords, _WORDS, "the words"),
     "opening": ViewKind(lambda batch, _: Opening.fit(batch), ("text",), "how the texts begin"),
     "scaled": ViewKind(

@@ -44,7 +44,9 @@ def scores_table(records: Sequence[Record], keys: Sequence[str] | None = None) -
     if timed:
         notes.append("Seconds: one fit with its tuning and base models, without the features.")
     header = [*_name_headings(records), *map(column_heading, keys), *["Seconds"] * timed]
-    return Table(header, rows, title="Scores in percent", notes=notes)
+    return Table(
+        header, rows, title="Scores in percent", notes=notes, label=_label("scores", records)
+    )
 
 
 def tests_table(records: Sequence[Record]) -> Table:
@@ -64,7 +66,7 @@ def tests_table(records: Sequence[Record]) -> Table:
                 row += [None, None]
         rows.append(row)
     title = "95% bootstrap intervals, and gains over the baseline with Holm-adjusted p-values"
-    return Table(header, rows, title=title)
+    return Table(header, rows, title=title, label=_label("tests", records))
 
 
 def flat_table(records: Sequence[Record]) -> Table:
@@ -110,6 +112,10 @@ def _column(group: Sequence[Record], key: str) -> list[Cell]:
         own and replace(own, best=isinstance(other, Number) and other.best)
         for own, (other,) in zip(cells, marked, strict=True)
     ]
+
+
+def _label(kind: str, records: Sequence[Record]) -> str:
+    return " ".join([kind, *dict.fromkeys(record["corpus"] for record in records)])
 
 
 def _corpus_notes(record: Record) -> list[str]:

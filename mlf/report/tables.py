@@ -4,6 +4,7 @@ import csv
 import html
 import io
 import math
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral, Real
@@ -64,6 +65,8 @@ class Table:
     _: KW_ONLY
     title: str = ""
     notes: Sequence[str] = ()
+    # What a LaTeX document refers to it by, if not by its title.
+    label: str = ""
 
 
 def render(table: Table, format: str, *, on_terminal: bool = False) -> str:
@@ -133,10 +136,20 @@ def _latex(table: Table) -> str:
         r"\end{tabular}",
     ]
     if table.title or table.notes:
-        caption = [rf"\caption{{{escape_latex(table.title)}}}"] if table.title else []
-        notes = [rf"\par\smallskip{{\footnotesize {escape_latex(note)}}}" for note in table.notes]
+        label = "-".join(re.findall("[a-z0-9]+", (table.label or table.title).lower()))
+        caption = [rf"\caption{{{escape_latex(table.title)}}}", rf"\label{{tab:{label}}}"]
+        caption *= bool(table.title)
+        facts = filter(None, map(_without_flags, table.notes))
+        notes = [rf"\par\smallskip{{\footnotesize {escape_latex(fact)}}}" for fact in facts]
         lines = [r"\begin{table}", r"\centering", *caption, *lines, *notes, r"\end{table}"]
     return _paragraphs([r"% Needs \usepackage{booktabs}", *lines])
+
+
+def _without_flags(note: str) -> str:
+    """A paper's reader has no use for a clause on the command line."""
+    clauses = re.split(r"(?<=[.;]) ", note)
+    kept = " ".join(clause for clause in clauses if not re.search(r"(^|\s)--[a-z]", clause))
+    return re.sub(";$", ".", kept)
 
 
 def _csv(table: Table, on_terminal: bool) -> str:

@@ -35,7 +35,7 @@ from mlf.training.workers import ExecutorWorkers
 log = logging.getLogger(__name__)
 
 # Learners import these on first use, which would count among the seconds of the first row.
-_SOLVER_LIBRARIES = ("liblinear.liblinear", "scipy.optimize", "scipy.special", "sklearn.svm")
+_SOLVER_LIBRARIES = ("scipy.optimize", "scipy.special")
 
 
 class Experiment(NamedTuple):
@@ -46,6 +46,8 @@ class Experiment(NamedTuple):
     config: Config
     # The file of another tool's output, which then takes the place of the config's method.
     predictions: str | None = None
+    # Whether a corpus of numeric features passes it over.
+    is_for_words: bool = False
 
     @property
     def inputs(self) -> list[Input]:
@@ -114,6 +116,8 @@ def run_comparison(
     outcomes: list[Outcome] = []
     for name, own in by_corpus.items():
         sides, run = data.pop(name), own[0].config.run
+        if any(document.features is not None for document in sides.train.documents[:1]):
+            own = [experiment for experiment in own if not experiment.is_for_words]
         for size in _possible(train_sizes, name, sides, cross_validate or run.folds):
             rows = [Outcome(experiment, size) for experiment in own if not experiment.predictions]
             for seed in range(run.seed, run.seed + seeds):
@@ -197,7 +201,7 @@ class _Trial:
         prepared: dict[FeatureOptions, CrossValidation] = {}
         data = self.finished and self._digest(train, test)
         for outcome in self.outcomes:
-            corpus, method, config, _ = outcome.experiment
+            corpus, method, config, *_ = outcome.experiment
             size = f", {outcome.train_size} documents" * bool(outcome.train_size)
             key = digest_of("answer", data, config.recipe, config.features)
             if self.finished and (stored := self.finished.get(key)):

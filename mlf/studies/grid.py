@@ -13,7 +13,7 @@ from mlf.options import inputs_of
 from mlf.readers.sources import IN_MEMORY
 from mlf.studies.comparison import Experiment
 
-USUAL_METHODS = ("lrm-l", "svm", "mc", "stack")
+USUAL_METHODS = ("tfidf-svm", "lrm-l", "svm", "mc", "stack")
 
 _AIMED = re.compile(rf"(.+)-({'|'.join(get_args(Target))})", re.IGNORECASE)
 _COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^\[{]*[\]}])(?=[^,=]*=)")
@@ -24,6 +24,13 @@ class Method(NamedTuple):
 
     name: str
     settings: Mapping[str, Any]
+    is_for_words: bool = False
+
+
+def usual_methods() -> list[Method]:
+    """The first is the baseline. Numeric features go without it, and then the second is."""
+    baseline, *others = parse_methods(USUAL_METHODS)
+    return [baseline._replace(is_for_words=True), *others]
 
 
 def parse_methods(texts: Sequence[str]) -> list[Method]:
@@ -39,7 +46,7 @@ def make_experiments(
 ) -> list[Experiment]:
     """`changes` lie over every config. Without `methods`, each config runs its own."""
     if not methods and not configs and "method" not in changes:
-        methods = parse_methods(USUAL_METHODS)
+        methods = usual_methods()
     corpora: dict[object, str] = {}
     rows = []
     files: Sequence[str | None] = configs or (None,)
@@ -53,7 +60,8 @@ def make_experiments(
             if data not in corpora:
                 name = corpus_name(config.settings()["train"][0])
                 corpora[data] = f"{name} ({file})" if name in corpora.values() else name
-            rows.append((Experiment(corpora[data], method.name or config.run.method, config), file))
+            names = corpora[data], method.name or config.run.method
+            rows.append((Experiment(*names, config, is_for_words=method.is_for_words), file))
     uses = Counter(experiment[:2] for experiment, _ in rows)
     experiments = [
         experiment._replace(method=f"{experiment.method} ({file})")
@@ -76,7 +84,8 @@ def outside_rows(
     for name, paths in files.items():
         if paths[1:] or name in [experiment.method for experiment in experiments]:
             raise ConfigError(f"two methods have the name {name!r}")
-    return [experiments[0]._replace(method=name, predictions=own[0]) for name, own in files.items()]
+    corpus, _, config, *_ = experiments[0]
+    return [Experiment(corpus, name, config, own[0]) for name, own in files.items()]
 
 
 def find_baseline(given: str, experiments: Sequence[Experiment]) -> str:

@@ -13,7 +13,7 @@ from mlf.config.validation import field_names, known_key, validated
 from mlf.errors import ConfigError
 from mlf.options import option
 from mlf.studies.comparison import Experiment
-from mlf.studies.grid import USUAL_METHODS, corpus_name, laid_over, outside_rows, parse_methods
+from mlf.studies.grid import corpus_name, laid_over, outside_rows, parse_methods, usual_methods
 
 _CORPORA = "corpora"
 
@@ -44,13 +44,17 @@ def is_study(name: str) -> bool:
 
 
 def read_study(name: str, changes: Mapping[str, Any]) -> tuple[StudyOptions, list[Experiment]]:
-    """`changes`, from flags, lie over the file. Only its own paths start from its folder."""
+    """`changes`, from flags, lie over the file. Only its own paths start from its folder.
+
+    Training data among them takes the place of the file's corpora.
+    """
     path, own = find_config(name), field_names(StudyOptions)
     try:
         if "corpus" in (given := read_settings(path)):
             raise ConfigError(f"unknown key 'corpus'; did you mean {_CORPORA!r}?")
         settings = {known_key(k, (_CORPORA, *own, *KEYS)): v for k, v in given.items()}
-        corpora = _named(settings.pop(_CORPORA, None))
+        named = settings.pop(_CORPORA, None)
+        corpora = _named([{"train": changes["train"]}] if changes.get("train") else named)
         for key in ("data", "out"):
             if isinstance(settings.get(key), str):
                 settings[key] = str(path.parent / Path(settings[key]).expanduser())
@@ -87,7 +91,7 @@ def _named(corpora: Any) -> dict[str, Any]:
             own = dict(entry) if isinstance(entry, Mapping) else {}
             first = own.get("train") or entry
             name = own.pop("name", None) or corpus_name(
-                str(first[0] if type(first) is list else first)
+                str(first[0] if isinstance(first, list | tuple) else first)
             )
             if name in named:
                 raise ConfigError(f"two corpora have the name {name!r}; give each a name")
@@ -118,9 +122,12 @@ def _rows(
     base = merged({**shared, **anchored(keys, folder)}, {})
     rows = [
         Experiment(
-            corpus, m.name, Config.from_settings(merged(base, laid_over(changes, m.settings)))
+            corpus,
+            m.name,
+            Config.from_settings(merged(base, laid_over(changes, m.settings))),
+            is_for_words=m.is_for_words,
         )
-        for m in parse_methods(methods or USUAL_METHODS)
+        for m in parse_methods(methods) or usual_methods()
     ]
     if not rows[0].config.run.train:
         raise ConfigError(f"the corpus {corpus} needs the key train")

@@ -15,7 +15,7 @@ from mlf.learners.base import Learner
 from mlf.model.bases import Base
 from mlf.model.model import Model
 
-_LIBRARIES = ("numpy", "scipy", "scikit-learn", "liblinear-official", "nltk")
+_LIBRARIES = ("numpy", "scipy", "scikit-learn", "nltk")
 
 
 class Stopwatch:

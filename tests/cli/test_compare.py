@@ -115,7 +115,7 @@ def test_cached_work_is_not_timed():
 def test_a_method_carries_options_a_target_and_a_name():
     (method,) = parse_methods(["mc-macro: learners=lrm-l,svm, gamma=3, name=Ours, tuned"])
     settings = {"method": "mc", "target": "macro", "learners": "lrm-l,svm"}
-    assert method == ("Ours, tuned", settings | {"options": {"gamma": "3"}})
+    assert method[:2] == ("Ours, tuned", settings | {"options": {"gamma": "3"}})
 
 
 @pytest.mark.parametrize(
@@ -132,3 +132,22 @@ def test_a_method_carries_options_a_target_and_a_name():
 )
 def test_a_wrong_call_is_explained(arguments, message):
     assert message in call("compare", *arguments, status=2).stderr
+
+
+def test_the_baseline_is_the_tuned_svm_where_there_are_words():
+    rows = call_json("compare", *SPLIT)
+    assert [row["method"] for row in rows] == ["tfidf-svm", "lrm-l", "svm", "mc", "stack"]
+    assert rows[-1]["baseline"] == "tfidf-svm"
+    Path("numbers.svm").write_text("".join(f"{n % 3} {n % 3 + 1}:1 9:{n}\n" for n in range(60)))
+    rows = call_json("compare", "numbers.svm", "--test", "numbers.svm", "--jobs", 1)
+    assert (len(rows), rows[-1]["baseline"]) == (4, "lrm-l")
+
+
+def test_latex_can_be_referred_to_and_names_no_flag():
+    write_jsonl("test.jsonl", [*news(30, seed=1), ("of nothing", [])])
+    assert "--zero-division" in call("compare", *SPLIT, GOOD).stdout
+    latex = call("compare", *SPLIT, GOOD, "--format", "latex").stdout
+    assert r"\label{tab:scores-" in latex
+    assert r"\label{tab:tests-" in latex
+    assert "labeling F1 is at most" in latex
+    assert "zero-division" not in latex

@@ -344,5 +344,5 @@ def test_nothing_of_training_is_imported():
     result = subprocess.run(command, input=GRAIN, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "scipy.sparse" in imported
-    heavy = {"pydantic", "sklearn", "yaml", "nltk", "rich", "jinja2", "liblinear", "joblib"}
+    heavy = {"pydantic", "sklearn", "yaml", "nltk", "rich", "jinja2", "joblib"}
     assert not imported & {*heavy, "mlf.training", "mlf.learners", "scipy.linalg"}

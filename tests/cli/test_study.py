@@ -115,3 +115,12 @@ def test_the_shipped_study_finds_its_corpora_under_the_data_folder():
     _, rows = read_study("benchmark", {"data": "/corpora"})
     assert rows[0].config.run.train == ("/corpora/reuters/reuters.zip",)
     assert {row.corpus for row in rows} == {"reuters", "goemotions", "jser-ja", "cooking"}
+
+
+def test_the_papers_study_runs_on_a_corpus_of_ones_own():
+    data = "train.jsonl", "--test", "test.jsonl", "--seeds", 1, "--folds", 2, "--jobs", 1
+    rows = call_json("compare", "--config", "paper", *data)
+    methods = {row["method"].removesuffix("-micro").removesuffix("-macro") for row in rows}
+    assert methods >= {"mc", "lrm-l", "lrm-f", "svm", "svm-j", "svm-f", "mml", "density-ratio"}
+    assert {(row["documents"], row["baseline"]) for row in rows[1:]} == {(80, "tfidf-svm")}
+    assert min(row["micro_f1"] for row in rows) > 0.5

@@ -41,6 +41,7 @@ R&D|x   5.0
 \begin{table}
 \centering
 \caption{Scores}
+\label{tab:scores}
 \begin{tabular}{lrr}
 \toprule
 Label           &            F1 &    Gain \\
