@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from os.path import getmtime
 from pathlib import Path
 
 import pytest
@@ -23,7 +24,9 @@ pytestmark = pytest.mark.usefixtures("news_files")
 
 
 def trained_on():
-    return json.loads(next(Path("run").glob("*/record.json")).read_text())["train"]["documents"]
+    return json.loads(max(Path("run").glob("*/record.json"), key=getmtime).read_text())["train"][
+        "documents"
+    ]
 
 
 @pytest.fixture
