@@ -78,8 +78,8 @@ class Comparison:
             self._saved = SavedRuns(runs, {**given, **others})
             options, experiments = self._saved.options, self._saved.experiments
         elif self._is_study:
-            if configs[1:] or "train" in given:
-                raise ConfigError("a study names its own corpora, so give no other config or data")
+            if configs[1:]:
+                raise ConfigError("a study names its own corpora, so give no other config")
             options, experiments = read_study(configs[0], changes)
             options = replace(options, out=options.out or f"{Path(configs[0]).stem}-results")
         else:
