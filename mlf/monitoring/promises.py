@@ -31,6 +31,10 @@ class PromiseOutcome(NamedTuple):
     without_review: float
     accepted: int
 
+    @property
+    def is_met(self) -> bool:
+        return self.precision is None or self.precision >= self.promised
+
 
 class _Pairs(NamedTuple):
     """The N known pairs that the model's rule would give."""

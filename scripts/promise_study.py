@@ -1,0 +1,113 @@
+"""Whether a promised precision holds.
+
+    python scripts/promise_study.py DATA_FOLDER
+
+The random splits are of the training documents. Only the splits by time read a test split.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from statistics import fmean
+from typing import Any, NamedTuple
+
+import corpora
+import studies
+
+import mlf
+from mlf.monitoring.promises import PromiseOutcome, Promises, outcome_on
+from mlf.report.tables import Cell, Percent, Table
+
+LEVELS = (0.5, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95)
+CORPORA = ("goemotions", "cooking", "unfair-tos", "kote", "duee", "makupalat")
+_BY_TIME = ("jser-ja", "makupalat")
+_DEV_SHARE, _RECENT_SHARE = 0.5, 0.15
+
+
+class Case(NamedTuple):
+    corpus: str
+    # Flags of `mlf train`.
+    flags: str
+    splits: int
+
+
+CASES = [Case(name, "", 100) for name in CORPORA]
+CASES += [Case(x, flags, 20) for flags in ("--dev", "--dev --refit") for x in CORPORA[::2]]
+CASES += [Case("goemotions", "--effort high", 20)]
+
+
+@cache
+def documents_of(name: str, data: Path) -> Sequence[mlf.Document]:
+    return mlf.read(data / name / "train.jsonl.xz").documents
+
+
+def on_a_split(case: Case, data: Path, size: int, seed: int) -> list[PromiseOutcome]:
+    documents = studies.shuffled(documents_of(case.corpus, data), seed)
+    train, test, rest = documents[:size], documents[size : 2 * size], documents[2 * size :]
+    settings: dict[str, Any] = {"effort": "high"} if "high" in case.flags else {}
+    if "--dev" in case.flags:
+        settings = {"dev": rest[: int(_DEV_SHARE * size)], "refit": "--refit" in case.flags}
+    return outcomes(mlf.train(train, seed=seed, jobs=1, **settings), test)
+
+
+def outcomes(run: mlf.Run, test: Sequence[mlf.Document]) -> list[PromiseOutcome]:
+    promises, evaluation = Promises(run), mlf.evaluate(run.model, test)
+    return [outcome_on(evaluation, promises.at(level)) for level in LEVELS]
+
+
+def random_tables(
+    found: Mapping[Case, Sequence[Sequence[PromiseOutcome]]], size: int
+) -> Iterator[Table]:
+    broken: list[list[Cell]] = []
+    recalls: list[list[Cell]] = []
+    for case, splits in found.items():
+        by_level = list(zip(*splits, strict=True))
+        made = [[each for each in own if each.accepted] for own in by_level]
+        start = case.corpus, case.flags, len(splits)
+        counts = (f"{sum(not x.is_met for x in own)}/{len(own)}" if own else None for own in made)
+        broken.append([*start, *counts])
+        recalls.append([*start, *(Percent(fmean(x.recall for x in own)) for own in by_level)])
+    header = ["Corpus", "Flags", "Splits", *(f"{100 * level:.0f}" for level in LEVELS)]
+    note = (
+        f"{size:,} documents train, and {size:,} others are scored. "
+        f"--dev has {int(_DEV_SHARE * size):,} more."
+    )
+    title = "Promises broken, of those that accepted something, at each precision"
+    yield Table(header, broken, title=title, notes=[note])
+    yield Table(header, recalls, title="Mean recall of the accepted labels")
+
+
+def over_time(name: str, data: Path, with_dev: bool) -> list[Cell]:
+    train, test = corpora.sides(name, data)
+    settings = {"language": corpora.settings(name, data)["language"], "jobs": 1}
+    if with_dev:  # These files are in the order of time.
+        settings["dev"] = train[-round(_RECENT_SHARE * len(train)) :]
+    found = outcomes(mlf.train(train, **settings), test)
+    precisions = (None if each.precision is None else Percent(each.precision) for each in found)
+    return [name, "--dev" * with_dev, *precisions]
+
+
+def time_table(data: Path) -> Table:
+    cases = [(name, data, with_dev) for name in _BY_TIME for with_dev in (False, True)]
+    header = ["Corpus", "Flags", *(f"{100 * level:.0f}" for level in LEVELS)]
+    note = f"--dev is the last {_RECENT_SHARE:.0%} of the training split."
+    title = "Precision on a later test split, at each promise"
+    return Table(header, studies.on_all_cores(over_time, cases), title=title, notes=[note])
+
+
+def main() -> None:
+    parser = studies.parser_of(__doc__)
+    parser.add_argument("--size", type=int, default=1000, help="documents on each side")
+    given = parser.parse_args()
+    found = {
+        case: studies.on_all_cores(
+            on_a_split, [(case, given.data, given.size, seed) for seed in range(case.splits)]
+        )
+        for case in CASES
+    }
+    tables = [*random_tables(found, given.size), time_table(given.data)]
+    studies.write_page(given.out / "promises.md", "Promises", __file__, tables)
+
+
+if __name__ == "__main__":
+    main()
