@@ -24,7 +24,7 @@ class RunError(MlfError):
 
 
 class BelowBarError(MlfError):
-    """A score under `--fail-under`, or drift under `--fail-on-drift`."""
+    """A check that a flag asked for has failed, such as `--fail-under` or `--unless-worse`."""
 
     exit_status = 3
 

@@ -15,7 +15,7 @@ import numpy as np
 from mlf.arrays import Target
 from mlf.cli import flags
 from mlf.cli.documents import outside_flags
-from mlf.cli.fail_under import check_fail_under, fail_under_flag
+from mlf.cli.fail_under import fail_for, fail_under_flag, missed_bars
 from mlf.cli.predict import precision_flags
 from mlf.cli.scores import print_evaluation, scoring_flags
 from mlf.data import Corpus
@@ -32,7 +32,14 @@ from mlf.metrics.by_name import MOST_RANKS
 from mlf.model.decisions import USUAL_WIDTH
 from mlf.model.labelling import check_options
 from mlf.model.reading import with_outside_scores
-from mlf.monitoring.promises import CURVE, PromiseOutcome, Promises, outcome_on, shortfall
+from mlf.monitoring.promises import (
+    CURVE,
+    PromiseOutcome,
+    Promises,
+    broken_note,
+    outcome_on,
+    shortfall,
+)
 from mlf.readers import ReadOptions, read_corpus
 from mlf.readers.options import TrainedOptions
 from mlf.readers.scores import read_scores
@@ -84,6 +91,9 @@ _FILE = click.Path(readable=False)
 @click.option("--per-label", "by_label", is_flag=True, help="Add each label's figures.")
 @click.option("--intervals", is_flag=True, help="Add 95% bootstrap intervals to the nine metrics.")
 @precision_flags
+@click.option(
+    "--fail-on-broken-promise", is_flag=True, help="Exit with 3 if --precision is not reached."
+)
 @outside_flags
 @scoring_flags
 @fail_under_flag
@@ -100,6 +110,7 @@ def evaluate(
     threshold: float | None,
     precision: float | None,
     each_label: bool,
+    fail_on_broken_promise: bool,
     scores: tuple[str, ...],
     score_labels: str | None,
     target: Target | None,
@@ -123,6 +134,8 @@ def evaluate(
     shaping = {f.name: read_flags.pop(f.name) for f in fields(LabelOptions) if f.name in read_flags}
     about: dict[str, Any] = {}
     curve: list[PromiseOutcome] = []
+    if fail_on_broken_promise and not precision:
+        raise ConfigError("--fail-on-broken-promise needs --precision")
     if truth is not None or predictions is not None:
         if truth is None or predictions is None or paths or data or target or precision or scores:
             raise ConfigError("give --truth and --predictions together, without RUN or its flags")
@@ -146,7 +159,7 @@ def evaluate(
         about = {"run": str(path), "stored": evaluation is run.evaluation}
         if precision and evaluation.ids:
             curve = _curve(run, evaluation, target, precision, each_label)
-            about["promise"] = next(kept for kept in curve if kept.promised == precision)._asdict()
+            about["promise"] = next(each for each in curve if each.promised == precision).as_json()
 
     if fail_under and not figures:
         raise ConfigError("--fail-under needs scores, and this run has none; give --data FILE")
@@ -169,7 +182,13 @@ def evaluate(
         notes=["These are the predictions that training stored."] * about.get("stored", 0),
         **about,
     )
-    check_fail_under(fail_under, figures)
+    causes = missed_bars(fail_under, figures)
+    if broken := broken_note([each for each in curve if each.promised == precision]):
+        if fail_on_broken_promise:
+            causes.append(broken)
+        else:
+            log.warning("%s", broken)
+    fail_for(causes)
 
 
 def _guess_run() -> Path:

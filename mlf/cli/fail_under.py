@@ -1,6 +1,6 @@
 """`--fail-under KEY=VALUE`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import click
 
@@ -37,13 +37,14 @@ fail_under_flag = click.option(
 )
 
 
-def check_fail_under(
-    bars: Mapping[str, float], metrics: Mapping[str, float], outcome: str = ""
-) -> None:
-    missed = [
+def missed_bars(bars: Mapping[str, float], metrics: Mapping[str, float]) -> list[str]:
+    return [
         f"{key} is {metrics[key]:.4f}, under {bar}"
         for key, bar in bars.items()
         if metrics[key] < bar
     ]
-    if missed:
-        raise BelowBarError("; ".join([*missed, outcome] if outcome else missed))
+
+
+def fail_for(causes: Sequence[str], *consequences: str) -> None:
+    if causes:
+        raise BelowBarError("; ".join([*causes, *consequences]))

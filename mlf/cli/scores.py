@@ -62,6 +62,7 @@ def print_evaluation(
     labels: Sequence[LabelFigures] | None = None,
     depths: Sequence[DepthFigures] = (),
     promises: Sequence["PromiseOutcome"] = (),
+    further_tables: Sequence[Table] = (),
     notes: Sequence[str] = (),
     **about: object,
 ) -> None:
@@ -122,7 +123,7 @@ def print_evaluation(
     if promises:
         from mlf.report.monitoring import promises_table
 
-        as_json["precision_curve"] = [kept._asdict() for kept in promises]
+        as_json["precision_curve"] = [each.as_json() for each in promises]
         tables.append(promises_table(promises, evaluation.split))
     if labels is not None:
         names = evaluation.names
@@ -130,7 +131,7 @@ def print_evaluation(
             row._asdict() | ({"name": names[row.label]} if names else {}) for row in labels
         ]
         tables.append(labels_table(labels, names))
-    print_result(format, as_json, *tables)
+    print_result(format, as_json, *tables, *(() if format == "csv" else further_tables))
 
 
 def _print_no_scores(format: str, as_json: Mapping[str, Any]) -> None:

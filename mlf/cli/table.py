@@ -31,7 +31,7 @@ SECTIONS = {
                 "--vocabulary labels.csv --unlabelled heap.csv --effort high",
             ],
             "--out --test --text-column --label-column --language --effort --target --vocabulary "
-            "--unlabelled --config --fail-under --quiet",
+            "--unlabelled --config --fail-under --unless-worse --quiet",
         ),
         "predict": Entry(
             "predict:predict",
@@ -76,7 +76,7 @@ SECTIONS = {
             "Score a run on labelled documents, or another tool's output.",
             ["model --data test.csv --per-label", "--truth test.csv --predictions theirs.jsonl"],
             "--data --truth --predictions --per-label --intervals --metric --target --precision "
-            "--fail-under --format",
+            "--fail-on-broken-promise --fail-under --format",
         ),
         "report": Entry(
             "report:report",
@@ -87,8 +87,8 @@ SECTIONS = {
             "compare:compare",
             "Train several methods alike, and test how they differ.",
             ["train.csv --test test.csv --method svm --method stack --seeds 3"],
-            "--method --test --baseline --seeds --train-size --predictions --config --text-column"
-            " --label-column --out --format",
+            "--method --run --test --baseline --seeds --train-size --predictions --config "
+            "--text-column --label-column --out --format",
         ),
     },
     "Run in service": {

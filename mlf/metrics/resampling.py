@@ -58,6 +58,7 @@ def paired_test(
     first: Sequence[Sparse],
     second: Sequence[Sparse],
     *,
+    second_truth: Sparse | None = None,
     shuffles: int = 9999,
     seed: int = 0,
     zero_division: float = 0,
@@ -67,9 +68,12 @@ def paired_test(
 
     If two methods are alike, it does not matter which of them labelled a document. So swap their
     predictions on a random half of the documents, and count how often the gap is as wide.
+    Where `second` has a truth of its own, that is swapped with it.
     """
-    sums = _Sums.of(truth, [*first, *second], zero_division, averaged)
-    pairs = [(sums.terms(one), sums.terms(other)) for one, other in zip(first, second, strict=True)]
+    truths = truth, truth if second_truth is None else second_truth
+    sums = _Sums.of(truths[0] + truths[1], [*first, *second], zero_division, averaged)
+    own, others = (sums._replace(truth=each) for each in truths)
+    pairs = [(own.terms(a), others.terms(b)) for a, b in zip(first, second, strict=True)]
     differing = np.unique(np.concatenate([(a != b).nonzero()[0] for a, b in pairs]))
     everyone = np.ones((1, truth.shape[0]))
     parts = [(everyone @ a, everyone @ b, (b - a)[differing]) for a, b in pairs]

@@ -1,5 +1,6 @@
 """What a run can promise, from scores that nothing in its model was fitted on."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -34,6 +35,9 @@ class PromiseOutcome(NamedTuple):
     @property
     def is_met(self) -> bool:
         return self.precision is None or self.precision >= self.promised
+
+    def as_json(self) -> dict[str, float | None]:
+        return self._asdict() | {"met": self.is_met}
 
 
 class _Pairs(NamedTuple):
@@ -129,6 +133,21 @@ def shortfall(promise: Promise, n_trained: int) -> str | None:
     return (
         f"the held-out scores cannot support a precision of {wanted}, so nothing is accepted; "
         + (f"up to {best:g} can be promised" if best else "any promise needs more tagged documents")
+    )
+
+
+def broken_note(outcomes: Sequence[PromiseOutcome]) -> str | None:
+    """Say which promises were not met."""
+    broken = [
+        f"{each.promised:g} is promised, and {each.precision:.4f} reached on {each.accepted} labels"
+        for each in outcomes
+        if not each.is_met
+    ]
+    if not broken:
+        return None
+    return (
+        f"the promised precision is not met: {'; '.join(broken)}. A few labels may miss it by "
+        "chance; if the documents have changed, train with recent ones as --dev"
     )
 
 

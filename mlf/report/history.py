@@ -1,4 +1,4 @@
-"""A run's versions, and a new model beside the one in service, as tables."""
+"""A run's versions, as a table."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path

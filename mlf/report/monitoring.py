@@ -20,10 +20,13 @@ _SIGNS = {
 
 def promises_table(curve: Sequence[PromiseOutcome], split: str) -> Table:
     notes = [SELF_SCORED] * (split != "test")
+    notes += ["! The promise is not met."] * any(not each.is_met for each in curve)
     rows: list[list[Cell]] = [
         [
             Percent(kept.promised),
-            None if kept.precision is None else Percent(kept.precision),
+            None
+            if kept.precision is None
+            else Percent(kept.precision, mark="" if kept.is_met else "!"),
             *(Percent(kept.recall), Percent(kept.without_review), kept.accepted),
         ]
         for kept in curve

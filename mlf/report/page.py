@@ -27,7 +27,7 @@ from mlf.metrics.calibration import LEAST_PROBABILITY
 from mlf.metrics.mistakes import Mistake, confident_mistakes, confusions, precision_by_recall
 from mlf.model.decisions import USUAL_WIDTH
 from mlf.model.model import Model
-from mlf.monitoring.promises import CURVE, Promises, outcome_on, why_no_promise
+from mlf.monitoring.promises import CURVE, Promises, broken_note, outcome_on, why_no_promise
 from mlf.report import plots
 from mlf.report.escape import escape_terminal
 from mlf.report.monitoring import SELF_SCORED
@@ -146,6 +146,7 @@ def _promises(run: "Run") -> dict[str, Any]:
         "promises": curve,
         "promise_plot": plots.promise_plot(curve),
         "self_scored": SELF_SCORED,
+        "broken": broken_note(curve),
     }
 
 
