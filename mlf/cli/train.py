@@ -84,7 +84,7 @@ def train(
     with RunWriter(out, wait=wait) as writer:
         incumbent = Incumbent.of(writer.path) if unless_worse else None
         with flags.executor_from(jobs, no_cache, scheduler) as executor:
-            run = train_run(resolved, executor, incumbent and incumbent.answer)
+            run = train_run(resolved, executor, incumbent.answer if incumbent else None)
         if fail_under and not run.metrics:
             raise ConfigError("--fail-under needs scores, and no tagged document gives any")
         verdict = incumbent.judge(run) if incumbent else Verdict()

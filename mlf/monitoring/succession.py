@@ -143,8 +143,8 @@ def _on_common(old: Run, new: Run) -> Trial | None:
     pairs = [[[*run.evaluation.ids] for run in (old, new)]]
     if old.evaluation.split == new.evaluation.split == "out-of-fold":
         pairs.insert(0, [_contents(old), _contents(new)])
-    for keys in pairs:
-        _, *rows = np.intersect1d(*(np.array(own, str) for own in keys), return_indices=True)
+    for first, second in pairs:
+        rows = np.intersect1d(np.array(first, str), np.array(second, str), return_indices=True)[1:]
         if len(rows[0]) >= _LEAST_DOCUMENTS:
             labels = tuple(dict.fromkeys(new.evaluation.labels + old.evaluation.labels))
             step = 1 + len(rows[0]) // _MOST_DOCUMENTS
@@ -158,7 +158,7 @@ def _on_common(old: Run, new: Run) -> Trial | None:
 
 
 def _contents(run: Run) -> list[str | int]:
-    hashes = run.held_out and run.held_out.fingerprints
+    hashes = run.held_out.fingerprints if run.held_out else None
     return [] if hashes is None else hashes.tolist()
 
 
