@@ -92,12 +92,10 @@ class Incumbent:
             log.warning("%s; so the new model is compared with none", error)
             return None
 
-    def answer(self, scored: Corpus, trained: Corpus) -> None:
-        """Label those of `scored` that no model has seen. It is `trained`, if out of fold."""
+    def answer(self, scored: Corpus, seen: Corpus) -> None:
+        """Label those of `scored` that neither it nor the new model, which has `seen`, has met."""
         model, tagged = self._run.model, scored.tagged()
-        is_seen = np.isin(tagged.fingerprints(), model.fingerprints)
-        if scored is not trained:
-            is_seen |= np.isin(tagged.fingerprints(), trained.fingerprints())
+        is_seen = np.isin(tagged.fingerprints(), np.append(model.fingerprints, seen.fingerprints()))
         rows = np.flatnonzero(~is_seen)[-_MOST_DOCUMENTS:]
         unseen = tagged.subset(rows)
         try:

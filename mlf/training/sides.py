@@ -44,6 +44,11 @@ class Sides(NamedTuple):
             return [self.train]
         return [Corpus(d for d in self.train.documents if not d.by_machine), Corpus(machine)]
 
+    def scored_and_seen(self) -> tuple[Corpus, Corpus]:
+        """Out of fold, no document is seen by what scores it."""
+        scored = self.test or self.dev
+        return (scored, self.train) if scored else (self.by_tagger()[0], Corpus([]))
+
     def pooled(self) -> "Sides":
         """Return the sides with every tagged document on the training one."""
         labels, documents = self.labels, list(self.train.documents)

@@ -60,12 +60,12 @@ class Fitted(NamedTuple):
 def train_run(
     config: Config, executor: Executor, on_read: Callable[[Corpus, Corpus], None] | None = None
 ) -> Run:
-    """`on_read` is shown the documents that will be scored, and those that will be trained on."""
+    """`on_read` is shown the documents that will be scored, and those that their scorer saw."""
     clock = Stopwatch()
     # A list that is emptied, so that nothing here keeps the whole texts alive.
     stages = [gather(config.read_splits(), config)]
     if on_read:
-        on_read(stages[0].test or stages[0].dev or stages[0].train, stages[0].train)
+        on_read(*stages[0].scored_and_seen())
     stages += [stages[0].pooled()] if config.run.refit else []
     clock.lap("read")
     run = _train(stages.pop(0), config, executor, clock.lap, clock.seconds)

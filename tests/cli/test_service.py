@@ -55,6 +55,20 @@ def test_accepted_labels_keep_the_promise_and_the_rest_go_to_review():
     assert (promise["accepted"], promise["precision"]) == (len(hits), pytest.approx(np.mean(hits)))
 
 
+def test_a_broken_promise_is_told_and_exits_with_3_if_asked(tmp_path):
+    flags = "--precision", 0.9, "--fail-on-broken-promise"
+    assert call_json("eval", "run", *flags)["promise"]["met"]
+    changed = write_jsonl(tmp_path / "changed.jsonl", noisy(300, 5, wrong=0.5))
+    assert "0.9 is promised" in call("eval", "run", "--data", changed, *flags[:2]).stderr
+    result = call("eval", "run", "--data", changed, *flags, "--format", "json", status=3)
+    assert not json.loads(result.stdout)["promise"]["met"]
+    assert "needs --precision" in call("eval", "run", flags[2], status=2).stderr
+
+    mlf.save(mlf.train(noisy(400, 0), test=changed, jobs=1), tmp_path / "run")
+    call("report", tmp_path / "run", "--out", tmp_path / "page.html")
+    assert "precision is not met" in (tmp_path / "page.html").read_text(encoding="utf-8")
+
+
 def test_csv_has_both_columns():
     printed = call("predict", "run", "test.jsonl", "--precision", 0.9, "--format", "csv").stdout
     assert {"labels", "review"} <= set(next(csv.reader(printed.splitlines())))

@@ -46,6 +46,12 @@ def test_more_documents_are_let_in_and_only_those_are_unseen():
     assert min(unseen["old"], unseen["new"]) > 0.7
 
 
+def test_a_machines_tags_judge_nothing():
+    machine = write_jsonl("machine.jsonl", news(100, seed=2))
+    found = retrain(TAGGED, "--machine-tags", machine, status=0)[1]
+    assert [trial["documents"] for trial in found["comparison"]["trials"]] == [200, 500]
+
+
 def test_a_label_that_was_spoilt_is_named_with_both_figures():
     test = write_jsonl("test.jsonl", news(200, seed=1) + TAGGED[:50])
     pairs = [

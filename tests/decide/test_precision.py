@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
+from scipy.stats import binomtest
 
-from mlf.decide.precision import precision_bounds
+from mlf.decide.precision import Bounds, precision_bounds
 
 
 def overconfident(rng, size):
@@ -42,3 +43,27 @@ def test_repeats_promise_no_more_than_one_copy():
 def test_a_few_right_answers_promise_nothing_high(size):
     bounds = precision_bounds(np.full(size, 0.999), np.ones(size, bool), np.arange(size))
     assert bounds.threshold_for(0.9) == np.inf
+
+
+def test_a_promise_is_broken_in_one_later_batch_of_twenty_at_most():
+    """The batch is the smallest that it covers, where the confidence has nothing to spare."""
+    rng, broken = np.random.default_rng(0), []
+    for _ in range(400):
+        threshold = precision_bounds(*overconfident(rng, 3000), np.arange(3000)).threshold_for(0.6)
+        scores, hits = overconfident(rng, 1500)
+        broken.append(hits[scores >= threshold].mean() < 0.6)
+    assert 0.01 < np.mean(broken) < 0.07
+
+
+def test_the_bound_is_clopper_and_pearsons_for_the_test_and_a_batch_together():
+    bounds = precision_bounds(np.full(3000, 0.9), np.arange(3000) < 2700, np.arange(3000))
+    expected = binomtest(900, 1000, alternative="greater").proportion_ci(0.95).low
+    assert bounds.precisions == pytest.approx([expected])
+
+
+def test_the_sequence_stops_at_the_first_failure():
+    """To go on until one passes by luck would be to try many times."""
+    thresholds, precisions = np.array([0.9, 0.8, 0.7, 0.6]), np.array([0.85, 0.81, 0.79, 0.82])
+    bounds = Bounds(thresholds, precisions, thresholds, np.ones(4))
+    assert bounds.threshold_for(0.8) == 0.8
+    assert bounds._replace(precisions=precisions[[2, 0, 1, 3]]).threshold_for(0.8) == np.inf
