@@ -110,11 +110,13 @@ class Incumbent:
         )
 
     def judge(self, new: Run) -> Verdict:
-        if len(self._rows) >= _LEAST_DOCUMENTS:
-            trials, caveat = [self._on_unseen(new)], None
-        else:
-            trials, caveat = [], self._failure
-            caveat = caveat or f"only {len(self._rows)} scored document(s) are new to both models"
+        trials, caveat = [], self._failure
+        if new.evaluation.by_machine:
+            caveat = "no person has tagged a document"
+        elif len(self._rows) >= _LEAST_DOCUMENTS:
+            trials.append(self._on_unseen(new))
+        elif not caveat:
+            caveat = f"only {len(self._rows)} scored document(s) are new to both models"
         is_tested = bool(trials and new.config.run.test)
         if not is_tested and (common := _on_common(self._run, new)):
             trials.append(common)
@@ -138,6 +140,8 @@ class Incumbent:
 
 def _on_common(old: Run, new: Run) -> Trial | None:
     """Each against its own tags, so that to correct, rename or merge labels costs nothing."""
+    if old.evaluation.by_machine or new.evaluation.by_machine:
+        return None
     pairs = [[[*run.evaluation.ids] for run in (old, new)]]
     if old.evaluation.split == new.evaluation.split == "out-of-fold":
         pairs.insert(0, [_contents(old), _contents(new)])
@@ -193,7 +197,7 @@ def _lost_most(before: Sequence[LabelFigures], after: Sequence[LabelFigures]) ->
 
 def _lost_labels(old: Run, new: Run) -> str | None:
     """A model of another column can score well, and is no successor."""
-    space, trained = new.model.label_space, new.record["train"]["label_counts"]
+    space, trained = new.model.label_space, set(new.model.trained_labels)
     counts = old.record["train"]["label_counts"]
     lost = {
         label: count
@@ -207,8 +211,10 @@ def _lost_labels(old: Run, new: Run) -> str | None:
 
 
 def _shrunk(old: Run, new: Run, trials: Sequence[Trial]) -> str | None:
-    before, after = (run.record["train"]["documents"] for run in (old, new))
+    before, after = (len(run.model.fingerprints) for run in (old, new))
     is_better = any(trial.new > trial.old and trial.p_value < _LEVEL for trial in trials)
     if after >= _SHRUNK * before or is_better:
         return None
-    return f"the new model has {after} documents against {before}, and is not provably better"
+    return (
+        f"the new model has {after} distinct documents against {before}, and is not provably better"
+    )

@@ -50,6 +50,9 @@ def test_a_machines_tags_judge_nothing():
     machine = write_jsonl("machine.jsonl", news(100, seed=2))
     found = retrain(TAGGED, "--machine-tags", machine, status=0)[1]
     assert [trial["documents"] for trial in found["comparison"]["trials"]] == [200, 500]
+    machine = write_jsonl("machine.jsonl", shuffled(news(900, seed=2)))
+    result = call("train", "--machine-tags", machine, "--out", "run", "--unless-worse")
+    assert "no person has tagged a document, so the two were compared in no way" in result.stderr
 
 
 def test_a_label_that_was_spoilt_is_named_with_both_figures():
