@@ -26,12 +26,14 @@ def read_obo(file: File) -> list[Concept]:
         for number, line in enumerate(map(str.strip, file.lines()), 1):
             if line.startswith("[Term]"):
                 starts.append(number)
-            if line.startswith("["):
+            if line.startswith(("[Term]", "[Typedef]", "[Instance]")):
                 yield from ("\n", line)
             elif ":" in line[1:] or line.startswith("!"):
                 yield line
             elif line:
-                raise DataError(f"{file.name}:{number}: is not valid OBO (it has no tag)")
+                raise DataError(
+                    f"{file.name}:{number}: is not valid OBO (no known stanza, and no tag)"
+                )
 
     terms = get_sections(lines())[1]
     return [_concept(term, f"{file.name}:{n}") for term, n in zip(terms, starts, strict=True)]

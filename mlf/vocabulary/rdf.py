@@ -86,7 +86,9 @@ class _Graph:
     def add(self, subject: Any, predicate: Any, value: Any) -> None:
         if told := _TOLD.get(str(predicate)):
             is_text = hasattr(value, "language")
-            own = _Value(str(value), value.language or "") if is_text else _Value(_uri(value), None)
+            own = (
+                _Value(_text(value), value.language or "") if is_text else _Value(_uri(value), None)
+            )
             self.values[_uri(subject)].setdefault(told, []).append(own)
 
     def concepts(self) -> list[Concept]:
@@ -189,4 +191,9 @@ def _without(notations: Sequence[str], label: str) -> str:
 
 
 def _uri(node: Any) -> str:
-    return intern(f"_:{node}" if type(node).__name__ == "BNode" else str(node).removeprefix(BASE))
+    return intern(f"_:{node}" if type(node).__name__ == "BNode" else _text(node).removeprefix(BASE))
+
+
+def _text(node: Any) -> str:
+    """Java's tools escape a rare letter as two surrogates, which rdflib leaves apart."""
+    return str(node).encode("utf-16", "surrogatepass").decode("utf-16", "replace")

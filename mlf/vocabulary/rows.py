@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from mlf.data.codes import is_path, path_steps
-from mlf.data.label_space import URI, unbracketed
+from mlf.data.label_space import URI, loosely, unbracketed
 from mlf.errors import DataError
 from mlf.readers.columns import Columns, folded
 from mlf.readers.flags import MISSING, as_flag
@@ -32,7 +32,7 @@ def concepts_in(
     for concept in concepts:
         if concept.path and not concept.names:
             concept.names = (("", concept.path[-1]),)
-        concept.id = concept.id or PATH_SEPARATOR.join(concept.path) or concept.name
+        concept.id = concept.id or PATH_SEPARATOR.join(concept.path) or _bare(concept.name)
     if any(concept.parents for concept in concepts):
         _settle_parents(concepts)
     return [*concepts, *_linked_by_paths(concepts)]
@@ -42,6 +42,7 @@ class _Reader:
     def __init__(self, columns: Columns, language: str, is_annifs: bool) -> None:
         self.language, self.roles = language, roles_of(columns.names)
         roles, self.above = self.roles, list[str]()
+        self.paths: dict[tuple[tuple[str, ...], str], tuple[str, ...]] = {}
         if not any(roles[role] for role in ("id", "name", "path", "level")):
             raise DataError(f"{columns.origin}: has no id or name among {columns.listed()}")
         # Annif deprecates a concept by taking its names away.
@@ -92,7 +93,10 @@ class _Reader:
         """A row's first cells may be blank or merged where they would repeat the row above."""
         first = next(at for at, cell in enumerate(cells) if cell)
         self.above = self.above[:first] + cells[first:] if self.above else cells
-        return tuple(" ".join(step.split()) for step in self.above if step)
+        path = tuple[str, ...]()
+        for step in filter(None, self.above):  # Each is spelt as it first was.
+            path = self.paths.setdefault((path, loosely(step)), (*path, " ".join(step.split())))
+        return path
 
 
 def _take_names_as_paths(concepts: Sequence[Concept]) -> None:

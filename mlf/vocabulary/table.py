@@ -19,7 +19,7 @@ from mlf.vocabulary.headings import is_heading
 from mlf.vocabulary.rows import concepts_in
 
 _ANNIF_COLUMNS = "uri", "label", "notation"
-_ANNIF_LINE = re.compile(rf'^"?(?:{URI.pattern})"?\t', re.MULTILINE)
+_ANNIF_LINE = re.compile(r'^"?(?:<[^<>\s]+>|(?:https?://|urn:)[^\s,;"]+)"?\t', re.MULTILINE)
 # A program writes no space after its separator, and a person does after the comma in a name.
 _SEPARATOR = re.compile(r"[,;|][^\s,;|]")
 _QUOTED = re.compile(r'"[^"]*"')
@@ -103,6 +103,8 @@ def _starts_with_uri(row: Row) -> bool:
 def _annif_row(file: File, row: Row) -> Row:
     if not _starts_with_uri(row):
         raise DataError(f"{file.name}:{row.line}: starts with no <URI>, as the rows above do")
+    if "".join(row.cells[3:]).strip():
+        raise DataError(f"{file.name}:{row.line}: has more than a URI, a name and a notation")
     return Row(row.line, [*row.cells, "", ""][:3])
 
 

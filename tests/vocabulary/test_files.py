@@ -134,6 +134,7 @@ def test_skos(tmp_path, syntax):
         ("id,name\na,Smith, J.\n", r"v:2: has 3 cell\(s\), but the table has 2 columns"),
         ("id,name\n,A\n", r"v:2: has no id"),
         ("<x:a>\tFood\nTotal\t1\n", r"v:2: starts with no <URI>"),
+        ("<x:a>\tFood\t1\tRaw\n", r"v:1: has more than a URI, a name and a notation"),
         ("a,Food\nb,Fruit\n", "has no header with id"),
         ("id,name\n", "holds no concepts"),
         ("", "holds no concepts"),
@@ -221,7 +222,7 @@ def test_names_with_commas_and_dashes_stay_whole(tmp_path):
         "Care\nCare > Rest\nPets > Care\nPets>Dogs, big\n",
         "# 2024\n1 - Care\n2 - Care > Rest\n4 - Pets > Care\n5 - Pets > Dogs, big\n",
         "x://c/r   : Care > Rest\nx://p/c : Pets > Care\nx://p/d : Pets > Dogs, big\n",
-        "Level 2;Level 1\nCare;Pets\nDogs, big;Pets\nRest;Care\n",
+        "Level 2;Level 1\nCare;Pets\nDogs, big;PETS\nRest;Care\n",
         "category;subcategory\nPets;Care\n;Dogs, big\nCare;Rest\n",
         "L1;L2\nPets;\n;Care\n;Dogs, big\nCare;\n;Rest\n",
         "Pets\n\tCare\n\tDogs, big\nCare\n\tRest\n",
@@ -311,6 +312,12 @@ def test_owl(tmp_path, syntax, caplog):
     assert (space.one(EX + "old"), caplog.text) == (2, "")
 
 
+def test_trig_with_escaped_surrogates(tmp_path):
+    pytest.importorskip("rdflib")
+    content = PREFIXES + r':graph { :a a skos:Concept ; skos:prefLabel "\uD83D\uDE00 \uD800" . }'
+    assert space_of(tmp_path / "v.trig", content).names == ("😀 \ufffd",)
+
+
 def test_obo(tmp_path, caplog):
     pytest.importorskip("obonet")
     content = r"""import: other.obo
@@ -343,8 +350,9 @@ id: part_of"""
     assert space.subject(1).uri == "http://purl.obolibrary.org/obo/F_2"
     assert (space.one("F:9"), space.one("F:3")) == (1, 1)
     assert "lacks 1 parent(s) of its concepts, such as 'G:1'" in caplog.text
-    with pytest.raises(DataError, match="v:2: is not valid OBO"):
-        space_of(tmp_path / "v", "[Term]\nFood\n")
+    for line in ("Food", "[Trem]"):
+        with pytest.raises(DataError, match="v:2: is not valid OBO"):
+            space_of(tmp_path / "v", f"[Term]\n{line}\n")
 
 
 def test_part_of_a_thesaurus_with_a_byte_order_mark_and_plain_labels(tmp_path, caplog):
