@@ -91,6 +91,15 @@ class ReadContext:
         )
         return (recalled or columns.usual(ID_NAMES, taken) or list(guessed))[:1]
 
+    def find_text(self, columns: Columns, taken: Collection[int]) -> list[int]:
+        """Find the text by usual names, where not all of training's columns are here.
+
+        Those that are here join it.
+        """
+        usual, trained = columns.usual_text(taken), self.trained.trained_text
+        recalled = (at for at in columns.recall(trained, partly=True) if at not in taken)
+        return list(dict.fromkeys([*usual, *recalled])) if usual else []
+
     def find_fields(self, columns: Columns, *, demand: bool) -> dict[str, int]:
         """Return the feature columns that are here, by the names that the user gave."""
         given = self.options.feature_column

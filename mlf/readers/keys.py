@@ -130,7 +130,7 @@ class KeyChooser:
 
     def _usual_text(self, keys: Columns, taken: list[int]) -> list[int]:
         trained = keys.recall(self._context.trained.trained_text, partly=True)
-        if text := list(dict.fromkeys(keys.usual_text(taken) + trained)):
+        if text := self._context.find_text(keys, taken) or trained:
             return text
         # Beside a tool's own keys, a single other one can only be the text.
         free = [at for at, name in enumerate(keys.names) if at not in taken and "." not in name]

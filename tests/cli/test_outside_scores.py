@@ -283,6 +283,14 @@ def test_a_column_that_is_a_label_of_the_truth_is_that_label(scores, labels):
     assert (found["micro_f1"], found["macro_f1"]) == (1, 1)
 
 
+def test_so_is_a_column_of_noughts_and_ones():
+    labels = ["subject", "title", "text", "e-mail", "email"]
+    command = perfect("truth.csv", "uid", "scores.csv", "uid", SHUFFLED, labels)
+    rows = list(csv.DictReader(Path("scores.csv").read_text().splitlines()))
+    write_records("scores.csv", [x | {k: round(float(x[k])) for k in labels} for x in rows])
+    assert call_json(*command)["macro_f1"] == 1
+
+
 def test_libmultilabel_lists_its_choices_or_its_best():
     def figures(lines, *flags):
         Path("found.txt").write_text("\n".join(lines) + "\n")

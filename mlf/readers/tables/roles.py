@@ -148,7 +148,8 @@ class Roles:
         numeric = [at for at in filled if at in self._flag_like or _are_numbers(self._cells[at])]
         worded = [at for at in filled if at not in numeric]
         prose = [at for at in worded if _is_prose(self._cells[at])]
-        named = self._columns.usual_text(self._taken() | self._flag_like) or self._usual([{"text"}])
+        named = self._context.find_text(self._columns, self._taken() | self._flag_like)
+        named = named or self._usual([{"text"}])
         longest = max(map(self._length, named), default=0)
         rivals = [at for at in prose if at not in named and self._length(at) > longest]
         if named and (not rivals or self._usual([{"text", "abstractnote"}])):
