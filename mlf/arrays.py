@@ -4,6 +4,7 @@ Shapes in docstrings use M for documents, K for labels, D for features, B for a 
 labels, C for a document's candidate labels and J for base learners.
 """
 
+from collections.abc import Callable, Iterable
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -25,6 +26,15 @@ Matrix: TypeAlias = Any
 # What a model is fitted for: one of the three F1 scores, or their mean.
 Target: TypeAlias = Literal["balanced", "micro", "macro", "labeling"]
 
+# Returns a function's result for each item, and may work on several in threads.
+Mapper: TypeAlias = Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]
+
+_ROWS_AT_ONCE = 10_000
+
+
+def in_turn(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+    return list(map(function, items))
+
 
 def dense(matrix: Matrix) -> NDArray[Any]:
     return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
@@ -34,5 +44,8 @@ def look_up_pairs(matrix: Sparse, columns: Ints) -> NDArray[Any]:
     """Return matrix[i, columns[i, c]], (M, C)."""
     if not matrix.nnz or not columns.size:
         return np.zeros(columns.shape, matrix.dtype)
+    if len(columns) > _ROWS_AT_ONCE:  # SciPy's indices take many times the result's memory.
+        cuts = (slice(n, n + _ROWS_AT_ONCE) for n in range(0, len(columns), _ROWS_AT_ONCE))
+        return np.concatenate([look_up_pairs(matrix[own], columns[own]) for own in cuts])
     rows = np.repeat(np.arange(len(columns), dtype=np.int32), columns.shape[1])
     return np.asarray(matrix[rows, columns.ravel()]).reshape(columns.shape)

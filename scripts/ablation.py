@@ -24,7 +24,8 @@ from mlf.execution import Executor
 from mlf.metrics import AVERAGES
 from mlf.report.tables import Cell, Percent, Table, render
 from mlf.training.cross_validation import CrossValidation
-from mlf.training.train import assemble_model, fit_classifier
+from mlf.training.fitting import fit_classifier
+from mlf.training.train import assemble_model
 from mlf.training.training_set import prepare
 
 _TRAINING_SHARE = 0.72

@@ -23,6 +23,8 @@ from mlf.native.phrases import LONGEST, best_phrases
 from mlf.parts import require
 
 _PER_LABEL = 10
+# A phrase that is the best that many labels have tells little of any, and costs the most.
+_PER_PHRASE = 20
 # A phrase's key has a digit in this base for each word: its number, plus 1.
 _BASE = 2**21
 _SIEVE = 1_000_003
@@ -69,12 +71,16 @@ class BestPhrase(Column, kind="best-phrase"):
         keys, phrases = np.unique(digits @ _BASE ** np.arange(LONGEST), return_inverse=True)
         words = StringTable.of([tokens.words[n] for n in used.tolist()])
 
-        def scorer(own: Bools) -> BestPhrase:
-            entries = np.arange(1, own.sum() + 1, dtype=np.int32), (phrases[own], labels[own])
+        def scorer(fit: int) -> BestPhrase:
+            own = np.flatnonzero(fits == fit)
+            own = own[np.argsort(phrases[own], kind="stable")]
+            better = np.searchsorted(phrases[own], phrases[own], "right") - np.arange(len(own)) - 1
+            own = np.sort(own[better < _PER_PHRASE])
+            entries = np.arange(1, len(own) + 1, dtype=np.int32), (phrases[own], labels[own])
             ranks = csr_matrix(entries, shape=(len(keys), len(data.labels)))
             return cls(words, keys, ranks, np.pad(figures[own], ((1, 0), (0, 0))))
 
-        *by_fold, whole = (scorer(fits == fit) for fit in range(data.folds.max() + 2))
+        *by_fold, whole = map(scorer, range(data.folds.max() + 2))
         return FittedColumn(whole, whole.read(data.batch), by_fold)
 
     @property

@@ -142,7 +142,9 @@ class NameMatches(Column, kind="name-matches"):
         phrases = found.phrases[self.index.labels[found.phrases] == label]
         wanted = self.index.anchors[:, phrases].nonzero()[0], self.index.others[phrases].indices
         matched = likeness[:, np.concatenate(wanted)].getnnz(axis=1)
-        return " ".join(self._signs.shown(tokens.words[n]) for n in np.flatnonzero(matched))
+        return " ".join(
+            self._signs.shown(tokens.words[n]) for n in np.flatnonzero(matched).tolist()
+        )
 
     @cached_property
     def _signs(self) -> Signs:

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
-from mlf.arrays import Target
+from mlf.arrays import Mapper, Target, in_turn
 from mlf.columns.base import Column
 from mlf.data.held_out import HeldOut
 from mlf.data.score_table import Roles
@@ -64,7 +64,15 @@ class Combination(ABC):
         return None
 
     @abstractmethod
-    def fit(self, held_out: HeldOut, target: Target, seed: int, *, cross_fit: bool) -> Combined:
+    def fit(
+        self,
+        held_out: HeldOut,
+        target: Target,
+        seed: int,
+        *,
+        cross_fit: bool,
+        map: Mapper = in_turn,
+    ) -> Combined:
         """With `cross_fit`, decide on each fold by a combiner and rule that have not seen it.
 
         Probabilities come from such a combiner in any case.
@@ -80,7 +88,15 @@ class Alone(Combination):
     def without_table(self, target: Target, roles: Roles) -> Combined:
         return Combined(WeightedSum(0, (1,), roles.scores), {target: Threshold(0.0)}, None, {})
 
-    def fit(self, held_out: HeldOut, target: Target, seed: int, *, cross_fit: bool) -> Combined:
+    def fit(
+        self,
+        held_out: HeldOut,
+        target: Target,
+        seed: int,
+        *,
+        cross_fit: bool,
+        map: Mapper = in_turn,
+    ) -> Combined:
         combined = self.without_table(target, held_out.table.roles)
         labels, scores = combined.combiner.combine(held_out.table)
         decisions = Decisions(labels, scores, np.zeros(scores.shape))

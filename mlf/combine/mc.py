@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from annotated_types import Ge, Gt
 
-from mlf.arrays import Bools, Floats, Ints, Target
+from mlf.arrays import Bools, Floats, Ints, Mapper, Target, in_turn
 from mlf.combine.base import LEFT_OUT, Combination, Combined
 from mlf.data.held_out import HeldOut
 from mlf.data.truth import Truth
@@ -72,7 +72,15 @@ class Mc(Combination):
             return self.candidates or n_labels
         return self.candidates or int(30 + 3 * np.percentile(np.diff(truth.yes.indptr), 99))
 
-    def fit(self, held_out: HeldOut, target: Target, seed: int, *, cross_fit: bool) -> Combined:
+    def fit(
+        self,
+        held_out: HeldOut,
+        target: Target,
+        seed: int,
+        *,
+        cross_fit: bool,
+        map: Mapper = in_turn,
+    ) -> Combined:
         table, truth = held_out.table, held_out.truth.yes
         is_full = table.labels.shape[1] == truth.shape[1]
         if is_full:  # In the labels' order, sums need no look-up.

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mlf.arrays import Target
+from mlf.arrays import Mapper, Target, in_turn
 from mlf.columns.base import Column
 from mlf.combine.base import Combination, Combined
 from mlf.data.held_out import HeldOut
@@ -37,7 +37,15 @@ class TfidfSvm(Combination):
     def width(self, truth: Truth) -> int:
         return 2 * max(USUAL_WIDTH, int(np.diff(truth.yes.indptr).max()))
 
-    def fit(self, held_out: HeldOut, target: Target, seed: int, *, cross_fit: bool) -> Combined:
+    def fit(
+        self,
+        held_out: HeldOut,
+        target: Target,
+        seed: int,
+        *,
+        cross_fit: bool,
+        map: Mapper = in_turn,
+    ) -> Combined:
         names, truth = held_out.table.roles.scores, held_out.truth
         combiner = WeightedSum(0.0, (1 / len(names),) * len(names), names)
         labels, scores = combiner.combine(held_out.table)

@@ -8,7 +8,7 @@ import numpy as np
 from annotated_types import Ge
 from numpy.typing import NDArray
 
-from mlf.arrays import Floats, Ints, Sparse, Target
+from mlf.arrays import Floats, Ints, Mapper, Sparse, Target, in_turn
 from mlf.combine.base import LEFT_OUT, Combination, Combined
 from mlf.data.held_out import HeldOut
 from mlf.metrics import nine_metrics, ranked_hits, target_score
@@ -55,7 +55,15 @@ class Thresholded(Combination):
         None, "A label with this many documents keeps half its own threshold; tuned by default."
     )
 
-    def fit(self, held_out: HeldOut, target: Target, seed: int, *, cross_fit: bool) -> Combined:
+    def fit(
+        self,
+        held_out: HeldOut,
+        target: Target,
+        seed: int,
+        *,
+        cross_fit: bool,
+        map: Mapper = in_turn,
+    ) -> Combined:
         names = held_out.table.roles.scores
         combiner = WeightedSum(0.0, (1 / len(names),) * len(names), names)
         labels, scores = combiner.combine(held_out.table)

@@ -31,7 +31,8 @@ class Candidates:
 
     def take(self, rows: Ints | slice) -> "Candidates":
         labels = None if self.labels is None else self.labels[rows]
-        return Candidates(labels, {name: column[rows] for name, column in self.columns.items()})
+        columns = {name: own[rows].astype(np.float32) for name, own in self.columns.items()}
+        return Candidates(labels, columns)
 
     def products(self, documents: Floats, labels: Floats) -> Floats:
         """Vectors (M, H) and (K, H) to (M, C)."""

@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 
 from mlf.arrays import Floats, Ints, Sparse
 from mlf.data.corpus import Corpus
-from mlf.data.score_table import ScoreTable
+from mlf.data.score_table import ScoreTable, halved
 from mlf.data.truth import Truth
 from mlf.parts import Part, require
 
 _LEAST_KEPT = 20
 _MOST_KEPT_CELLS = 1_000_000
+_ROWS_AT_ONCE = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,9 +73,11 @@ class HeldOut(Part, kind="held-out"):
         That is the best candidates, with the combiner's column `score`, and the others halved.
         """
         width = max(_LEAST_KEPT, _MOST_KEPT_CELLS // len(labels))
-        places = np.empty(labels.shape, np.intp)
-        np.put_along_axis(places, labels.argsort(axis=1), self.table.labels.argsort(axis=1), 1)
-        best = self.table.at(places[:, :width])
-        columns = {name: c.clip(-6e4, 6e4).astype(np.float16) for name, c in best.columns.items()}
+        places = np.empty((len(labels), min(width, labels.shape[1])), np.int32)
+        for rows in (slice(n, n + _ROWS_AT_ONCE) for n in range(0, len(labels), _ROWS_AT_ONCE)):
+            ranks = labels[rows].argsort(axis=1).argsort(axis=1)[:, :width]
+            places[rows] = np.take_along_axis(self.table.labels[rows].argsort(axis=1), ranks, 1)
+        best = self.table.at(places)
+        columns = {name: halved(column) for name, column in best.columns.items()}
         columns["score"] = scores[:, :width].astype(np.float32)
         return replace(self, table=replace(best, columns=columns), is_as_new=True)

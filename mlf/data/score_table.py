@@ -77,7 +77,7 @@ class ScoreTable(Part, kind="score-table"):
         return replace(self, columns={name: self.columns[name] for name in names})
 
     def take(self, rows: Ints | slice) -> "ScoreTable":
-        columns = {name: column[rows] for name, column in self.columns.items()}
+        columns = {name: _in_full(column[rows]) for name, column in self.columns.items()}
         covered = {name: mask[rows] for name, mask in self.covered.items()}
         return ScoreTable(self.labels[rows], columns, self.roles, covered)
 
@@ -94,15 +94,26 @@ class ScoreTable(Part, kind="score-table"):
         columns = {name: column[:, :width] for name, column in self.columns.items()}
         return replace(self, labels=self.labels[:, :width], columns=columns)
 
-    @staticmethod
-    def assembled(pieces: Sequence["ScoreTable"], rows: Sequence[Ints | slice]) -> "ScoreTable":
-        """Put each piece's documents at their rows."""
+    def blank(self, n_rows: int, *, is_halved: bool = False) -> "ScoreTable":
+        """Return a table of the same columns, whose rows are yet to be `put`."""
 
-        def whole(parts: Sequence[np.ndarray]) -> np.ndarray:
-            joined = np.empty((sum(map(len, parts)), parts[0].shape[1]), parts[0].dtype)
-            for own, part in zip(rows, parts, strict=True):
-                joined[own] = part
-            return joined
+        def like(own: np.ndarray, dtype: Any) -> np.ndarray:
+            return np.empty((n_rows, own.shape[1]), dtype)
 
-        columns = {name: whole([p.columns[name] for p in pieces]) for name in pieces[0].columns}
-        return ScoreTable(whole([piece.labels for piece in pieces]), columns, pieces[0].roles)
+        dtype = np.float16 if is_halved else np.float32
+        columns = {name: like(column, dtype) for name, column in self.columns.items()}
+        return replace(self, labels=like(self.labels, np.int32), columns=columns)
+
+    def put(self, rows: Ints | slice, piece: "ScoreTable") -> None:
+        self.labels[rows] = piece.labels
+        for name, column in self.columns.items():
+            own = piece.columns[name]
+            column[rows] = halved(own) if column.dtype == np.float16 else own
+
+
+def halved(column: Floats) -> Floats:
+    return column if column.dtype == np.float16 else column.clip(-6e4, 6e4).astype(np.float16)
+
+
+def _in_full(column: Floats) -> Floats:
+    return column.astype(np.float32) if column.dtype == np.float16 else column

@@ -27,7 +27,7 @@ from mlf.features.languages import Tokenizer
 from mlf.features.space import FeatureSpace
 from mlf.learners.base import Learner
 from mlf.readers.values import plain
-from mlf.training.train import fit_classifier
+from mlf.training.fitting import fit_classifier
 from mlf.training.training_set import TrainingSet
 
 # The parameters that are not options of the method.

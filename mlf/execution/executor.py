@@ -135,15 +135,21 @@ class Executor:
         pieces: Sequence[Item],
         *,
         threads: bool,
+        then: Callable[[Item, Result], Any] | None = None,
     ) -> list[Result]:
-        """Return `function(value, piece)` for each piece, with no cache, on the cluster if any."""
+        """Return `function(value, piece)` for each piece, with no cache, on the cluster if any.
+
+        `then` takes each result as it comes, in this process, so that they are never all held.
+        """
         if self._cluster is None or len(pieces) < 2:
+            if then:
+                return self.map(lambda x: then(x, function(value, x)), pieces, threads=True)
             return self.map(partial(function, value), pieces, threads=threads)
         # Views are fitted in threads, and a connection serves one at a time.
         with self._connection:
             work = self._cluster.run(function, Shared(value, ""), pieces, threads)
             with closing(work):
-                results = dict(work)
+                results = {n: then(pieces[n], own) if then else own for n, own in work}
         return [results[position] for position in range(len(pieces))]
 
     def recall(self, key: str) -> Arrays | None:

@@ -26,9 +26,10 @@ from mlf.parts import from_arrays, to_arrays
 from mlf.readers.scores import read_scores
 from mlf.training.cross_validation import CrossValidation
 from mlf.training.dev import tuned_on
+from mlf.training.fitting import fit_classifier
 from mlf.training.shared_work import SharedWork
 from mlf.training.sides import Sides, gather
-from mlf.training.train import assemble_model, fit_classifier
+from mlf.training.train import assemble_model
 from mlf.training.training_set import prepare
 from mlf.training.workers import ExecutorWorkers
 

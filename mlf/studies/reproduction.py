@@ -24,7 +24,8 @@ from mlf.learners.svm_j_literal import SvmJLiteral
 from mlf.metrics import NINE
 from mlf.shipped import shipped_folder
 from mlf.training.cross_validation import CrossValidation
-from mlf.training.train import assemble_model, fit_classifier
+from mlf.training.fitting import fit_classifier
+from mlf.training.train import assemble_model
 from mlf.training.training_set import prepare
 
 log = logging.getLogger(__name__)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,8 @@ from mlf.training.training_set import TrainingSet
 
 # Of the true labels that were retrieved, the shortlist keeps this share at least.
 _KEPT_SHARE = 0.99
+# That is judged on this many pieces of the documents.
+_SAMPLED_UNITS = 8
 
 
 class _Folds(NamedTuple):
@@ -60,17 +63,30 @@ def held_out_table(
     units = [
         (f, rows[own]) for f, rows in enumerate(rows_of) for own in chunks(len(rows), n_scored)
     ]
-    pieces = executor.spread(_shortlist, task, units, threads=True)
-
+    units.sort(key=lambda unit: unit[1][0])
+    step = -(-len(units) // _SAMPLED_UNITS)
+    sampled, others = units[::step], [unit for n, unit in enumerate(units) if n % step]
+    pieces = executor.map(partial(_shortlist, task), sampled, threads=True)
     hits = sum(
         data.truth.take(rows).are_true(piece.labels).sum(axis=0)
-        for (_, rows), piece in zip(units, pieces, strict=True)
+        for (_, rows), piece in zip(sampled, pieces, strict=True)
     )
     width = max(least_width, int(np.searchsorted(np.cumsum(hits), _KEPT_SHARE * np.sum(hits))) + 1)
-    shortlists = [(*unit, piece.first(width)) for unit, piece in zip(units, pieces, strict=True)]
+    shortlists = [(*unit, piece.first(width)) for unit, piece in zip(sampled, pieces, strict=True)]
     pieces = executor.map(lambda unit: _completed(task, *unit), shortlists, threads=True)
+
+    # An index is for large jobs, whose tables would take most of the memory.
+    table = pieces[0].blank(len(data.folds), is_halved=candidates.labels is not None)
+    for (_, rows), piece in zip(sampled, pieces, strict=True):
+        table.put(rows, piece)
+    task = task._replace(width=width)
+    executor.spread(_scored, task, others, threads=True, then=lambda x, own: table.put(x[1], own))
     covered = {x: c.covered for c in fitted if c.covered is not None for x in c.scorer.outputs}
-    return replace(ScoreTable.assembled(pieces, [rows for _, rows in units]), covered=covered)
+    return replace(table, covered=covered)
+
+
+def _scored(task: _Folds, unit: tuple[int, Ints]) -> ScoreTable:
+    return _completed(task, *unit, _shortlist(task, unit))
 
 
 def _shortlist(task: _Folds, unit: tuple[int, Ints]) -> ScoreTable:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_matrix, issparse
+from scipy.sparse import csr_matrix, issparse, vstack
 
 from mlf.arrays import Arrays, Floats, Ints, Sparse
 from mlf.columns.base import Column, FittedColumn
@@ -20,7 +20,7 @@ from mlf.combine.base import Combination
 from mlf.combine.stack import Stack
 from mlf.data.candidates import Candidates
 from mlf.data.fold_vocabulary import FoldVocabulary
-from mlf.data.score_table import ScoreTable
+from mlf.data.score_table import ScoreTable, halved
 from mlf.data.truth import Truth
 from mlf.execution import Shared, digest_of
 from mlf.learners.base import Learner
@@ -106,9 +106,10 @@ class _Indexed(Retrieval):
             title, threads = title_of(learner), learner.runs_in_threads
             results = folds.executor.run(run_pair_fit, shared, units, title=title, threads=threads)
             scorers, scores = zip(*map(from_arrays, results), strict=True)
-            column = np.empty(pairs.nnz, np.float32)
+            column = np.empty(pairs.nnz, np.float16)
             for labels, own in zip(blocks, scores, strict=True):
-                column[pairs[labels].data - 1] = own
+                column[pairs[labels].data - 1] = halved(own)
+            del results, scores
             scorer = scorers[0].joined(scorers, np.argsort(np.concatenate(blocks)))
             return scorer, column.reshape(pairs.shape[1], -1)
 
@@ -122,7 +123,7 @@ class _Scored(Scorer):
         return features
 
     def score_candidates(self, features: Floats, candidates: Candidates) -> Floats:
-        return features
+        return features.astype(np.float32)
 
 
 class _Task(NamedTuple):
@@ -166,21 +167,29 @@ def _indexed(folds: CrossValidation, task: Shared[_Task]) -> Retrieval:
         title="Finding each document's likely labels",
         threads=True,
     )
-    *by_fold, (retriever, _) = found = list(map(from_arrays, results))
-
-    rows = [np.flatnonzero(data.folds == fold) for fold in range(data.n_folds)]
-    table = ScoreTable.assembled([own for own, _ in by_fold], rows)
+    (*by_fold, retriever), best = zip(*map(from_arrays, results), strict=True)
+    del results
+    table = by_fold[0].blank(len(data.folds), is_halved=True)
+    for fold in range(data.n_folds):
+        table.put(np.flatnonzero(data.folds == fold), by_fold.pop(0))
+    negatives = vstack([_negatives(data, best, rows) for rows in chunks(len(data.folds), 1)], "csr")
+    del best
+    negatives = negatives.T.tocsr()
     places = np.arange(1, table.labels.size + 1, dtype=np.uint32)
-    pairs = _by_document(table.labels, places, truth.shape[1])
-    negatives = sum(
-        _by_document(best, np.full(best.size, 1 << fold, np.uint8), truth.shape[1])
-        for fold, (_, best) in enumerate(found)
-    )
+    pairs = _by_document(table.labels, places, truth.shape[1]).T.tocsr()
     candidates = Candidates(table.labels, table.columns)
-    by_label = pairs.T.tocsr(), truth.known_of(negatives).T.tocsr()
     return _Indexed(
-        folds, retriever, candidates, pairs=by_label[0], negatives=by_label[1], digest=task.digest
+        folds, retriever, candidates, pairs=pairs, negatives=negatives, digest=task.digest
     )
+
+
+def _negatives(data: TrainingSet, best: Sequence[Ints], rows: slice) -> Sparse:
+    """(rows, K): bit f marks the labels that fit f's index ranks first, if it has seen the row."""
+    folds, n_labels, marked = data.folds[rows], len(data.labels), []
+    for fit, own in enumerate(best):
+        bits = np.repeat((folds != fit).astype(np.uint8) << fit, own.shape[1])
+        marked.append(_by_document(own[rows].astype(np.int32), bits, n_labels))
+    return data.truth.take(rows).known_of(sum(marked))
 
 
 def run_search(task: _Task, fold: int) -> Arrays:
@@ -192,18 +201,21 @@ def run_search(task: _Task, fold: int) -> Arrays:
     n_negatives = min(max(affordable, _LEAST_NEGATIVES), _MOST_NEGATIVES)
     # A document that the index has seen finds its own labels first.
     width = min(len(commonest), n_negatives + int(np.ceil(truth.nnz / truth.shape[0])))
-    best = np.zeros((len(is_seen), width), np.int32) + np.arange(width, dtype=np.int32)
+    best = np.zeros((len(is_seen), width), np.min_scalar_type(len(commonest)))
     for some in _in_pieces(np.flatnonzero(is_seen)):
         best[some] = search(matrix[some], index.postings, width, commonest)[0]
     if is_seen.all():
         return to_arrays((index, best))
-    pieces, rows = [], np.flatnonzero(~is_seen)
-    for some in _in_pieces(rows):
+    table, rows = None, np.flatnonzero(~is_seen)
+    for places in chunks(len(rows), 1):
+        some = rows[places]
         own = task.vocabulary.as_new(matrix[some], fold) if task.vocabulary else matrix[some]
         found = index.candidates({view: own}, [each[some] for each in task.nominees])
         assert found.labels is not None
-        pieces.append(ScoreTable(found.labels, found.columns))
-    return to_arrays((ScoreTable.assembled(pieces, _in_pieces(np.arange(len(rows)))), best))
+        piece = ScoreTable(found.labels, found.columns)
+        table = table or piece.blank(len(rows), is_halved=True)
+        table.put(places, piece)
+    return to_arrays((table, best))
 
 
 def _is_worth_it(data: TrainingSet, view: str, wish: str) -> bool:

@@ -3,58 +3,34 @@
 import logging
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlf.arrays import Bools, Ints, Target
-from mlf.columns.base import FittedColumn
-from mlf.columns.features import roles_of
-from mlf.combine.base import Combination, Combined
-from mlf.combine.stack import Stack
+from mlf.arrays import Bools
 from mlf.combine.untagged import NameMatching
 from mlf.config.config import Config
 from mlf.config.recipe import Recipe
 from mlf.data import Corpus
 from mlf.data.held_out import HeldOut
-from mlf.errors import ConfigError, DataError
+from mlf.errors import DataError
 from mlf.evaluation.evaluation import KEPT_CHARACTERS, Evaluation, evaluate_model
 from mlf.evaluation.run import Run
 from mlf.execution import Executor
-from mlf.model.bases import Length, chunks
-from mlf.model.classifier import Classifier
 from mlf.model.closure import conformed
 from mlf.model.decisions import Decisions
 from mlf.model.model import Model
 from mlf.readers import ReadOptions
 from mlf.tagging.audit import with_suspects_quoted
-from mlf.training.convergence import report_convergence
 from mlf.training.cross_validation import CrossValidation
 from mlf.training.dev import tuned_on
-from mlf.training.fold_scoring import held_out_table
-from mlf.training.learning import fit_learners
+from mlf.training.fitting import Fitted, combine, score_folds
 from mlf.training.machine_tags import describe_machine
-from mlf.training.record import Stopwatch, describe_learner, describe_run, describe_test
-from mlf.training.retrieval import retrieve
+from mlf.training.record import Stopwatch, describe_run, describe_test
 from mlf.training.sides import Sides, gather
 from mlf.training.training_set import TrainingSet, prepare
 from mlf.training.workers import ExecutorWorkers
 
 log = logging.getLogger(__name__)
-
-
-class Fitted(NamedTuple):
-    classifier: Classifier
-    # The training documents' scores, and the decisions on them; None if no fold was held out.
-    held_out: HeldOut | None
-    decisions: Decisions | None
-    # The options as tuned, and what the method has to report: JSON values.
-    diagnostics: Mapping[str, Any]
-
-    def take(self, rows: Ints) -> "Fitted":
-        assert self.held_out
-        assert self.decisions
-        return self._replace(held_out=self.held_out.take(rows), decisions=self.decisions.take(rows))
 
 
 def train_run(
@@ -96,10 +72,11 @@ def _train(
     lap("features")
 
     scored, dev, machine = sides.test or sides.dev, None, None
-    fitted = fit_classifier(recipe, CrossValidation(data, executor, seed), cross_fit=not scored)
+    folds = score_folds(recipe, CrossValidation(data, executor, seed), cross_fit=not scored)
+    data = data.without_matrices()
+    fitted = combine(recipe, folds, executor, seed, cross_fit=not scored)
     model = assemble_model(recipe, fitted, data, sides.train, sides.read_options)
     are_blank, by_machine = np.broadcast_to(data.are_blank, len(data.folds)), data.truth.by_machine
-    del data
     if of_machine and by_machine is not None:
         machine = _to_keep(fitted.take(np.flatnonzero(by_machine)), of_machine[0], model)
         fitted, are_blank = fitted.take(np.flatnonzero(~by_machine)), are_blank[~by_machine]
@@ -170,63 +147,6 @@ def _out_of_fold(fitted: Fitted, sides: Sides, are_blank: Bools) -> Evaluation:
         decisions.thresholds[are_blank] = np.inf
     evaluation = Evaluation.of(decisions, sides.labels, sides.train, "out-of-fold")
     return replace(evaluation, untagged_documents=sides.n_untagged).with_excerpts(sides.train)
-
-
-def fit_classifier(recipe: Recipe, folds: CrossValidation, *, cross_fit: bool = False) -> Fitted:
-    """Retrieve, fit the learners, score the held-out folds, and fit a combiner and rules on that.
-
-    With `cross_fit`, the decisions on a fold come from a combiner that has not seen it either.
-    """
-    data, method, views = folds.data, recipe.combination, recipe.views(folds.data.matrices)
-    kinds = {name: type(column.scorer) for name, column in data.columns.items()}
-    others = [data.columns[name] for name in recipe.columns(kinds, data.matrices)]
-    if data.truth.is_mixed and not isinstance(method, Stack):
-        raise ConfigError("only the stack can weigh --machine-tags against a person's")
-    retrieval = retrieve(folds, views, [column.scorer for column in others], method)
-
-    candidates, target = retrieval.candidates, method.base_target(recipe.target)
-    chosen = recipe.base_learners(data.matrices, is_indexed=candidates.labels is not None)
-    learnt = fit_learners(chosen, retrieval, target)
-    bases = [each.base for each in learnt]
-    others = [FittedColumn(Length(view)) for view in views[:1]] + others
-    columns = (*bases, *(column.scorer for column in others))
-    roles = roles_of(columns, retrieval.retriever.shortlist_weights)
-
-    held_out, combined = None, method.without_table(recipe.target, roles)
-    if combined is None or (cross_fit and len(data.folds)):
-        fitted = [*(each.held_out() for each in learnt), *others]
-        width = method.width(data.truth)
-        table = held_out_table(data, fitted, roles, candidates, width, folds.executor)
-        held_out = HeldOut(table, data.truth, data.folds, data.labels.parents)
-        combined = _judged(method, held_out, recipe.target, folds.seed, cross_fit=cross_fit)
-
-    combiner, rules, retriever = combined.combiner, combined.rules, retrieval.retriever
-    classifier = Classifier(
-        len(data.labels), columns, roles, combiner, rules, recipe.target, retriever
-    )
-    diagnostics = {
-        "learners": [describe_learner(x.learner, x.base) for x in learnt],
-        **combined.diagnostics,
-    }
-    report_convergence(diagnostics, data.labels.ids)
-    return Fitted(classifier, held_out, combined.decisions, diagnostics)
-
-
-def _judged(
-    method: Combination, held_out: HeldOut, target: Target, seed: int, *, cross_fit: bool
-) -> Combined:
-    """Fit on people's documents. A machine's are then decided on as new ones would be."""
-    if (judges := held_out.truth.are_judges).all():
-        return method.fit(held_out, target, seed, cross_fit=cross_fit)
-    rows = [np.flatnonzero(judges), np.flatnonzero(~judges)]
-    combined = method.fit(held_out.take(rows[0]), target, seed, cross_fit=cross_fit)
-    assert combined.decisions
-    pieces, table = [combined.decisions], held_out.table
-    rows[1:] = [rows[1][some] for some in chunks(len(rows[1]), table.labels.shape[1])]
-    pieces += [
-        combined.rules[target].decide(*combined.combiner.combine(table.take(x))) for x in rows[1:]
-    ]
-    return combined._replace(decisions=Decisions.assembled(pieces, rows))
 
 
 def assemble_model(

@@ -61,6 +61,9 @@ class TrainingSet:
             {name: own.value for name, own in self.matrices.items()} | read, self.labels
         )
 
+    def without_matrices(self) -> "TrainingSet":
+        return TrainingSet(self.labels, self.truth, self.folds, self.space, {}, {}, self.are_blank)
+
     def dataset(self, view: str) -> Shared[Dataset]:
         """Return what a learner on this view is given."""
         if view not in self._datasets:

@@ -20,7 +20,8 @@ from mlf.features.views import VIEWS
 from mlf.metrics import nine_metrics
 from mlf.model.storage import load_model, save_model
 from mlf.training.cross_validation import CrossValidation
-from mlf.training.train import assemble_model, fit_classifier
+from mlf.training.fitting import fit_classifier
+from mlf.training.train import assemble_model
 from mlf.training.training_set import prepare
 from tests.features.tiny_encoders import save_tiny
 from tests.support import FILLER, TOPICS, news

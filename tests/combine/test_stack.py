@@ -128,3 +128,12 @@ def test_a_stack_that_reads_only_the_opening_scores_as_it_reports():
     reported = mlf.train(news(400), **settings).metrics["micro_f1"]
     tested = mlf.train(news(400), test=news(400, seed=1), **settings).metrics["micro_f1"]
     assert tested == pytest.approx(reported, abs=0.04)
+
+
+def test_a_combiner_that_learns_from_a_sample_scores_every_document_as_well(monkeypatch):
+    whole = mlf.train(news(1500), jobs=1)
+    monkeypatch.setattr("mlf.combine.stack_fitting._MOST_PAIRS", 3000)
+    sampled = mlf.train(news(1500), jobs=1)
+    scores = [run.held_out.table.columns["score"] for run in (whole, sampled)]
+    assert 0 < np.abs(scores[0] - scores[1]).mean() < 0.02
+    assert sampled.metrics["micro_f1"] == pytest.approx(whole.metrics["micro_f1"], abs=0.01)
