@@ -171,4 +171,6 @@ def as_files(settings: Mapping[str, Any], sources: Sources) -> dict[str, Any]:
         elif key in _DOCUMENTS and value is not None and not (type(value) is tuple and not value):
             is_none = key not in ("train", "test") and type(value) is list and not value
             named[key] = () if is_none else sources.of(key, value, texts=key == "unlabelled")
+    if settings.get("dev") is settings.get("train") is not None:  # It holds its own dev side.
+        named["dev"] = named["train"]
     return named

@@ -83,6 +83,8 @@ def test_hugging_faces_class_names_and_sides():
     run = mlf.train(both, label_column="y", **QUICK)
     assert run.model.labels == tuple(sorted(names))
     assert run.metrics == mlf.train("train.jsonl", test="test.jsonl", **QUICK).metrics
+    both["validation"] = side(news(30, seed=2))
+    assert len(mlf.train(both, dev=both, label_column="y", **QUICK).dev.folds) == 30
     assert contents(mlf.read(both["test"].select([5]), label_column="y"))[0][2] == news(6, 1)[5][0]
 
 
