@@ -5,6 +5,7 @@ labels, C for a document's candidate labels and J for base learners.
 """
 
 from collections.abc import Callable, Iterable
+from functools import cache
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -30,10 +31,31 @@ Target: TypeAlias = Literal["balanced", "micro", "macro", "labeling"]
 Mapper: TypeAlias = Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]
 
 _ROWS_AT_ONCE = 10_000
+_FEW_CELLS = 2**17
 
 
 def in_turn(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
     return list(map(function, items))
+
+
+def from_rows(values: NDArray[Any], columns: Ints, starts: Ints, n_columns: int) -> Sparse:
+    """Return the CSR matrix whose row i has the entries `starts[i]:starts[i + 1]`.
+
+    SciPy's constructor checks and converts for longer than one document's arithmetic takes.
+    """
+    kind, attributes = _empty()
+    index = np.int32 if max(len(values), len(starts), n_columns) < 2**31 else np.int64
+    matrix = object.__new__(kind)
+    vars(matrix).update(attributes, _shape=(len(starts) - 1, int(n_columns)), data=values)
+    matrix.indices, matrix.indptr = np.asarray(columns, index), np.asarray(starts, index)
+    return matrix
+
+
+@cache
+def _empty() -> tuple[Any, dict[str, Any]]:
+    from scipy.sparse import csr_matrix
+
+    return csr_matrix, vars(csr_matrix((0, 0)))
 
 
 def dense(matrix: Matrix) -> NDArray[Any]:
@@ -47,5 +69,7 @@ def look_up_pairs(matrix: Sparse, columns: Ints) -> NDArray[Any]:
     if len(columns) > _ROWS_AT_ONCE:  # SciPy's indices take many times the result's memory.
         cuts = (slice(n, n + _ROWS_AT_ONCE) for n in range(0, len(columns), _ROWS_AT_ONCE))
         return np.concatenate([look_up_pairs(matrix[own], columns[own]) for own in cuts])
+    if matrix.shape[0] * matrix.shape[1] <= _FEW_CELLS:
+        return matrix.toarray()[np.arange(len(columns))[:, None], columns]
     rows = np.repeat(np.arange(len(columns), dtype=np.int32), columns.shape[1])
     return np.asarray(matrix[rows, columns.ravel()]).reshape(columns.shape)

@@ -11,15 +11,15 @@ from itertools import pairwise
 from typing import ClassVar
 
 import numpy as np
-from scipy.sparse import csr_matrix, vstack
 
-from mlf.arrays import Bools, Floats, Ints, Sparse
+from mlf.arrays import Bools, Floats, Ints, Sparse, from_rows
 from mlf.columns.base import Column, FittedColumn, Training
 from mlf.data.candidates import Candidates
 from mlf.data.label_space import LabelSpace
 from mlf.features.batch import Batch
 from mlf.features.languages import name_stemmer
 from mlf.features.lexicon import SAME_STEM, Lexicon
+from mlf.features.lists import stacked
 from mlf.features.mentions import Mentions
 from mlf.features.phrase_index import Found, PhraseIndex, strongest, weakness
 from mlf.features.phrases import phrases_of, written_names
@@ -132,7 +132,7 @@ class NameMatches(Column, kind="name-matches"):
         values[features, numbers[1:]] = rows.data
         values[-1] = values[_LIKENESS] * values[_COVERAGE] > _WHOLE_MATCH
         entries = np.arange(1, numbers[-1] + 1), matched[is_first], numbers[rows.indptr]
-        found = candidates.looked_up(csr_matrix(entries, shape=(rows.shape[0], len(labels))))
+        found = candidates.looked_up(from_rows(*entries, len(labels)))
         return [own.take(found) for own in values]
 
     def quote(self, batch: Batch, label: int) -> str:
@@ -152,7 +152,7 @@ class NameMatches(Column, kind="name-matches"):
 
     def _matrix(self, batch: Batch, tokens: Tokens, likeness: Sparse) -> Sparse:
         pieces = zip(_pieces(tokens), self._found(batch, tokens, likeness), strict=True)
-        return vstack([self._rows(found, len(rows)) for rows, found in pieces], "csr")
+        return stacked([self._rows(found, len(rows)) for rows, found in pieces])
 
     def _found(self, batch: Batch, tokens: Tokens, likeness: Sparse) -> Iterator[Found]:
         title_lengths = np.zeros(len(tokens.starts) - 1, int)
@@ -184,8 +184,8 @@ class NameMatches(Column, kind="name-matches"):
         width = len(FEATURES)
         columns = (labels[kept, None] * width + np.arange(width)).ravel()
         starts = np.searchsorted(documents[kept], np.arange(n_rows + 1)) * width
-        entries = np.minimum(values, 1).ravel(), columns, starts
-        matrix = csr_matrix(entries, shape=(n_rows, n_labels * width), dtype=np.float32)
+        values = np.minimum(values, 1).astype(np.float32).ravel()
+        matrix = from_rows(values, columns, starts, n_labels * width)
         matrix.eliminate_zeros()
         return matrix
 
@@ -209,6 +209,8 @@ def _tokens(batch: Batch, signs: Signs) -> Tokens:
 def _pieces(tokens: Tokens) -> list[range]:
     """Divide the documents into runs with few words; at least one run."""
     size = len(tokens.starts) - 1
+    if size <= 1:
+        return [range(size)]
     by_words = run_starts(tokens.starts[:-1] // _WORDS_PER_PIECE).tolist()
     bounds = sorted({*by_words, *range(0, size, _DOCUMENTS_PER_PIECE), size})
-    return [range(*pair) for pair in pairwise(bounds)] or [range(0)]
+    return [range(*pair) for pair in pairwise(bounds)]

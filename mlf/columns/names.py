@@ -14,6 +14,7 @@ from mlf.columns.base import Column, FittedColumn, Training
 from mlf.data.candidates import Candidates
 from mlf.data.label_space import LabelSpace
 from mlf.features.batch import Batch
+from mlf.features.lists import Lists, stacked
 from mlf.features.tokens import Tokens, numbered
 from mlf.features.weighting import Norm, Weighting, document_frequencies
 from mlf.native.scoring import affine_product, pair_scores
@@ -125,7 +126,13 @@ class _Pieces:
     def in_documents(self, tokens: Tokens) -> Sparse:
         """Return (M, G): 1 where a document has a piece."""
         starts, size = self._starts, _PREFIXES[0]
-        pieces = Tokens.of(_pieces_of(w) if w[:size] in starts else () for w in tokens.words)
-        present = (tokens.counts @ pieces.counts_in(self._columns)).sign()
-        present.sort_indices()
+        columns, ends = list[int](), [0]
+        for word in tokens.words:
+            if word[:size] in starts:
+                columns += [self._columns[x] for x in _pieces_of(word) if x in self._columns]
+            ends.append(len(columns))
+        of_word = Lists(np.array(columns, np.int32), np.array(ends)).as_parts(len(self._columns))
+        distinct = Lists(tokens.counts.indices, tokens.counts.indptr).pieces()
+        present = stacked([own.expanded(of_word).counts(len(self._columns)) for own in distinct])
+        present.data[:] = 1
         return present

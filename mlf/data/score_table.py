@@ -83,12 +83,9 @@ class ScoreTable(Part, kind="score-table"):
 
     def at(self, places: Ints) -> "ScoreTable":
         """Keep each document's candidates at `places` (M, C′), in that order."""
-
-        def kept(column: Floats) -> Floats:
-            return column if column.shape[1] == 1 else np.take_along_axis(column, places, 1)
-
-        columns = {name: kept(column) for name, column in self.columns.items()}
-        return replace(self, labels=np.take_along_axis(self.labels, places, 1), columns=columns)
+        cells = np.arange(len(places))[:, None], places.astype(np.intp)
+        columns = {name: x if x.shape[1] == 1 else x[cells] for name, x in self.columns.items()}
+        return replace(self, labels=self.labels[cells], columns=columns)
 
     def first(self, width: int) -> "ScoreTable":
         columns = {name: column[:, :width] for name, column in self.columns.items()}

@@ -1,15 +1,17 @@
 """The words of label names, and how much any word of a text is like each of them."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
-from scipy.sparse import csr_matrix, vstack
+from scipy.sparse import csr_matrix
 
-from mlf.arrays import Bools, Floats, Ints, Sparse
+from mlf.arrays import Bools, Floats, Ints, Sparse, from_rows
 from mlf.features.languages import MATCHED, UNSPACED, stems
+from mlf.features.lists import stacked
 from mlf.features.signs import MARK
 from mlf.features.spelling import Hashes, Letters, row_entries, run_starts, spans
 from mlf.parts import Part, require
@@ -25,6 +27,7 @@ _SHARED, _NAME_ENDING, _TEXT_ENDING, _MODIFIER, _LONGEST = 4, 3, 4, 3, 48
 _LONGEST_UNSPACED = 12
 _WORDS_PER_PIECE = 10_000
 _FILTER_BITS = 22
+_UNSPACED = re.compile(f"[{UNSPACED}]")
 
 # Words of a text, words of the lexicon, and the likeness of each pair.
 _Links: TypeAlias = tuple[Ints, Ints, Floats]
@@ -98,7 +101,7 @@ class Lexicon(Part, kind="lexicon"):
     def likeness(self, words: Sequence[str]) -> Sparse:
         """Return (V, L) in uint8: how much each of `words` is like each word here, up to SAME."""
         starts = range(0, max(len(words), 1), _WORDS_PER_PIECE)
-        return vstack([self._likeness(words[n : n + _WORDS_PER_PIECE]) for n in starts], "csr")
+        return stacked([self._likeness(words[n : n + _WORDS_PER_PIECE]) for n in starts])
 
     def _likeness(self, words: Sequence[str]) -> Sparse:
         rows, columns, likeness = map(np.concatenate, zip(*self._links(words), strict=True))
@@ -116,8 +119,8 @@ class Lexicon(Part, kind="lexicon"):
             likeness < SAME_STEM, likeness * (likeness / best[rows]) ** 0.7, likeness
         )
         kept = likeness >= _LEAST_LIKENESS * SAME
-        entries = likeness[kept].astype(np.uint8), (rows[kept], columns[kept])
-        return csr_matrix(entries, shape=(len(words), len(self)))
+        starts = rows[kept].searchsorted(np.arange(len(words) + 1))
+        return from_rows(likeness[kept].astype(np.uint8), columns[kept], starts, len(self))
 
     def _links(self, words: Sequence[str]) -> Iterator[_Links]:
         letters = Letters.of(words)
@@ -127,9 +130,11 @@ class Lexicon(Part, kind="lexicon"):
         yield rows, columns, np.full(len(rows), SAME_STEM / SAME)
         yield self._shared_runs(Letters.folded(words))
         # In a script without spaces, a "word" may be a whole clause with a name anywhere in it.
+        if not _UNSPACED.search("".join(words)):
+            return
         unspaced = np.flatnonzero(letters.have_any(UNSPACED))
         owners, starts = spans(letters.starts[unspaced], letters.lengths[unspaced])
-        for length in range(2, _LONGEST_UNSPACED + 1) if len(unspaced) else ():
+        for length in range(2, _LONGEST_UNSPACED + 1):
             fits = np.flatnonzero(starts + length <= letters.ends[unspaced[owners]])
             found, columns, _ = self.exact.find(letters.hashes(starts[fits], starts[fits] + length))
             yield unspaced[owners[fits[found]]], columns, np.full(len(found), 0.75)
@@ -142,18 +147,19 @@ class Lexicon(Part, kind="lexicon"):
         """
         lengths = _supple_lengths(letters)
         rows, ends = spans(letters.starts + _SHARED, np.maximum(lengths - _SHARED + 1, 0))
-        runs = [(rows, letters.starts[rows], ends)]
-        for ending in range(_TEXT_ENDING + 1):
-            n_starts = np.maximum(lengths - ending - _SHARED - _MODIFIER + 1, 0)
-            rows, starts = spans(letters.starts + _MODIFIER, n_starts)
-            runs.append((rows, starts, letters.ends[rows] - ending))
-        rows, starts, ends = map(np.concatenate, zip(*runs, strict=True))
+        beginnings = rows, letters.starts[rows], ends
+        # A compound's last part, for each word and each length of its ending.
+        endings = np.arange(_TEXT_ENDING + 1)
+        n_starts = np.maximum(lengths[:, None] - endings - _SHARED - _MODIFIER + 1, 0)
+        cells, starts = spans((letters.starts + _MODIFIER).repeat(len(endings)), n_starts.ravel())
+        heads = cells // len(endings), starts, (letters.ends[:, None] - endings).ravel()[cells]
+        rows, starts, ends = map(np.concatenate, zip(beginnings, heads, strict=True))
         found, columns, cuts = self.beginnings.find(letters.hashes(starts, ends))
         rows, starts, ends = rows[found], starts[found], ends[found]
         rest = letters.ends[rows] - ends
         is_head, is_modifier = starts > letters.starts[rows], rest > _TEXT_ENDING
         penalty = 4.3 + 4.3 * cuts + 2 * rest * ~is_modifier + 5.4 * (is_head | is_modifier)
-        weight = np.select([is_head, is_modifier], [0.5, 0.75], 0.85)
+        weight = np.where(is_head, 0.5, np.where(is_modifier, 0.75, 0.85))
         return rows, columns, weight * np.exp(-penalty / (ends - starts) ** 2)
 
 

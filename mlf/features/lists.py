@@ -1,16 +1,20 @@
 """Many lists of numbers in two arrays, and sparse matrices made of them piece by piece."""
 
-from itertools import pairwise
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_matrix, vstack
+from scipy.sparse import hstack, vstack
 
-from mlf.arrays import Ints, Sparse
+from mlf.arrays import Ints, Sparse, from_rows
+from mlf.features.spelling import row_entries
 
 # A piece's temporaries take a few dozen megabytes, whatever the size of the corpus.
 _ENTRIES_PER_PIECE = 250_000
 MOST_ROWS_PER_PIECE = 2**13
+# Under this, SciPy's checks take longer than its loops save.
+_FEW_ENTRIES = 2000
 
 
 class Lists(NamedTuple):
@@ -25,13 +29,15 @@ class Lists(NamedTuple):
 
     def expanded(self, parts: Sparse) -> "Lists":
         """Put the columns in row n of `parts` in the place of each number n."""
+        if len(self.ids) < _FEW_ENTRIES:
+            owners, entries = row_entries(parts.indptr, self.ids)
+            return Lists(parts.indices[entries], owners.searchsorted(self.starts))
         taken = parts[self.ids]
         return Lists(taken.indices, taken.indptr[self.starts].astype(np.int64))
 
     def as_parts(self, n_columns: int) -> Sparse:
         """Return the lists as the rows of a matrix, with their order and their repeats."""
-        entries = np.ones(len(self.ids), np.int8), self.ids, self.starts
-        return csr_matrix(entries, shape=(len(self.starts) - 1, n_columns))
+        return from_rows(np.ones(len(self.ids), np.int8), self.ids, self.starts, n_columns)
 
     def counts(self, n_columns: int) -> Sparse:
         """Return how often each number is in each list: (M, n_columns) in float32, rows sorted.
@@ -50,17 +56,27 @@ class Lists(NamedTuple):
         cells = cells[bounds[:-1]]
         starts = np.searchsorted(cells, first_cells)
         cells -= np.repeat(first_cells[:-1], np.diff(starts))
-        entries = np.diff(bounds).astype(np.float32), cells.astype(np.int32), starts
-        return csr_matrix(entries, shape=(n_rows, n_columns))
+        return from_rows(np.diff(bounds).astype(np.float32), cells, starts, n_columns)
 
 
 def row_pieces(starts: Ints, entries: int | None = None) -> list[slice]:
     """Divide rows, given where each starts, into runs of about equal work. There is one or more."""
     n_rows, size = len(starts) - 1, entries or _ENTRIES_PER_PIECE
+    if starts[-1] <= size and n_rows <= MOST_ROWS_PER_PIECE:
+        return [slice(0, n_rows)]
     by_size = np.searchsorted(starts, np.arange(size, starts[-1], size)).tolist()
     cuts = sorted({*by_size, *range(0, n_rows, MOST_ROWS_PER_PIECE), n_rows})
-    return [slice(*bounds) for bounds in pairwise(cuts)] or [slice(0, 0)]
+    return [slice(*bounds) for bounds in pairwise(cuts)]
 
 
 def stacked(pieces: list[Sparse]) -> Sparse:
     return pieces[0] if len(pieces) == 1 else vstack(pieces, "csr")
+
+
+def side_by_side(blocks: Sequence[Sparse]) -> Sparse:
+    if blocks[0].shape[0] != 1:
+        return hstack(blocks, format="csr")
+    *firsts, width = accumulate((block.shape[1] for block in blocks), initial=0)
+    columns = np.concatenate([x.indices + first for x, first in zip(blocks, firsts, strict=True)])
+    values = np.concatenate([block.data for block in blocks])
+    return from_rows(values, columns, np.array([0, len(values)]), width)

@@ -12,17 +12,18 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import hstack
 
-from mlf.arrays import Bools, Floats, Ints, Sparse
+from mlf.arrays import Bools, Ints, Sparse, from_rows
 from mlf.features.batch import Batch, View
-from mlf.features.lists import MOST_ROWS_PER_PIECE, Lists, row_pieces
+from mlf.features.lists import MOST_ROWS_PER_PIECE, Lists, row_pieces, side_by_side
 from mlf.features.string_table import StringTable, hashes_of, places_in
 from mlf.features.tokens import Tokens, numbered, summed_rows, with_sorted_rows
 from mlf.features.weighting import Weighting, document_frequencies
 
 OPENING_WORDS = 48
-_HALF_WEIGHT_POSITION = 10
+_WEIGHTS = 10 / (10 + np.arange(OPENING_WORDS))
+# Multiples of 2⁻¹⁶ add up exactly, in any order.
+_SQUARED_WEIGHTS = (np.round(_WEIGHTS**2 * 2**16) / 2**16).astype(np.float32)
 _PAIR_WEIGHT = 0.6
 _MARK_WEIGHT = 0.6
 _MARK_CHARACTERS = 200
@@ -73,17 +74,18 @@ class Opening(View, kind="opening"):
 
     def transform(self, batch: Batch) -> Sparse:
         columns = self.words.find(hashes_of(batch.tokens.words)[0])
-        mark_counts = _marks(batch).counts_in(numbered(self.marks))
+        marks, (cuts, heads) = _marks(batch).counts_in(self._mark_numbers), _heads(batch.tokens)
         pieces = [
-            (Lists(columns[head.ids], head.starts), mark_counts[rows])
-            for rows, head in zip(*_heads(batch.tokens), strict=True)
+            (Lists(columns[head.ids], head.starts), marks[rows] if len(cuts) > 1 else marks)
+            for rows, head in zip(cuts, heads, strict=True)
         ]
         values = batch.by_rows(_values, _Columns(len(self.words), self.pairs), pieces)
         return self.weighting.overwrite(values, batch.workers)
 
     def has_evidence(self, batch: Batch, matrix: Sparse) -> Bools:
         """Marks alone are none."""
-        return matrix[:, : len(self.words)].getnnz(axis=1) > 0
+        are_words = np.flatnonzero(matrix.indices < len(self.words))
+        return np.diff(are_words.searchsorted(matrix.indptr)) > 0
 
     def spare_documents(self, n_fitted: int) -> Ints:
         return self.weighting.frequencies(n_fitted) - 2
@@ -92,6 +94,10 @@ class Opening(View, kind="opening"):
         words = self.words.strings
         pairs = (divmod(key, len(words)) for key in self.pairs.tolist())
         return [*words, *(f"{words[a]} {words[b]}" for a, b in pairs), *self.marks]
+
+    @cached_property
+    def _mark_numbers(self) -> dict[str, int]:
+        return numbered(self.marks)
 
 
 class _Columns(NamedTuple):
@@ -121,21 +127,15 @@ class _Head:
 
     def pair_keys(self, n_words: int) -> Ints:
         """Return (N,): the key of each word and the next, or -1 if one is unknown or absent."""
-        words = self.words
-        following = np.where(np.roll(self.positions, -1) > 0, np.roll(words, -1), -1)
+        words, following = self.words, np.full_like(self.words, -1)
+        following[:-1] = np.where(self.positions[1:] > 0, words[1:], -1)
         keys = words.astype(np.int64) * n_words + following
         return np.where((words >= 0) & (following >= 0), keys, -1)
 
     def values(self, columns: Ints, n_columns: int, weight: float = 1) -> Sparse:
-        matrix = summed_rows(self._squared_weights, columns, self.starts, n_columns)
+        matrix = summed_rows(_SQUARED_WEIGHTS[self.positions], columns, self.starts, n_columns)
         matrix.data = weight * np.sqrt(matrix.data)
         return matrix
-
-    @cached_property
-    def _squared_weights(self) -> Floats:
-        weights = _HALF_WEIGHT_POSITION / (_HALF_WEIGHT_POSITION + np.arange(OPENING_WORDS))
-        # Multiples of 2⁻¹⁶ add up exactly, in any order.
-        return (np.round(weights**2 * 2**16) / 2**16).astype(np.float32)[self.positions]
 
 
 def _words_once_a_document(n_words: int, lists: Lists) -> Ints:
@@ -173,11 +173,11 @@ def _marks_in(text: str) -> Sequence[str]:
 
 def _values(columns: _Columns, piece: tuple[Lists, Sparse]) -> Sparse:
     """Return the rows before IDF, given their first words and the counts of their marks."""
-    head, mark_counts = _Head(piece[0]), piece[1]
+    head, marks = _Head(piece[0]), piece[1]
     pairs = places_in(columns.pairs, head.pair_keys(columns.n_words))
     blocks = (
         head.values(head.words, columns.n_words),
         head.values(pairs, len(columns.pairs), _PAIR_WEIGHT),
-        _MARK_WEIGHT * mark_counts.sign(),
+        from_rows(_MARK_WEIGHT * np.sign(marks.data), marks.indices, marks.indptr, marks.shape[1]),
     )
-    return with_sorted_rows(hstack(blocks, format="csr"))
+    return with_sorted_rows(side_by_side(blocks))

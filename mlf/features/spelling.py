@@ -70,8 +70,8 @@ class Letters:
 
 def spans(starts: Ints, lengths: Ints) -> tuple[Ints, Ints]:
     """List the ranges from each start: for every member, its range's number and itself."""
-    owners = np.repeat(np.arange(len(starts)), lengths)
-    return owners, np.arange(len(owners)) + (starts - np.cumsum(lengths) + lengths)[owners]
+    owners = np.arange(len(starts)).repeat(lengths)
+    return owners, np.arange(len(owners)) + (starts - lengths.cumsum() + lengths)[owners]
 
 
 def row_entries(indptr: Ints, rows: Ints) -> tuple[Ints, Ints]:
@@ -84,7 +84,7 @@ def run_starts(keys: Ints) -> Ints:
     """Return where each run of equal keys starts."""
     is_first = np.ones(len(keys), bool)
     np.not_equal(keys[1:], keys[:-1], out=is_first[1:])
-    return np.flatnonzero(is_first)
+    return is_first.nonzero()[0]
 
 
 def _joined(words: Sequence[str]) -> str:

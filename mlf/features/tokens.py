@@ -9,9 +9,8 @@ from functools import cache, cached_property
 from itertools import chain, count, repeat
 
 import numpy as np
-from scipy.sparse import csr_matrix
 
-from mlf.arrays import Floats, Ints, Sparse
+from mlf.arrays import Floats, Ints, Sparse, from_rows
 from mlf.features.lists import Lists, stacked
 from mlf.native.words import number_words
 
@@ -148,15 +147,15 @@ def numbered(keys: Iterable[str]) -> dict[str, int]:
 def summed_rows(values: Floats, columns: Ints, starts: Ints, n_columns: int) -> Sparse:
     """Build a CSR matrix, adding up repeated columns and leaving out the negative ones."""
     kept = np.flatnonzero(columns >= 0)
-    entries = values[kept], columns[kept], np.searchsorted(kept, starts)
-    matrix = with_sorted_rows(csr_matrix(entries, shape=(len(starts) - 1, n_columns)))
+    matrix = from_rows(values[kept], columns[kept], kept.searchsorted(starts), n_columns)
+    matrix = with_sorted_rows(matrix)
     matrix.sum_duplicates()
     return matrix
 
 
 def with_sorted_rows(matrix: Sparse) -> Sparse:
     """Transposing twice is a counting sort, which wins where entries outnumber columns."""
-    if matrix.nnz > matrix.shape[1] and not matrix.has_sorted_indices:
+    if len(matrix.data) > matrix.shape[1] and not matrix.has_sorted_indices:
         return matrix.tocsc().tocsr()
     matrix.sort_indices()
     return matrix

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mlf.arrays import Sparse, look_up_pairs
+from mlf.arrays import Sparse
 from mlf.data.hierarchy import Hierarchy
 from mlf.data.label_space import LabelSpace
 from mlf.model.decisions import Decisions
@@ -54,9 +54,9 @@ def _without_relatives(decisions: Decisions, ancestors: Sparse) -> Decisions:
     for place in np.flatnonzero(chosen[:, 1:].any(axis=0)) + 1:
         rows = np.flatnonzero(chosen[:, place])
         own, earlier = labels[rows, place], labels[rows, :place]
-        is_below = look_up_pairs(ancestors[own], earlier)
-        is_above = look_up_pairs(ancestors[earlier.ravel()], own.repeat(place)[:, None])
-        rivals = (is_below | is_above.reshape(earlier.shape)) & chosen[rows, :place]
+        pairs = np.stack([own.repeat(place), earlier.ravel()])
+        are_related = np.asarray(ancestors[pairs.ravel(), pairs[::-1].ravel()])
+        rivals = are_related.reshape(2, -1, place).any(axis=0) & chosen[rows, :place]
         beaten = rivals.any(axis=1)
         chosen[rows[beaten], place] = False
         thresholds[rows[beaten], place] = _just_over(scores[rows, rivals.argmax(axis=1)][beaten])

@@ -50,7 +50,8 @@ class LabelWeights(Scorer, kind="label-weights"):
 
     def score_candidates(self, features: Matrix, candidates: Candidates) -> Floats:
         labels = candidates.listed(features.shape[0], self.shape[0])
-        return pair_scores(csr_matrix(features), self, self.biases, labels)
+        rows = features if isinstance(features, csr_matrix) else csr_matrix(features)
+        return pair_scores(rows, self, self.biases, labels)
 
     def linear_form(self) -> Linear:
         arrays = self.data.astype(np.float32), self.indices, self.indptr

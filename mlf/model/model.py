@@ -103,7 +103,7 @@ class Model(Part, kind="model"):
     def target(self) -> Target:
         return self.classifier.target
 
-    @property
+    @cached_property
     def read_options(self) -> ReadOptions:
         return ReadOptions.from_json(self.read_settings)
 

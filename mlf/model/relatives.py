@@ -1,9 +1,8 @@
 """What a label's relatives score in the same document, from which a rare label borrows."""
 
 import numpy as np
-from scipy.sparse import csr_matrix
 
-from mlf.arrays import Floats, Ints, look_up_pairs
+from mlf.arrays import Floats, Ints, from_rows, look_up_pairs
 from mlf.data.hierarchy import Hierarchy
 
 
@@ -17,7 +16,7 @@ def relatives_columns(
     n_documents, n_labels = len(labels), len(hierarchy.depths)
     listed = labels[:, :width]
     starts = np.arange(n_documents + 1) * listed.shape[1]
-    own = csr_matrix((beliefs[:, :width].ravel(), listed.ravel(), starts), (n_documents, n_labels))
+    own = from_rows(beliefs[:, :width].ravel(), listed.ravel(), starts, n_labels)
     at_or_below = own + own @ hierarchy.ancestors
     at_or_below.sort_indices()
     # A label at the top is its own parent, so that its relatives add up to 0.

@@ -171,4 +171,4 @@ class Stacked(Combiner, kind="stacked"):
         probabilities = sigmoid(logits * self.moderation(logits))
         counts = self.facts.counts[table.labels]
         is_unseen = (counts == 0) & (not self.facts.are_described)
-        return np.select([is_unseen, counts == self.facts.n_documents], [0, 1], probabilities)
+        return np.where(is_unseen, 0, np.where(counts == self.facts.n_documents, 1, probabilities))
