@@ -2,6 +2,7 @@
 
 import json
 import os
+import ssl
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
@@ -57,13 +58,16 @@ class Chat:
         except ImportError as error:
             raise MissingExtraError("mlf ask", "llm") from error
         self.llm, self._parameters, self._server = llm, parameters, urlsplit(base_url).netloc
+        # `trust_env=False` would also hide the certificate of a company's own authority.
+        has_own_authority = "SSL_CERT_FILE" in os.environ or "SSL_CERT_DIR" in os.environ
+        verify = ssl.create_default_context() if has_own_authority else True
         self._client = openai.OpenAI(
             base_url=base_url.rstrip("/").removesuffix("/chat/completions"),
             api_key=self._key or "none",  # The client demands one; a local server does not.
             max_retries=retries,  # It waits as Retry-After asks.
             timeout=timeout,
             http_client=openai.DefaultHttpxClient(
-                follow_redirects=False, trust_env=False, proxy=proxy
+                follow_redirects=False, trust_env=False, proxy=proxy, verify=verify
             ),
         )
 

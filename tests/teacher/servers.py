@@ -54,10 +54,12 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def chat_server():
+def chat_server(tls=None):
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
         server.requests, server.answer = [], knowing
-        server.url = f"http://127.0.0.1:{server.server_port}/v1"
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        server.url = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}/v1"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield server

@@ -1,6 +1,9 @@
 import json
 import os
+import shutil
 import signal
+import ssl
+import subprocess
 import sys
 import threading
 import time
@@ -193,6 +196,20 @@ def test_the_key_reaches_the_server_and_no_log_or_file(server):
     assert process.returncode == 1
     assert "answered 401: Bearer [key] (the key comes from OPENAI_API_KEY)" in said
     assert KEY not in said + OUT.read_text()
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="there is no openssl to make a certificate")
+def test_a_certificate_is_checked_against_the_users_own_authority(monkeypatch):
+    make = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out own.pem -subj /CN=own"
+    subprocess.run([*make.split(), "-addext", "subjectAltName=IP:127.0.0.1"], check=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain("own.pem", "key.pem")
+    with chat_server(tls) as secure:
+        assert "cannot reach" in ask(secure, "--retries", 0, status=1).stderr
+        assert not secure.requests
+        monkeypatch.setenv("SSL_CERT_FILE", "own.pem")
+        ask(secure)
+    assert len(records()) == 5
 
 
 def test_requests_run_side_by_side(server):
