@@ -8,8 +8,11 @@ from pathlib import Path
 import pytest
 
 from mlf.config.recipe import METHODS
+from mlf.evaluation.run import read_run_folder
 from mlf.learners.table import LEARNERS
+from mlf.runs import read_run
 from tests.support import call, call_json, news
+from tests.teacher.servers import chat_server
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("results/**/*.md")])
@@ -62,7 +65,7 @@ def test_the_tagging_loop_runs_as_it_is_written(tmp_path, monkeypatch):
     truth = dict(news(300, seed=1))
     write("tagged.csv", [{"text": text, "labels": ";".join(own)} for text, own in news(40)])
     write("heap.csv", [{"text": text} for text in truth])
-    (block,) = re.findall(r"```bash\n(.*?)```", (ROOT / "docs/tagging.md").read_text(), re.S)
+    block, asking = re.findall(r"```bash\n(.*?)```", (ROOT / "docs/tagging.md").read_text(), re.S)
     for line in block.splitlines():
         if line.startswith("#"):
             answer(re.search(r"[\w-]+\.csv", line)[0])
@@ -70,3 +73,10 @@ def test_the_tagging_loop_runs_as_it_is_written(tmp_path, monkeypatch):
             said = call(*line.split()[1:]).stderr
     assert "Applied 1 correction" in said
     assert "Training on 140 documents" in said
+
+    pytest.importorskip("openai")
+    with chat_server() as server:
+        for line in asking.replace("URL", server.url).splitlines():
+            call(*line.split()[1:])
+    assert len(server.requests) == 100
+    assert read_run(Path("model"), read_run_folder).record["machine"]["documents"] == 100

@@ -31,7 +31,7 @@ SECTIONS = {
                 "--vocabulary labels.csv --unlabelled heap.csv --effort high",
             ],
             "--out --test --text-column --label-column --language --effort --target --vocabulary "
-            "--unlabelled --config --fail-under --unless-worse --quiet",
+            "--unlabelled --machine-tags --config --fail-under --unless-worse --quiet",
         ),
         "predict": Entry(
             "predict:predict",

@@ -1,4 +1,9 @@
-"""The `topics` view: which words go together, as unlabelled documents teach."""
+"""The `topics` view: which words go together, as unlabelled documents teach.
+
+Latent semantic analysis, after which a document is moved toward its nearest neighbours in the pool.
+On splits of training data, each of the two gave about half of the gain. More or fewer topics,
+weighting them by their singular values, and kernel ridge on them gave nothing.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
