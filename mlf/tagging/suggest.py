@@ -1,5 +1,6 @@
 """Which untagged documents would teach a model the most."""
 
+import math
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
@@ -12,14 +13,16 @@ from mlf.features.numeric import Numeric
 from mlf.features.subwords import Subwords
 from mlf.model.model import Model
 from mlf.model.stacked import Stacked
+from mlf.tagging.variance import TermVariances
 from mlf.tagging.worth import Worths, appraiser
 
 MOST_SUGGESTED = 10_000
 
 _BATCH = 4000
 # So many documents for each place are kept from the stream, and compared with each other.
-_CANDIDATES_PER_PLACE, _LEAST_CANDIDATES = 10, 1000
+_CANDIDATES_PER_PLACE, _LEAST_CANDIDATES = 10, 2000
 _NEAR_REPEAT = 0.8
+_REACH_POWER, _UPDATES = 0.6, 10
 
 
 def suggest(
@@ -44,19 +47,31 @@ def suggest(
         distinct = np.sort(np.unique(hashes, return_index=True)[1])
         best = distinct[np.argsort(-worths.totals(counts)[distinct], kind="stable")[:size]]
         kept, hashes, worths = [kept[n] for n in best], hashes[best], worths.take(best)
-    return [kept[n] for n in _varied(model, kept, worths, counts, count)] if kept else []
+    if not kept:
+        return []
+    view, vectors = _vectors(model, kept)
+    # A first batch, like one for a single label, is to find examples, however unusual their words.
+    is_refining = label is None and bool(model.trained_labels)
+    terms = TermVariances(model, view, vectors) if view is not None and is_refining else None
+    return [kept[n] for n in _varied(model, vectors, worths, terms, count)]
 
 
 def _varied(
-    model: Model, candidates: Sequence[Document], worths: Worths, counts: Floats, count: int
+    model: Model, vectors: Sparse, worths: Worths, terms: TermVariances | None, count: int
 ) -> list[int]:
-    """Choose greedily. Each choice counts as an answer on its labels, and speaks for its like."""
-    by_term = (vectors := _vectors(model, candidates)).T.tocsr()
-    counts, nearest, chosen = counts.copy(), np.zeros(len(candidates)), list[int]()
+    """Choose greedily. Each choice counts as an answer on its labels and on its terms, and speaks
+    for its like.
+    """
+    counts, by_term, chosen = _label_counts(model), vectors.T.tocsr(), list[int]()
+    nearest, reach = np.zeros(vectors.shape[0]), np.ones(vectors.shape[0])
     while len(chosen) < count and (nearest < _NEAR_REPEAT).any():
-        left = np.where(nearest < _NEAR_REPEAT, worths.totals(counts) * (1 - nearest), -1)
-        chosen.append(best := int(np.argmax(left)))
+        if terms and len(chosen) % math.ceil(count / _UPDATES) == 0:
+            reach = terms.reductions().clip(1e-9) ** _REACH_POWER
+        left = worths.totals(counts) * reach * (1 - nearest)
+        chosen.append(best := int(np.argmax(np.where(nearest < _NEAR_REPEAT, left, -1))))
         np.add.at(counts, worths.labels[best], 2 * worths.values[best])
+        if terms:
+            terms.note_answer(best)
         nearest = np.maximum(nearest, _likeness(model, vectors, by_term, best))
         nearest[best] = 1
     return chosen
@@ -68,14 +83,14 @@ def _label_counts(model: Model) -> Floats:
     return np.ones(len(model.labels))
 
 
-def _vectors(model: Model, documents: Sequence[Document]) -> Sparse:
+def _vectors(model: Model, documents: Sequence[Document]) -> tuple[Subwords | None, Sparse]:
     """Fitted on the candidates, since a young model knows few of their words."""
     from scipy.sparse import csr_matrix
 
     batch = Batch(documents, model.space.tokenizer)
     if batch.content == "numeric features":
-        return csr_matrix(Numeric.fit(batch, None)[1])
-    return Subwords.fit(batch)[1] if batch.tokens.words else csr_matrix((len(documents), 1))
+        return None, csr_matrix(Numeric.fit(batch, None)[1])
+    return Subwords.fit(batch) if batch.tokens.words else (None, csr_matrix((len(documents), 1)))
 
 
 def _likeness(model: Model, vectors: Sparse, by_term: Sparse, row: int) -> Floats:

@@ -31,8 +31,8 @@ class Worths(NamedTuple):
     values: Floats
 
     def totals(self, counts: Floats) -> Floats:
-        """(M,): Σ value / √n, where the label has `counts` n: a rare one has most to gain."""
-        return (self.values / np.sqrt(counts[self.labels])).sum(axis=1)
+        """(M,): Σ value / n. One document moves the F1 of a label that has n by about 1 / n."""
+        return (self.values / counts[self.labels]).sum(axis=1)
 
     def take(self, rows: Ints) -> "Worths":
         return Worths(self.labels[rows], self.values[rows])

@@ -2,10 +2,16 @@ import csv
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+import mlf
+from mlf.data import Document
 from mlf.evaluation.run import read_run_folder
+from mlf.features.batch import Batch
+from mlf.features.subwords import Subwords
 from mlf.runs import read_run
+from mlf.tagging.variance import TermVariances
 from tests.support import FILLER, TOPICS, call, call_json, news, write_jsonl
 
 LABEL_CONFIG = """<View><Text name="body" value="$article"/>
@@ -44,6 +50,24 @@ def test_a_doubtful_document_comes_before_plain_ones():
     plain = [" ".join(TOPICS[label]) for label in ("grain", "crude oil")]
     write_pool([*plain, "wheat barrel lender agent " + " ".join(FILLER[:3])])
     assert suggested("run", "pool.jsonl", "--count", 1)[0]["id"] == "p2"
+
+
+def test_new_words_that_recur_come_before_those_that_do_not():
+    """The model knows none of them, so it is equally unsure of all."""
+    alone = [f"wheat {word}" for word in ("quokka", "zebu", "yak", "ibex")]
+    write_pool([*alone, "wheat cocoa", "cocoa ox emu", "cocoa gnu elk", "wheat jackal"])
+    listed = [each["text"] for each in suggested("run", "pool.jsonl", "--count", 8)]
+    assert listed[0].endswith("cocoa")
+
+
+def test_a_terms_variance_falls_with_the_tagged_documents_that_have_it():
+    model = mlf.train([("ab cd", ["x"]), ("ab ef", ["x"]), ("gh", ["y"])], jobs=1).model
+    documents = [Document(n, text=text) for n, text in enumerate(["ab", "gh", "ij"] * 2)]
+    terms = TermVariances(model, *Subwords.fit(Batch(documents, model.space.tokenizer)))
+    variances = 1 / np.array([3, 2, 1] * 2)
+    assert terms.reductions() == pytest.approx(variances**2 / (variances + 0.5))
+    terms.note_answer(2)
+    assert terms.reductions()[5] == pytest.approx(terms.reductions()[1])
 
 
 @pytest.mark.parametrize("method", ["stack", "svm"])
