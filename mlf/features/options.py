@@ -55,12 +55,12 @@ class FeatureOptions:
         metavar="MODEL",
         view="encoder",
     )
-    encoder_tokens: Annotated[int, Ge(8)] = option(
-        2048,
-        "How many tokens of each text the encoder reads, in pieces.",
+    encoder_tokens: Annotated[int, Ge(8)] | None = option(
+        None,
+        "How many tokens of each text the encoder reads; by default as many as pay, up to 2048.",
         metavar="N",
         view="encoder",
-        former_default=128,
+        former_defaults=(128, 2048),
     )
     encoder_int8: bool = option(
         True, "Run the encoder in int8, if its vectors bear that.", view="encoder"
@@ -84,7 +84,7 @@ class FeatureOptions:
         """Name the view's own options that are not at their defaults."""
         own = (field for field in fields(self) if field.metadata.get("view") == view)
         # A saved config holds the defaults of its day.
-        usual = {field.name: (field.default, field.metadata.get("former_default")) for field in own}
+        usual = {x.name: (x.default, *x.metadata.get("former_defaults", ())) for x in own}
         return [name for name, defaults in usual.items() if getattr(self, name) not in defaults]
 
     def for_view(self, view: str) -> "FeatureOptions":

@@ -114,7 +114,8 @@ def _recipe(config: Config, sides: Sides) -> Recipe:
         raise DataError("no training document has a label, and names need texts to be matched in")
     log.warning(
         "no document is tagged, so the model only matches the vocabulary's names; "
-        "its scores are uncalibrated, and are no probabilities"
+        "its scores are uncalibrated, and are no probabilities%s",
+        "" if config.features.has_encoder else "; --effort high also matches their meaning",
     )
     method = NameMatching(n_labels=len(sides.labels), has_encoder=config.features.has_encoder)
     return Recipe(method, config.run.target)

@@ -30,6 +30,7 @@ from mlf.features.views import VIEWS, available_views
 from mlf.learners.data import Dataset, Sample
 from mlf.options import inputs_of
 from mlf.parts import from_arrays, to_arrays
+from mlf.training.reading_length import with_reading_length
 from mlf.training.workers import ExecutorWorkers
 
 log = logging.getLogger(__name__)
@@ -99,6 +100,7 @@ def prepare(
     views = list(dict.fromkeys(name for recipe in recipes for name in recipe.views(available)))
     kinds = {x: offered[x] for recipe in recipes for x in recipe.columns(offered, available)}
     _check_choice([*views, *kinds], [*available, *offered], batch, options)
+    training = with_reading_length(training)
     space, matrices, columns = _fit(training, views, kinds, digest_of(corpus.digest, pool.digest))
     features = Features({name: own.value for name, own in matrices.items()}, labels)
     read = {column.scorer: column.rows for column in columns.values()}

@@ -200,3 +200,11 @@ def test_spans_are_a_texts_own_tokens_or_runs_of_them(tiny):
         empty, found = encoder.altered(n_spans=n_spans).encode(["", text]).spans
         np.testing.assert_allclose(unit(found), unit(expected), atol=0.01)
         assert len(empty)
+
+
+def test_texts_that_are_not_all_english_get_the_multilingual_encoder():
+    english, german = " ".join(SENTENCES * 3), "Die Ernte war in diesem Jahr schlecht. " * 5
+    usual, multilingual = sources.usual_encoder("en"), sources.usual_encoder("de")
+    assert sources.usual_encoder("en", [english, *SENTENCES, "Java, SQL"] * 9) == usual
+    for texts in ([german], [english, german], ["小麦の収穫は不作だった。"]):
+        assert sources.usual_encoder("en", texts * 20) == multilingual

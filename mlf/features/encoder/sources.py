@@ -1,6 +1,7 @@
 """Finding a sentence encoder's files: in a folder, or on the Hugging Face hub."""
 
 import hashlib
+import logging
 import re
 import sys
 from collections.abc import Sequence
@@ -11,11 +12,16 @@ from pathlib import Path
 from mlf.errors import ConfigError, MissingExtraError, MlfError
 from mlf.features.encoder.transformer import why_unsupported
 
+log = logging.getLogger(__name__)
+
 _ENGLISH = "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
 _MULTILINGUAL = (
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
     "@e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
 )
+_COMMON_IN_ENGLISH = re.compile(r"\b(?:the|of|and|to|for|with|that|this|from|you|my|it|are|how)\b")
+# In English prose there is one in about 35.
+_CHARACTERS_PER_COMMON_WORD, _TEXTS_LOOKED_AT = 150, 1000
 
 SAFETENSORS = "model.safetensors"
 ONNX_FILES = ("onnx/model.onnx", "model.onnx")
@@ -29,8 +35,21 @@ _FIRST_RELEASE_SETTINGS = ("config.json", "tokenizer.json", "1_Pooling/config.js
 _FOLDER_REVISION = "sha256:"
 
 
-def usual_encoder(language: str) -> str:
+def usual_encoder(language: str, texts: Sequence[str] = ()) -> str:
+    """English is also the language of a user who named none, so the texts have a say."""
+    if language == "en" and not _are_english(texts[:: 1 + len(texts) // _TEXTS_LOOKED_AT]):
+        log.info("Not all the texts look English, so the encoder is the multilingual one")
+        return _MULTILINGUAL
     return _ENGLISH if language == "en" else _MULTILINGUAL
+
+
+def _are_english(texts: Sequence[str]) -> bool:
+    """English has its commonest words often, and in nearly every longer text."""
+    starts = [text[:1000].lower() for text in texts]
+    counts = [len(_COMMON_IN_ENGLISH.findall(text)) for text in starts]
+    in_longer = [count > 0 for count, text in zip(counts, starts, strict=True) if len(text) > 150]
+    is_frequent = sum(counts) >= sum(map(len, starts)) // _CHARACTERS_PER_COMMON_WORD
+    return is_frequent and sum(in_longer) >= 0.8 * len(in_longer)
 
 
 def locate(name: str) -> tuple[str, str, tuple[str, ...]]:
@@ -151,6 +170,8 @@ def _download(source: str, revision: str | None, patterns: Sequence[str]) -> Pat
 
     if not sys.stderr.isatty():  # Its bars would put escape codes in a log.
         utils.disable_progress_bars()  # type: ignore[attr-defined]
+    # It would warn of each kind of weights that a model does without.
+    logging.getLogger(snapshot_download.__module__).setLevel(logging.ERROR)
     try:
         return Path(snapshot_download(source, revision=revision, allow_patterns=list(patterns)))
     except Exception as error:  # The hub's client raises its HTTP library's errors too.

@@ -26,6 +26,8 @@ from mlf.parts import File
 
 log = logging.getLogger(__name__)
 
+MOST_TOKENS = 2048
+
 _FOLDER_IN_RUN = "encoder/"
 _MEAN_CHARACTERS_PER_UNIT = 40_000
 _TOKENS_PER_CALL = 256
@@ -91,13 +93,21 @@ class Encoder(View, kind="encoder"):
         return exact
 
     @classmethod
+    def chosen(cls, batch: Batch, options: FeatureOptions) -> "Encoder":
+        def load() -> Encoder:
+            name = options.encoder or sources.usual_encoder(options.language, batch.with_pool.texts)
+            encoder = cls.named(name, MOST_TOKENS, int8=options.encoder_int8)
+            if options.effort == "max" and not encoder.loaded.transformer:
+                raise ConfigError(f"--effort max needs {sources.SAFETENSORS}; {name} has only ONNX")
+            return encoder
+
+        return batch.once(cls, load).altered(max_tokens=options.encoder_tokens or MOST_TOKENS)
+
+    @classmethod
     def fit(cls, batch: Batch, options: FeatureOptions) -> tuple["Encoder", Floats]:
-        name = options.encoder or sources.usual_encoder(options.language)
-        encoder = cls.named(name, options.encoder_tokens, int8=options.encoder_int8)
+        encoder = cls.chosen(batch, options)
         while encoder.n_spans > max(_LEAST_SPANS, _SPANS_OF_A_CORPUS / max(1, len(batch.texts))):
             encoder = encoder.altered(n_spans=encoder.n_spans // 2)
-        if options.effort == "max" and not encoder.loaded.transformer:
-            raise ConfigError(f"--effort max needs {sources.SAFETENSORS}, and {name} has only ONNX")
         if options.effort == "max" or options.encoder_in_run:
             encoder = encoder._with_copies()
         return encoder, encoder.transform(batch)
@@ -136,6 +146,10 @@ class Encoder(View, kind="encoder"):
     def start_of(self, text: str, length: int) -> list[int]:
         """Return the ids of a text's first `length` tokens, which must fit one piece."""
         return self.loaded.pieces.of(text[: length * _MOST_CHARACTERS_PER_TOKEN], length)[0]
+
+    def count_tokens(self, text: str) -> int:
+        start = text[: self.max_tokens * _MOST_CHARACTERS_PER_TOKEN]
+        return sum(map(len, self.loaded.pieces.of(start, self.max_tokens)))
 
     def has_evidence(self, batch: Batch, matrix: Floats) -> Bools:
         return np.array([bool(text.strip()) for text in batch.texts], bool)

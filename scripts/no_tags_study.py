@@ -1,0 +1,59 @@
+"""What a vocabulary and a heap of texts give, with no tagged document.
+
+    python scripts/no_tags_study.py DATA_FOLDER
+
+It scores test splits, and so must choose no setting.
+"""
+
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import corpora
+import studies
+
+import mlf
+from mlf.report.tables import Cell, Percent, Table
+
+UNTAGGED = ("ohsumed", "nlupp-banking", "goemotions", "esco")
+_HEAP, _LONG_TEXTS_SCORED = 1000, 1000
+
+
+def heap_and_test(name: str, data: Path) -> tuple[list[mlf.Document], list[mlf.Document]]:
+    if name == "esco":
+        heap, test = (mlf.read(data / name / f"{side}.jsonl.xz") for side in ("dev", "test"))
+        return list(heap.documents), list(test.documents)
+    train, scored = corpora.sides(name, data)
+    if name == "nlupp-banking":  # Its training split is too small to be a heap.
+        both = studies.shuffled(train + scored, 0)
+        return both[::2], both[1::2]
+    scored = studies.shuffled(scored, 0)[: _LONG_TEXTS_SCORED if name == "ohsumed" else None]
+    return studies.shuffled(train, 0)[:_HEAP], scored
+
+
+def without_tags(name: str, data: Path) -> list[Cell]:
+    heap, test = heap_and_test(name, data)
+    row: list[Cell] = [name, len(heap), len(test)]
+    with TemporaryDirectory() as folder:
+        if not (vocabulary := data / name / "vocabulary.tsv").exists():
+            vocabulary = Path(folder, "names.csv")
+            labels = sorted({label for document in heap + test for label in document.labels or ()})
+            vocabulary.write_text("\n".join(["id,name", *(f"{x},{x}" for x in labels)]))
+        given = {"vocabulary": vocabulary, "unlabelled": [replace(x, labels=None) for x in heap]}
+        for effort in ("fast", "high"):
+            run = mlf.train(test=test, effort=effort, jobs=1, **given)
+            found = mlf.evaluate(run, test, metrics="rp@5") if name == "esco" else run
+            row.append(Percent(found.metrics["rp@5" if name == "esco" else "macro_f1"]))
+    return row
+
+
+def main() -> None:
+    given = studies.parser_of(__doc__).parse_args()
+    rows = studies.on_all_cores(without_tags, [(name, given.data) for name in UNTAGGED])
+    title = "With no tagged document: macro F1, and on esco RP@5"
+    table = Table(["Corpus", "Heap", "Scored", "fast", "high"], rows, title=title)
+    studies.write_page(given.out / "no-tags.md", "No tags", __file__, [table])
+
+
+if __name__ == "__main__":
+    main()
