@@ -38,6 +38,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--corpora", **patterns, default=["*"], help="only these corpora")
     add("--tools", **patterns, default=["*"], help="only these tools, such as 'mlf*'")
     add("--skip", **patterns, default=[], help="not these tools, or CORPUS/TOOL pairs")
+    add("--seeds", type=int, nargs="+", metavar="N", help="only these seeds")
     add("--list", action="store_true", help="list the chosen measurements, and make none")
     add("--install", action="store_true", help="install the peers, and measure nothing")
     add("--same-run", action="store_true", help="join the last run, so that times are compared")
@@ -56,6 +57,7 @@ def is_chosen(job: Job, arguments: argparse.Namespace) -> bool:
     return (
         matches(job.corpus, arguments.corpora)
         and matches(job.tool, arguments.tools)
+        and job.seed in (arguments.seeds or [job.seed])
         and not matches(job.tool, arguments.skip)
         and not matches(f"{job.corpus}/{job.tool}", arguments.skip)
     )

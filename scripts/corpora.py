@@ -14,6 +14,11 @@ _JSON_LINES = {
     "jser-ja": "ja",
     "finna": "none",
     "unfair-tos": "en",
+    "kote": "ko",
+    "wisesight": "th",
+    "duee": "zh",
+    "codiesp": "es",
+    "patents-ja": "ja",
     # These have a vocabulary.tsv too: id, name, parent, synonyms and description.
     "nlupp-banking": "en",
     "ohsumed": "en",

@@ -31,14 +31,20 @@ def heap_and_test(name: str, data: Path) -> tuple[list[mlf.Document], list[mlf.D
     return studies.shuffled(train, 0)[:_HEAP], scored
 
 
+def vocabulary_of(name: str, data: Path, documents: list[mlf.Document], folder: Path) -> Path:
+    """A corpus with none has its labels as their names."""
+    if not (vocabulary := data / name / "vocabulary.tsv").exists():
+        vocabulary = folder / "names.csv"
+        labels = sorted({label for document in documents for label in document.labels or ()})
+        vocabulary.write_text("\n".join(["id,name", *(f"{x},{x}" for x in labels)]))
+    return vocabulary
+
+
 def without_tags(name: str, data: Path) -> list[Cell]:
     heap, test = heap_and_test(name, data)
     row: list[Cell] = [name, len(heap), len(test)]
     with TemporaryDirectory() as folder:
-        if not (vocabulary := data / name / "vocabulary.tsv").exists():
-            vocabulary = Path(folder, "names.csv")
-            labels = sorted({label for document in heap + test for label in document.labels or ()})
-            vocabulary.write_text("\n".join(["id,name", *(f"{x},{x}" for x in labels)]))
+        vocabulary = vocabulary_of(name, data, heap + test, Path(folder))
         given = {"vocabulary": vocabulary, "unlabelled": [replace(x, labels=None) for x in heap]}
         for effort in ("fast", "high"):
             run = mlf.train(test=test, effort=effort, jobs=1, **given)

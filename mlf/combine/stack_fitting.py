@@ -12,11 +12,12 @@ import numpy as np
 from mlf.arrays import Floats, Ints, Mapper
 from mlf.combine.blend import fit_blend
 from mlf.combine.network import fit_network
+from mlf.combine.untagged import ENCODER_WEIGHTS
 from mlf.data.held_out import HeldOut
 from mlf.data.hierarchy import Hierarchy
 from mlf.model.bases import chunks
 from mlf.model.combiners import best_first
-from mlf.model.stacked import LabelFacts, Stacked, sigmoid
+from mlf.model.stacked import LabelFacts, Network, Stacked, sigmoid
 
 # A vocabulary's concept with no document may be new, and not avoided. So its idle matches are not
 # held against it, and only this share of its pairs counts as no. That calibrates its probabilities.
@@ -26,6 +27,8 @@ _OFFSET_PRECISION = 10.0  # of the Gaussian prior on each label's offset
 _UNCERTAINTY = 20
 # A network's descent draws no more than these.
 _MOST_PAIRS = 1_000_000
+# The sum that serves with no tags is worth this many true pairs, and has this slope in log-odds.
+_UNTAGGED_WORTH, _UNTAGGED_SLOPE = 10, 1.5
 
 
 def fit_stacked(
@@ -92,6 +95,10 @@ class _Inputs:
             used &= self._is_trusted | (facts.counts > 0)[self._labels]
         pairs, truth = self._sample.reshape(-1, len(self._names)), self._are_true.ravel()
         network = fit_network(pairs, truth, n_hidden, seed, np.flatnonzero(used))
+        if "token_likeness" in self._names:
+            weights = _UNTAGGED_SLOPE * np.array([ENCODER_WEIGHTS.get(x, 0) for x in self._names])
+            logits = (pairs @ weights.astype(np.float32))[used.ravel()]
+            network = _leaning_on(network, weights, logits, int(self._are_true[used].sum()))
         uncertainty = _UNCERTAINTY / max(1, int(facts.counts.sum()))
         width, offsets = self._labels.shape[1], np.zeros(len(facts.counts))
         return Stacked(width, facts, network, offsets, self._names, self._typical, (), uncertainty)
@@ -99,6 +106,20 @@ class _Inputs:
     def _made(self, fold: int, rows: Ints) -> Floats:
         table = self._table.take(rows)
         return self._facts[fold].with_context(table, table.labels.shape[1]).stacked(self._names)
+
+
+def _leaning_on(network: Network, weights: Floats, logits: Floats, n_true: int) -> Network:
+    """Mix in the sum that serves with no tags, so that the first tags add to it.
+
+    `logits` (N,) are the pairs' inputs times `weights` (I,). The sum's bias makes it expect as many
+    true pairs as there are.
+    """
+    biases = np.linspace(-20, 4, 49)
+    expected = [sigmoid(logits[:: 1 + len(logits) // 20_000] + bias).mean() for bias in biases]
+    bias = np.interp((n_true + 0.5) / (len(logits) + 1), expected, biases)
+    own = n_true / (n_true + _UNTAGGED_WORTH)
+    direct, bias = own * network.direct + (1 - own) * weights, own * network.bias + (1 - own) * bias
+    return replace(network, output=own * network.output, direct=direct, bias=float(bias))
 
 
 def _pieces(held_out: HeldOut, rows: Ints) -> list[tuple[int, Ints]]:

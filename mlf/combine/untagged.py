@@ -17,7 +17,7 @@ _WEIGHTS = {"match_strength": 1.0, "description": 0.05}
 _RULE = NearBest(share=0.85, least=0.15)
 
 _ENCODER_COLUMNS = (*_COLUMNS, "name", "likeness", "token_likeness")
-_ENCODER_WEIGHTS = {"token_likeness": 0.8, "name_likeness": 0.2, "match_strength": 2, "name": 1}
+ENCODER_WEIGHTS = {"token_likeness": 0.8, "name_likeness": 0.2, "match_strength": 2, "name": 1}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +42,6 @@ class NameMatching(Alone):
         if self.has_encoder:
             # Many labels have many near twins, so a label must then be close to the best.
             least = likeness_by_chance(self.n_labels)
-            weights, rule = _ENCODER_WEIGHTS, NearBest(max(0, 1 - 2 / least**2), least)
+            weights, rule = ENCODER_WEIGHTS, NearBest(max(0, 1 - 2 / least**2), least)
         combiner = WeightedSum(0, tuple(weights.values()), tuple(weights))
         return Combined(combiner, dict.fromkeys(get_args(Target), rule), None, {})

@@ -16,6 +16,7 @@ from benchmarking.process import Cost, fastest, measure, total
 
 TEXT = ("reuters", "goemotions", "jser-ja", "cooking")
 MULAN = ("bibtex", "medical", "delicious")
+LANGUAGES = ("kote", "wisesight", "duee", "codiesp", "patents-ja")
 SEEDS = (0, 1, 2)
 # Documents, labels, words, and labels on a document.
 GROWTH = (
@@ -52,6 +53,14 @@ def accuracy(bench: Bench) -> Jobs:
         yield from _linear_peers(bench, corpus)
 
 
+def languages(bench: Bench) -> Jobs:
+    for corpus in LANGUAGES:
+        for seed in SEEDS:
+            yield from _mlf_and_baseline(bench, corpus, seed)
+        for tool in ("characters", "napkinxc"):
+            yield _peer(bench, corpus, tool)
+
+
 def finna(bench: Bench) -> Jobs:
     yield from _mlf_and_baseline(bench, "finna", 0)
     for tool in ("napkinxc", "libmultilabel-1vsrest"):
@@ -69,9 +78,11 @@ def scale(bench: Bench) -> Jobs:
 def vocabulary(bench: Bench) -> Jobs:
     for corpus in ("nlupp-banking", "ohsumed"):
         for seed in SEEDS:
-            yield _mlf(bench, corpus, "mlf", seed=seed)
+            yield from _mlf_and_baseline(bench, corpus, seed)
             flags = "--vocabulary", bench.vocabulary(corpus)
             yield _mlf(bench, corpus, "mlf-vocabulary", *flags, seed=seed)
+    flags = "--vocabulary", bench.vocabulary("nlupp-banking"), "--effort", "high"
+    yield _mlf(bench, "nlupp-banking", "mlf-vocabulary-high", *flags)
 
 
 def makupalat(bench: Bench) -> Jobs:
@@ -171,7 +182,7 @@ def serving(bench: Bench) -> Jobs:
     yield Job("serve one", "annif-parabel", partial(served.one_by_annif, bench))
 
 
-_LONG = accuracy, finna, vocabulary, makupalat, growth, tib_sid, million, effort
+_LONG = accuracy, languages, finna, vocabulary, makupalat, growth, tib_sid, million, effort
 _SHORT = encoding, serving, latency, table2, scale
 PARTS = {part.__name__.replace("_", "-"): part for part in (*_LONG, *_SHORT)}
 

@@ -4,7 +4,8 @@
     peer.py predict MODEL FILE
 
 Every peer gets all cores and scikit-learn's TF-IDF with sublinear counts, and Japanese is first
-split by MeCab. FOLDER gets predictions.jsonl. --top-k is napkinXC's, and --save scikit-learn's.
+split by MeCab; but the tool `characters` takes character n-grams. FOLDER gets
+predictions.jsonl. --top-k is napkinXC's, and --save scikit-learn's.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import json
 import os
 import pickle
 import sys
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -31,8 +33,13 @@ def texts(documents: list[dict[str, Any]]) -> list[str]:
     return [f"{row.get('title', '')}\n{row['text']}".lstrip() for row in documents]
 
 
-def read_splits(train: Path, test: Path, language: str, min_df: int) -> tuple[Any, Any, Any, Any]:
-    """Return the fitted vectoriser, the two matrices, and the training labels."""
+def read_splits(
+    train: Path, test: Path, language: str, min_df: int | None
+) -> tuple[Any, Any, Any, Any]:
+    """Return the fitted vectoriser, the two matrices, and the training labels.
+
+    Without `min_df`, the texts are left as they are.
+    """
     from sklearn.feature_extraction.text import TfidfTransformer, TfidfVectorizer
 
     if train.suffix == ".svm":
@@ -45,6 +52,8 @@ def read_splits(train: Path, test: Path, language: str, min_df: int) -> tuple[An
         documents = read(train)
         x, x_test = texts(documents), texts(read(test))
         labels = [row["labels"] for row in documents]
+        if min_df is None:
+            return None, x, x_test, labels
         vectoriser = TfidfVectorizer(sublinear_tf=True, min_df=min_df)
     if language == "ja":
         import fugashi
@@ -64,30 +73,30 @@ class TunedSvm:
         y = y.toarray().astype(bool)
         scores = np.empty(y.shape, np.float32)
         for kept, held_out in KFold(_FOLDS, shuffle=True, random_state=0).split(x):
-            scores[held_out] = self._svm(x[kept], y[kept]).decision_function(x[held_out])
+            scores[held_out] = self.fitted(x[kept], y[kept]).decision_function(x[held_out])
             # A label with no document would score 0, which is above most thresholds.
             scores[np.ix_(held_out, ~y[kept].any(axis=0))] = -np.inf
         self.at_least_one = y.any(axis=1).all()
 
         def micro_f1(threshold: float) -> float:
-            chosen = self._choose(scores, threshold)
+            chosen = self.choose(scores, threshold)
             return 2 * (chosen & y).sum() / (chosen.sum() + y.sum())
 
         self.threshold = max(np.linspace(-1, 0.2, 61), key=micro_f1)
-        self.svm = self._svm(x, y)
+        self.svm = self.fitted(x, y)
         return self
 
     def predict(self, x: Any) -> Any:
-        chosen = self._choose(self.svm.decision_function(x), self.threshold)
+        chosen = self.choose(self.svm.decision_function(x), self.threshold)
         return [row.nonzero()[0] for row in chosen]
 
-    def _svm(self, x: Any, y: Any) -> Any:
+    def fitted(self, x: Any, y: Any, **options: Any) -> Any:
         from sklearn.multiclass import OneVsRestClassifier
         from sklearn.svm import LinearSVC
 
-        return OneVsRestClassifier(LinearSVC(), n_jobs=CORES).fit(x, y)
+        return OneVsRestClassifier(LinearSVC(**options), n_jobs=CORES).fit(x, y)
 
-    def _choose(self, scores: Any, threshold: float) -> Any:
+    def choose(self, scores: Any, threshold: float) -> Any:
         chosen = scores > threshold
         if self.at_least_one:
             chosen[np.arange(len(scores)), scores.argmax(axis=1)] = True
@@ -97,6 +106,29 @@ class TunedSvm:
 def scikit_learn(x: Any, y: Any, x_test: Any, arguments: argparse.Namespace) -> tuple[Any, Any]:
     model = TunedSvm().fit(x, y)
     return model, model.predict(x_test)
+
+
+def characters(x: Any, y: Any, x_test: Any, arguments: argparse.Namespace) -> tuple[Any, Any]:
+    """A balanced LinearSVC. The longest n and one threshold are chosen on a fifth of training."""
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.model_selection import train_test_split
+
+    def scores(longest: int, texts: Any, truth: Any, others: Any) -> Any:
+        grams = TfidfVectorizer(analyzer="char_wb", ngram_range=(1, longest), sublinear_tf=True)
+        found = tuned.fitted(grams.fit_transform(texts), truth, class_weight="balanced")
+        return np.where(truth.any(axis=0), found.decision_function(grams.transform(others)), -9)
+
+    def micro_f1(choice: tuple[int, float]) -> float:
+        chosen = tuned.choose(by_length[choice[0]], choice[1])
+        return 2 * (chosen & y_held).sum() / (chosen.sum() + y_held.sum())
+
+    tuned, y = TunedSvm(), y.toarray().astype(bool)
+    tuned.at_least_one = y.any(axis=1).all()
+    x_kept, x_held, y_kept, y_held = train_test_split(x, y, test_size=0.2, random_state=0)
+    by_length = {longest: scores(longest, x_kept, y_kept, x_held) for longest in (3, 5)}
+    longest, threshold = max(product(by_length, np.linspace(-1, 1, 101)), key=micro_f1)
+    chosen = tuned.choose(scores(longest, x, y, x_test), threshold)
+    return None, [row.nonzero()[0] for row in chosen]
 
 
 def napkinxc(x: Any, y: Any, x_test: Any, arguments: argparse.Namespace) -> tuple[Any, Any]:
@@ -130,6 +162,7 @@ def libmultilabel(trainer: str) -> Any:
 
 TOOLS = {
     "scikit-learn": scikit_learn,
+    "characters": characters,
     "napkinxc": napkinxc,
     "libmultilabel-thresholding": libmultilabel("train_thresholding"),
     "libmultilabel-1vsrest": libmultilabel("train_1vsrest"),
@@ -144,8 +177,9 @@ def write(file: Any, names: Any, predicted: Any) -> None:
 def train(arguments: argparse.Namespace) -> None:
     from sklearn.preprocessing import MultiLabelBinarizer
 
+    min_df = None if arguments.tool == "characters" else arguments.min_df
     vectoriser, x, x_test, labels = read_splits(
-        arguments.train, arguments.test, arguments.language, arguments.min_df
+        arguments.train, arguments.test, arguments.language, min_df
     )
     binariser = MultiLabelBinarizer(sparse_output=True)
     y = binariser.fit_transform(labels)

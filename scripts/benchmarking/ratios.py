@@ -35,6 +35,10 @@ def _rows(means: Means) -> Iterator[list[Cell]]:
     if all(speedups) and len({means[corpus, "mlf"]["run"] for corpus in TEXT}) == 1:
         work = "LibMultiLabel's thresholding / mlf: geometric mean of the four text corpora"
         yield [work, None, geometric_mean(speedups), means[TEXT[0], "mlf"]["run"]]
+    small = (*TEXT, "nlupp-banking", "ohsumed")
+    if all(shares := [ratio(means, (corpus, "mlf"), (corpus, "baseline")) for corpus in small]):
+        work = "mlf / its previous release: geometric mean of six small text corpora"
+        yield [work, None, geometric_mean(shares), means[TEXT[0], "mlf"]["run"]]
     for corpus in ("makupalat", "tib-sid"):
         for omikuji in ("Bonsai", "Parabel"):
             work = f"{corpus}: mlf with the vocabulary / Annif's ensemble with {omikuji}"

@@ -6,16 +6,17 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
-from benchmarking.parts import GROWTH, MEANING, MILLION, MULAN, TEXT
+from benchmarking.parts import GROWTH, LANGUAGES, MEANING, MILLION, MULAN, TEXT
 from benchmarking.plot import plot
 from benchmarking.ratios import ratio, ratios_table
 from benchmarking.results import Means, Results, Row
 from mlf.report.tables import Cell, Number, Percent, Table, mark_best, render
 
-_CORPORA = (*TEXT, *MULAN, "finna")
+_CORPORA = (*TEXT, *LANGUAGES, *MULAN, "finna")
 _PEERS = {
     "mlf": "mlf",
     "scikit-learn": "scikit-learn, tuned",
+    "characters": "scikit-learn, character n-grams",
     "napkinxc": "napkinXC",
     "libmultilabel-thresholding": "LibMultiLabel, thresholding",
     "libmultilabel-1vsrest": "LibMultiLabel, one-vs-rest",
@@ -24,9 +25,10 @@ _OTHERS = {tool: name for tool, name in _PEERS.items() if tool != "mlf"}
 _EFFORTS = {f"mlf-{level}": f"mlf, {level}" for level in ("fast", "high", "max")}
 _VARIANTS = {
     "mlf": "mlf",
-    "baseline": "baseline",
+    "baseline": "mlf's previous release",
     "mlf-no-names": "without the labels' names",
     "mlf-vocabulary": "with the vocabulary",
+    "mlf-vocabulary-high": "with the vocabulary, at high",
 }
 _RANKERS = {
     "mlf": "mlf",
@@ -63,7 +65,6 @@ _COLUMNS = {
     "documents_a_second": ("Documents a second", Number, 0),
     "first_record_seconds": ("Seconds to the first", Number, 2),
     "seeds": ("Seeds", Number, 0),
-    "run": ("Run", Number, 0),
 }
 _ANNIF_NOTE = (
     "tib-sid is scored on its dev split. Seconds are those of training and of giving the top 20. "
@@ -77,7 +78,8 @@ def write_summary(results: Results, folder: Path) -> str:
     means = results.means()
     tables = [*_tables(means), ratios_table(means), _runs_table(results.rows)]
     report = "# Benchmark\n\nBy `scripts/benchmark.py`. Times are compared only within a run, "
-    report += "and the last table says when each run was made.\n\n"
+    report += "and the last table says when each run was made. A row marked † is kept from an "
+    report += "earlier run, since it is slow to measure.\n\n"
     report += "\n".join(render(table, "markdown") for table in tables if table.rows)
     if plotted := [corpus for corpus in _CORPORA if (corpus, "mlf") in means]:
         plot(means, plotted, _PEERS, folder / "benchmark.png")
@@ -90,14 +92,20 @@ def write_summary(results: Results, folder: Path) -> str:
 
 
 def _tables(means: Means) -> Iterator[Table]:
+    last = max((row["run"] for row in means.values()), default=0)
+
     def table(
         title: str, corpora: Sequence[str], tools: Mapping[str, str], figures: str, best: int = 0
     ) -> Table:
         """The highest of each corpus is marked in the first `best` figures."""
-        keys, rows = [*figures.split(), "run"], []
+        keys, rows = figures.split(), []
         for corpus in corpora:
             own = [
-                [corpus, name, *_cells(means, corpus, tool, keys)]
+                [
+                    corpus,
+                    name + " †" * (means[corpus, tool]["run"] < last),
+                    *_cells(means, corpus, tool, keys),
+                ]
                 for tool, name in tools.items()
                 if (corpus, tool) in means
             ]
@@ -125,7 +133,7 @@ def _tables(means: Means) -> Iterator[Table]:
     tools = {"mlf-fewer-labels": ours["mlf-vocabulary"]}
     yield table("A tenth of the labels taken out of training", indexed, tools, "removed_recall")
 
-    figures = "micro macro labeling calibration_error seconds times_mlf model_mb seeds"
+    figures = "micro macro labeling calibration_error seconds times_mlf peak_mb model_mb seeds"
     yield table("mlf alone", (*_CORPORA, "nlupp-banking", "ohsumed"), _VARIANTS, figures)
     alone, figures = {"mlf": "mlf"}, "seconds cpu_seconds peak_mb"
     title = "Training on synthetic corpora: documents, labels, words, and labels a document"
