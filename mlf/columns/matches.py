@@ -19,7 +19,7 @@ from mlf.data.label_space import LabelSpace
 from mlf.features.batch import Batch
 from mlf.features.languages import name_stemmer
 from mlf.features.lexicon import SAME_STEM, Lexicon
-from mlf.features.lists import stacked
+from mlf.features.lists import row_pieces, stacked
 from mlf.features.mentions import Mentions
 from mlf.features.phrase_index import Found, PhraseIndex, strongest, weakness
 from mlf.features.phrases import phrases_of, written_names
@@ -138,7 +138,7 @@ class NameMatches(Column, kind="name-matches"):
     def quote(self, batch: Batch, label: int) -> str:
         tokens = _tokens(batch, self._signs)
         likeness = self.lexicon.likeness(tokens.words)
-        (found,) = self._found(batch, tokens, likeness)
+        (found,) = self._found(tokens, self._title_lengths(batch), likeness)
         phrases = found.phrases[self.index.labels[found.phrases] == label]
         wanted = self.index.anchors[:, phrases].nonzero()[0], self.index.others[phrases].indices
         matched = likeness[:, np.concatenate(wanted)].getnnz(axis=1)
@@ -151,14 +151,20 @@ class NameMatches(Column, kind="name-matches"):
         return Signs(self.signs)
 
     def _matrix(self, batch: Batch, tokens: Tokens, likeness: Sparse) -> Sparse:
-        pieces = zip(_pieces(tokens), self._found(batch, tokens, likeness), strict=True)
-        return stacked([self._rows(found, len(rows)) for rows, found in pieces])
+        titles, shares = self._title_lengths(batch), []
+        for rows in row_pieces(tokens.starts):
+            starts = tokens.starts[rows.start : rows.stop + 1]
+            own = slice(starts[0], starts[-1])
+            repeats = None if tokens.repeats is None else tokens.repeats[own]
+            shares.append((Tokens((), tokens.ids[own], starts - starts[0], repeats), titles[rows]))
+        return batch.by_rows(_matched, (self, likeness), shares)
 
-    def _found(self, batch: Batch, tokens: Tokens, likeness: Sparse) -> Iterator[Found]:
-        title_lengths = np.zeros(len(tokens.starts) - 1, int)
-        if any(titles := [document.title for document in batch.documents]):
-            titles = list(map(self._signs.in_text, titles))
-            title_lengths = np.diff(batch.tokenizer.tokenize(titles).starts)
+    def _title_lengths(self, batch: Batch) -> Ints:
+        if not any(titles := [document.title for document in batch.documents]):
+            return np.zeros(len(batch.texts), int)
+        return np.diff(batch.tokenizer.tokenize(list(map(self._signs.in_text, titles))).starts)
+
+    def _found(self, tokens: Tokens, title_lengths: Ints, likeness: Sparse) -> Iterator[Found]:
         # For each pair of a piece's document and a word, 1 more than the number of its mention.
         numbers = np.zeros(min(len(title_lengths), _DOCUMENTS_PER_PIECE) * len(self.lexicon), "i4")
         for rows in _pieces(tokens):
@@ -188,6 +194,13 @@ class NameMatches(Column, kind="name-matches"):
         matrix = from_rows(values, columns, starts, n_labels * width)
         matrix.eliminate_zeros()
         return matrix
+
+
+def _matched(matcher: tuple[NameMatches, Sparse], share: tuple[Tokens, Ints]) -> Sparse:
+    """A worker's share of the documents: their words' numbers, and their titles' lengths."""
+    (column, likeness), (tokens, title_lengths) = matcher, share
+    pieces = zip(_pieces(tokens), column._found(tokens, title_lengths, likeness), strict=True)
+    return stacked([column._rows(found, len(rows)) for rows, found in pieces])
 
 
 def _tokens(batch: Batch, signs: Signs) -> Tokens:

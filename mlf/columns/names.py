@@ -15,7 +15,7 @@ from mlf.data.candidates import Candidates
 from mlf.data.label_space import LabelSpace
 from mlf.features.batch import Batch
 from mlf.features.lists import Lists, stacked
-from mlf.features.tokens import Tokens, numbered
+from mlf.features.tokens import Tokens, look_up, numbered, summed_rows
 from mlf.features.weighting import Norm, Weighting, document_frequencies
 from mlf.native.scoring import affine_product, pair_scores
 
@@ -120,18 +120,19 @@ def _pieces_of(word: str) -> list[str]:
 class _Pieces:
     def __init__(self, pieces: Sequence[str]) -> None:
         self._columns = numbered(pieces)
-        # Two words that share any piece share their shortest prefix.
-        self._starts = {piece[:-2] for piece in pieces if piece.endswith(f":{_PREFIXES[0]}")}
+        self._prefixes = {
+            size: {piece[:-2]: n for n, piece in enumerate(pieces) if piece.endswith(f":{size}")}
+            for size in _PREFIXES
+        }
 
     def in_documents(self, tokens: Tokens) -> Sparse:
         """Return (M, G): 1 where a document has a piece."""
-        starts, size = self._starts, _PREFIXES[0]
-        columns, ends = list[int](), [0]
-        for word in tokens.words:
-            if word[:size] in starts:
-                columns += [self._columns[x] for x in _pieces_of(word) if x in self._columns]
-            ends.append(len(columns))
-        of_word = Lists(np.array(columns, np.int32), np.array(ends)).as_parts(len(self._columns))
+        words, found = tokens.words, [look_up(tokens.words, self._columns)]
+        for size, columns in self._prefixes.items():
+            found.append(look_up([word[:size] for word in words], columns))
+        listed = np.stack(found, 1).ravel()
+        starts = np.arange(len(words) + 1) * len(found)
+        of_word = summed_rows(np.ones(len(listed), np.float32), listed, starts, len(self._columns))
         distinct = Lists(tokens.counts.indices, tokens.counts.indptr).pieces()
         present = stacked([own.expanded(of_word).counts(len(self._columns)) for own in distinct])
         present.data[:] = 1

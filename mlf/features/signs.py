@@ -15,8 +15,12 @@ MARK = "ʭ"
 _LETTER = "0-9A-Za-zÀ-ɏ"
 _ALONE = rf"(?<![{_LETTER}&].)"
 _END = rf"(?![{_LETTER}+#&])"
+# A sentence that starts with "A" is not about vitamin A.
+_NO_FIRST_WORD = r"(?!(?<=[AI])(?:(?<![^\n].)|(?<=[.:?!] .)) )"
 # US, U.S., NGOs and Nato. It starts with a set of letters, which `re` searches for fastest.
-_CAPITALS = re.compile(rf"[A-Z]{_ALONE}(?:(?:\.[A-Z])+|[A-Z]{{1,3}}s?|[a-z]{{3}}|){_END}")
+_CAPITALS = re.compile(
+    rf"[A-Z]{_ALONE}{_NO_FIRST_WORD}(?:(?:\.[A-Z])+|[A-Z]{{1,3}}s?|[a-z]{{3}}|){_END}"
+)
 _ANY_CASE = re.compile(rf"(?i)[a-z]{_ALONE}(?:(?:\.[a-z])+|[a-z]{{0,3}}){_END}")
 _WITH_SYMBOLS = re.compile(
     rf"(?<![{_LETTER}])(?:[A-Za-z]+(?:\+\+|[+#](?!\d))|\.[A-Za-z]+|[A-Za-z] & [A-Za-z]"

@@ -162,7 +162,7 @@ def test_a_part_of_a_word_hashes_as_it_does_alone():
 
 
 SHORT_NAMES = ["UK", "U.S.", "WHO", "IT", "AIDS", "NATO", "SQL", "C", "C++", "C#", ".NET", "R&D"]
-SHORT_NAMES += ["Hearing aids", "OIL AND GAS"]
+SHORT_NAMES += ["Hearing aids", "OIL AND GAS", "Vitamin A"]
 
 
 @pytest.mark.parametrize(
@@ -173,6 +173,8 @@ SHORT_NAMES += ["Hearing aids", "OIL AND GAS"]
         ("TELL US WHO BROKE IT", []),
         ("Who cast a net? It aids nobody", []),
         ("The WHO told US officials", ["U.S.", "WHO"]),
+        ("A vitamin. A pill", []),
+        ("Take vitamin A daily", ["Vitamin A"]),
         ("WHO", ["WHO"]),
         ("Made in the U.K. and the U.S.", ["UK", "U.S."]),
         ("made in the u.s. for nato", ["U.S.", "NATO"]),
@@ -202,3 +204,11 @@ def test_names_that_are_all_in_capitals_are_words():
 
 def test_a_sign_is_shown_as_it_is_written():
     assert matcher(["C++", "Java"]).quote(batch_of(["in c++"]), 0) == "C++"
+
+
+def test_workers_shares_give_the_same_rows(monkeypatch):
+    view = matcher(["Solar power", "UK"])
+    documents = [Document(n, text="UK\n" * n + "solar power", title="UK" * n) for n in range(9)]
+    whole = view.read(batch_of(documents))
+    monkeypatch.setattr("mlf.features.lists._ENTRIES_PER_PIECE", 10)
+    assert (view.read(batch_of(documents)) != whole).nnz == 0
