@@ -29,6 +29,7 @@ USUAL_NAMES = TITLE_NAMES.union(*TEXT_NAMES, *LABEL_NAMES, *ID_NAMES)
 # How messages name a column of `ReadContext.keep`.
 KEPT = "the column to keep or split by"
 
+_IDLE = re.compile(r"[\s_\-\ufeff\u200b]+")
 _ID_LIKE = re.compile(r"(?i:(.*[\s_.-])?(id|no|nr|index|key))|.*[a-z](Id|ID)|#|Unnamed: 0")
 # Such a column may well have no value twice, but it is no text's id.
 OF_A_PERSON = re.compile(
@@ -41,7 +42,7 @@ _DUBLIN_CORE = re.compile(r"dc(?:terms)?[.:](?:\w+\.)?(\w+)(?:\[.*\])?")
 
 def folded(name: str) -> str:
     """Return a name without its letter case, spaces, underscores and hyphens."""
-    return re.sub(r"[\s_\-\ufeff\u200b]+", "", name).casefold()
+    return _IDLE.sub("", name).casefold()
 
 
 def as_usual(name: str) -> str:

@@ -56,7 +56,7 @@ def pdf(*pages, password=None):
     for text in pages:
         page, orders = writer.add_blank_page(600, 800), DecodedStreamObject()
         page[NameObject("/Resources")] = named(Font=named(F=font))
-        picture = "BI /W 1 /H 1 /BPC 8 /CS /G ID x EI"
+        picture = "q BI /W 1 /H 1 /BPC 8 /CS /G ID x\nEI\nQ\n"
         orders.set_data(
             (f"BT /F 9 Tf 9 700 Td ({text}) Tj ET" if text else picture).encode("cp1252")
         )

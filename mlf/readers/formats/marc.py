@@ -145,7 +145,7 @@ def _in_xml(file: File, context: ReadContext) -> Iterator[Original]:
             if size > context.options.max_document_mb * MB:
                 raise too_large(file.name, context.options)
             # OAI-PMH has a <record> of its own, with nothing in it for one that was deleted.
-            for record in filter(lambda record: record.fields, handler.records):
+            for record in filter(lambda record: record and record.fields, handler.records):
                 has_records = True
                 yield Original(record)
             handler.records = []

@@ -53,7 +53,7 @@ def named_row(rows: Sequence[Row], context: ReadContext) -> int | None:
     is_heading = context.is_heading or expected_names(context).__contains__
     best, most = None, 0
     for at, row in enumerate(rows[:_MOST_TITLE_ROWS]):
-        known = {folded(cell): n for n, cell in enumerate(row.cells) if len(cell) < 200}
+        known = {folded(cell): n for n, cell in enumerate(row.cells) if 0 < len(cell) < 200}
         columns = [column for name, column in known.items() if is_heading(name)]
         if len(columns) <= most:
             continue
