@@ -25,7 +25,9 @@ from mlf.readers.tables.header import NUMBER
 
 log = logging.getLogger(__name__)
 
-_PAIR = re.compile(r"(\S.*?):(-inf|[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(?:\s+|\Z)")
+_PAIR = re.compile(r"(\S.*?):(-inf|[-+]?(?:\d++\.?\d*+|\.\d+)(?:[eE][-+]?\d+)?)(?:\s+|\Z)")
+# What is no pair is taken whole, or it would be searched again from each of its characters.
+_PAIR_OR_REST = re.compile(f"{_PAIR.pattern}|.+")
 _FRACTION = re.compile("[.,]0*[1-9]|e-")
 _ROWS_TO_JUDGE = 1000
 
@@ -252,9 +254,10 @@ def _lines(file: File, names: list[str] | None) -> list[Scored]:
     rows, sizes = [], []
     for number, line in enumerate(file.lines(), 1):
         origin, line = f"{file.name}:{number}", line.strip()
-        if _PAIR.sub("", line):
+        pairs = _PAIR_OR_REST.findall(line)
+        if ("", "") in pairs:
             raise DataError(f"{origin}: is not a line of label:score pairs")
-        sizes.append(len(pairs := _PAIR.findall(line)))
+        sizes.append(len(pairs))
         rows.append(
             Scored(None, origin, _scores(((named(k, origin), v) for k, v in pairs), origin))
         )
