@@ -74,16 +74,20 @@ config_flags = together(
     ),
 )
 _work_flag = under("Cores and cache")
+jobs_flag = _work_flag(
+    "--jobs",
+    "-j",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Cores to use.  [default: all that this process may]",
+)
+scheduler_flag = _work_flag(
+    "--scheduler", metavar="ADDRESS", help="Send the work to this Dask scheduler."
+)
 work_flags = together(
-    _work_flag(
-        "--jobs",
-        "-j",
-        type=click.IntRange(1),
-        metavar="N",
-        help="Cores to use.  [default: all that this process may]",
-    ),
+    jobs_flag,
     _work_flag("--no-cache", is_flag=True, help="Neither read nor write cached work."),
-    _work_flag("--scheduler", metavar="ADDRESS", help="Send the work to this Dask scheduler."),
+    scheduler_flag,
 )
 
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -31,14 +32,15 @@ from mlf.report.rows import Rows
 from mlf.runs import read_run
 
 if TYPE_CHECKING:
+    from mlf.execution.in_order import InOrder
     from mlf.report.marc import MarcWriter
 
 log = logging.getLogger(__name__)
 
 _FIRST_BATCH = 16
 _BATCH_GROWTH = 16
-_LARGEST_BATCH = 4000
-_MOST_CHARACTERS = 4_000_000
+_LARGEST_BATCH = 2000
+_MOST_CHARACTERS = 2_000_000
 _CHARACTERS_PER_FEATURE = 8
 _MARC_ENDINGS = {"mrc": "marc", "xml": "marcxml"}
 
@@ -99,6 +101,8 @@ precision_flags = flags.together(
 @precision_flags
 @outside_flags
 @out_flag
+@flags.jobs_flag
+@flags.scheduler_flag
 @flags.quiet_flag
 @reading_flags
 def predict(
@@ -116,6 +120,8 @@ def predict(
     scores: tuple[str, ...],
     score_labels: str | None,
     out: Path | None,
+    jobs: int | None,
+    scheduler: str | None,
     **read_flags: Any,
 ) -> None:
     """Label documents with RUN's model: one record for each, in order, as they arrive.
@@ -141,7 +147,7 @@ def predict(
     if marc_source and not is_marc:
         raise ConfigError("--marc-source goes with --format marc or marcxml")
 
-    with destination.open() as file:
+    with destination.open() as file, ExitStack() as resources:
         writer: _RowWriter | MarcWriter
         if is_marc:
             from mlf.report import marc
@@ -151,11 +157,16 @@ def predict(
         else:
             writer = _RowWriter(file, format, kept, model, has_review=bool(promise))
 
-        def answer(documents: Sequence[Document]) -> None:
-            writer.write(documents, label(model, documents, target, top_k, threshold, promise))
+        def write(documents: Sequence[Document], found: Sequence[Sequence[Any]]) -> None:
+            writer.write(documents, found)
             file.flush()
 
-        batch = _Batch(answer)
+        choice = {"target": target, "top_k": top_k, "threshold": threshold, "promise": promise}
+        # The copy is without the run's promiser, which cannot be sent to a worker.
+        labeller = partial(label, replace(model), **choice)  # type: ignore[arg-type]
+        # An encoder takes every core by itself, and its threads would not survive a fork.
+        jobs = 1 if "encoder" in model.space.views else jobs
+        batch = _Batch(labeller, write, resources, jobs, scheduler)
         stream = read_documents(
             sources, options, keep=writer.keep, on_idle=batch.send, skip=destination.passes_over
         )
@@ -204,10 +215,21 @@ class _RowWriter:
 
 
 class _Batch:
-    """Gathers documents: few at first, for an early answer, and then many, for speed."""
+    """Gathers documents: few at first, for an early answer, and then many, for speed.
 
-    def __init__(self, answer: Callable[[Sequence[Document]], None]) -> None:
-        self._answer = answer
+    Worker processes start with the first batch of the full size, so a short input pays for none.
+    """
+
+    def __init__(
+        self,
+        labeller: Callable[[Sequence[Document]], Any],
+        write: Callable[[Sequence[Document], Any], None],
+        resources: ExitStack,
+        jobs: int | None,
+        scheduler: str | None,
+    ) -> None:
+        self._labeller, self._write, self._resources, self._jobs = labeller, write, resources, jobs
+        self._workers = self._start_workers(scheduler) if scheduler else None
         self._documents: list[Document] = []
         self._characters = 0
         self._limit = _FIRST_BATCH
@@ -215,14 +237,31 @@ class _Batch:
     def add(self, document: Document) -> None:
         self._documents.append(document)
         self._characters += _size(document)
-        if len(self._documents) >= self._limit or self._characters >= _MOST_CHARACTERS:
+        is_full = len(self._documents) >= _LARGEST_BATCH or self._characters >= _MOST_CHARACTERS
+        if is_full and not self._workers and self._jobs != 1:
+            self._workers = self._start_workers(None)
+        if is_full or len(self._documents) >= self._limit:
             self._limit = min(self._limit * _BATCH_GROWTH, _LARGEST_BATCH)
-            self.send()
+            self._hand_over()
 
     def send(self) -> None:
+        """Write the record of every document so far."""
+        self._hand_over()
+        if self._workers:
+            self._workers.drain()
+
+    def _hand_over(self) -> None:
         documents, self._documents, self._characters = self._documents, [], 0
-        if documents:
-            self._answer(documents)
+        if documents and self._workers:
+            self._workers.put(documents)
+        elif documents:
+            self._write(documents, self._labeller(documents))
+
+    def _start_workers(self, scheduler: str | None) -> "InOrder":
+        from mlf.execution.in_order import InOrder
+
+        workers = InOrder(self._labeller, self._write, self._jobs, scheduler)
+        return self._resources.enter_context(workers)
 
 
 def _size(document: Document) -> int:

@@ -73,6 +73,10 @@ class Cluster:
             raise
         log.info("Working on %d worker(s) of %s", len(workers), address)
 
+    @property
+    def n_workers(self) -> int:
+        return len(self._checked)
+
     def close(self) -> None:
         self._uploads.clear()
         self._client.close()

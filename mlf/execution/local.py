@@ -12,7 +12,7 @@ from concurrent.futures import (
     ThreadPoolExecutor,
     wait,
 )
-from typing import Any
+from typing import Any, Self
 
 from mlf.execution.threads import hold_one_thread_for_good
 from mlf.execution.work import Finished, Shared, WorkerError
@@ -68,17 +68,31 @@ class Processes:
     def map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Finished:
         return self._collect(lambda item: self._pool.submit(function, item), items)
 
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        (self.kill if error else self.close)()
+        if isinstance(error, BrokenExecutor):
+            raise self._died() from error
+
+    def submit(self, function: Callable[[Any, Any], Any], unit: Any) -> Future[Any]:
+        return self._pool.submit(_run_unit, function, unit)
+
     def run(self, function: Callable[[Any, Any], Any], units: Iterable[Any]) -> Finished:
-        return self._collect(lambda unit: self._pool.submit(_run_unit, function, unit), units)
+        return self._collect(lambda unit: self.submit(function, unit), units)
 
     def _collect(self, submit: Callable[[Any], Future[Any]], items: Iterable[Any]) -> Finished:
         try:
             yield from _as_finished(submit, items, self._jobs)
         except BrokenExecutor as error:
-            raise WorkerError(
-                "a worker process died, most likely killed for lack of memory; "
-                f"try fewer --jobs than {self._jobs}"
-            ) from error
+            raise self._died() from error
+
+    def _died(self) -> WorkerError:
+        return WorkerError(
+            "a worker process died, most likely killed for lack of memory; "
+            f"try fewer --jobs than {self._jobs}"
+        )
 
     def close(self) -> None:
         self._pool.shutdown()

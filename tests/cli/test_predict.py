@@ -346,3 +346,12 @@ def test_nothing_of_training_is_imported():
     assert "scipy.sparse" in imported
     heavy = {"pydantic", "sklearn", "yaml", "nltk", "rich", "jinja2", "joblib"}
     assert not imported & {*heavy, "mlf.training", "mlf.learners", "scipy.linalg"}
+
+
+def test_more_cores_give_the_same_records_up_to_a_bad_line(process, tmp_path):
+    file = write_jsonl(tmp_path / "many.jsonl", news(50) * 150)
+    with open(file, "a") as lines:  # noqa: PTH123
+        lines.write("{broken\n")
+    one, three = (process(file, "--jobs", jobs).communicate() for jobs in (1, 3))
+    assert one == three
+    assert len(one[0].splitlines()) == 7500

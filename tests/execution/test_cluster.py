@@ -17,7 +17,8 @@ from mlf.execution import Executor, Shared, WorkerError
 from mlf.runs import read_run
 from tests.execution import units
 from tests.processes import wait_until
-from tests.support import call, news, unavailable
+from tests.support import call, news, unavailable, write_jsonl
+from tests.trained import news_run
 
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 NOTHING = Shared(None, "nothing")
@@ -109,6 +110,21 @@ def test_the_predictions_equal_the_local_ones(dask, news_files, method):
         return read_run("run", lambda folder: (folder / "predictions.jsonl").read_text())
 
     assert predictions("--scheduler", dask.address) == predictions("--jobs", 1)
+
+
+@pytest.mark.parametrize("choice", [("--top-k", 2), ("--precision", 0.8)])
+def test_predict_gives_the_local_records_in_their_order(dask, tmp_path, monkeypatch, choice):
+    monkeypatch.setattr("mlf.cli.predict._LARGEST_BATCH", 20)
+    arguments = (
+        "predict",
+        news_run(),
+        write_jsonl(tmp_path / "new.jsonl", news(500, seed=3)),
+        *choice,
+    )
+    expected = call(*arguments, "--jobs", 1).stdout
+    monkeypatch.setattr(mlf.Model, "decide", None)  # in this process alone
+    assert call(*arguments, "--scheduler", dask.address).stdout == expected
+    assert len(expected.splitlines()) == 500
 
 
 def test_the_data_reaches_each_worker_once_and_is_freed_afterwards(dask, tmp_path):
