@@ -1,5 +1,6 @@
 """The command line. This module imports click alone, so that `mlf --help` is instant."""
 
+import gc
 import os
 import sys
 import threading
@@ -64,6 +65,8 @@ def mlf() -> None:
 def main() -> None:
     # mlf runs its own workers. Set before NumPy loads, this also spares BLAS's start-up.
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # It would open every package to look.
+    gc.set_threshold(100_000)  # Modules and documents are many, long-lived and not garbage.
     threading.excepthook = outcome.end_if_no_thread
     if sys.stderr is None:  # Closed. Libraries take it for granted.
         sys.stderr = open(os.devnull, "w", errors="replace")  # noqa: PTH123, SIM115
@@ -78,3 +81,4 @@ def main() -> None:
         raise
     finally:
         outcome.drop_unwritable_output()
+        gc.freeze()  # spares the exit its collections

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import numpy as np
 from annotated_types import Ge, Gt
 
-from mlf.arrays import Floats, Ints, Sparse
+from mlf.arrays import Floats, Ints, Sparse, from_rows
 from mlf.learners.base import Learner
 from mlf.learners.data import Dataset, Sample
 from mlf.model.label_weights import LabelWeights
@@ -93,8 +93,12 @@ class SelectiveSvm(Learner):
         details: dict[str, Floats] = {}
         problem, options = self._problem(data, labels, folds, seed)
         weights, biases = fold_svm.fit_fold_svms(*problem, **options, details=details)
-        *lanes, whole = (
-            slice(n * len(labels), (n + 1) * len(labels)) for n in range(len(folds) + 1)
-        )
-        held_out = [Linear(weights[lane].T, biases[lane]) for lane in lanes]
-        return [*held_out, Linear(weights[whole].T, biases[whole], details)]
+
+        def lane(n: int) -> tuple[Sparse, Floats]:
+            first, last = n * len(labels), (n + 1) * len(labels)
+            starts = weights.indptr[first : last + 1]
+            own = slice(starts[0], starts[-1])
+            entries = weights.data[own], weights.indices[own], starts - starts[0]
+            return from_rows(*entries, weights.shape[1]).T, biases[first:last]
+
+        return [*(Linear(*lane(n)) for n in range(len(folds))), Linear(*lane(len(folds)), details)]

@@ -16,7 +16,10 @@ def csr(matrix: Sparse, dtype: type = np.float32) -> Csr:
     if matrix.format != "csr":
         raise TypeError(f"the kernels take CSR matrices, not {matrix.format}")
     if (size := max(matrix.nnz, *matrix.shape)) >= 2**31:
-        raise DataError(f"a matrix has {size:,} entries, rows or columns; the limit is 2³¹ − 1")
+        raise DataError(
+            f"a matrix of features has {size:,} entries, rows or columns, and the limit is "
+            "2³¹ − 1; train on fewer or shorter documents"
+        )
     starts, columns = (np.ascontiguousarray(a, np.int32) for a in (matrix.indptr, matrix.indices))
     return starts, columns, np.ascontiguousarray(matrix.data, dtype), matrix.shape[1]
 

@@ -24,7 +24,7 @@ struct Member {
     int32_t document;
     int8_t y;
     uint8_t lanes;      // a bit for each lane that trains on it
-    Lanes step_size{};  // 1 / curvature in those lanes
+    Lanes step_size{};  // 1 / curvature; 0 until it is first needed
 };
 
 struct alignas(64) Feature {
@@ -183,7 +183,7 @@ protected:
         size_t active = rows.size();  // Rows far from the margin wait behind these.
         for (int pass = 0; pass < MOST_PASSES; pass++) {
             shuffle(rows.data(), active, draws);
-            Total change, length;
+            Lanes change{}, length{};
             size_t kept = 0;
             for (size_t n = 0; n < active; n++) {
                 stop_if_cancelled();
@@ -200,15 +200,16 @@ protected:
                 const float* const values = entries.values.data() + row.start;
                 const float y = member.y;
                 const Lanes own_ridge = ridges[y > 0];
-                if (pass == 0) {
+                if (member.step_size[0] == 0) {
                     const Lanes curvature = sum_in_fours(size, [&](int64_t e) MLF_INLINED {
                         return features[places[e]].variance * (values[e] * values[e]);
                     });
-                    member.step_size = lanes_of(member.lanes) / (curvature + 1 + own_ridge);
+                    member.step_size = 1 / (curvature + 1 + own_ridge);
                 }
+                const Lanes step_size = lanes_of(member.lanes) * member.step_size;
                 const Lanes gradient =
                     (product(label, row) + bias) * y - 1 + member.alpha * own_ridge;
-                const Lanes alpha = larger(member.alpha - gradient * member.step_size, Lanes{});
+                const Lanes alpha = larger(member.alpha - gradient * step_size, Lanes{});
                 const Lanes step = (alpha - member.alpha) * y;
                 member.alpha = alpha;
                 change += step * step;
@@ -223,12 +224,12 @@ protected:
                         }
                     }
                 }
-                if (pass < 2 ||
-                    any((member.step_size > 0) & ((alpha > 0) | (gradient < FAR_FROM_MARGIN)))) {
+                if (pass == 0 ||
+                    any((step_size > 0) & ((alpha > 0) | (gradient < FAR_FROM_MARGIN)))) {
                     rows[n] = std::exchange(rows[kept++], row);
                 }
             }
-            const bool settled = !any(change.sum > tolerance * tolerance * length.sum);
+            const bool settled = !any(change > tolerance * tolerance * length);
             if (settled && (active == rows.size() || !is_last)) return true;
             active = settled ? rows.size() : kept;
         }

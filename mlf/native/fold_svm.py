@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
-from mlf.arrays import Bools, Floats, Ints, Sparse
+from mlf.arrays import Bools, Floats, Ints, Sparse, from_rows
 from mlf.native import _kernels
 from mlf.native.binding import Csr, csr, pattern, require_shapes
 
@@ -98,7 +98,7 @@ def svm_problem(
 
 def unpacked(fits: Fits, n_features: int) -> tuple[Sparse, Floats, dict[str, Floats]]:
     starts, columns, values, biases, rounds, settled = fits
-    weights = csr_matrix((values, columns, starts), shape=(len(biases), n_features))
+    weights = from_rows(values, columns, starts, n_features)
     return weights, biases, {"rounds": rounds, "settled": settled}
 
 

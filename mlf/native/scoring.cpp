@@ -10,10 +10,8 @@ void add_product(Matrix features, Matrix weights, Span<float> all_scores) {
         for (int64_t entry = features.starts[row]; entry < features.starts[row + 1]; entry++) {
             const int32_t feature = features.columns[entry];
             const float value = features.values[entry];
-            const int64_t end = weights.starts[feature + 1];
-            for (int64_t weight = weights.starts[feature]; weight < end; weight++) {
-                scores[weights.columns[weight]] += value * weights.values[weight];
-            }
+            const float* weight = weights.values + weights.starts[feature];
+            for (int32_t label : weights.row(feature)) scores[label] += value * *weight++;
         }
     }
 }

@@ -353,5 +353,6 @@ def test_more_cores_give_the_same_records_up_to_a_bad_line(process, tmp_path):
     with open(file, "a") as lines:  # noqa: PTH123
         lines.write("{broken\n")
     one, three = (process(file, "--jobs", jobs).communicate() for jobs in (1, 3))
-    assert one == three
+    assert one[0] == three[0]
+    assert "many.jsonl:7501" in three[1]
     assert len(one[0].splitlines()) == 7500

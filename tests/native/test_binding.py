@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_matrix, random
 
+from mlf.arrays import from_rows
 from mlf.errors import DataError
 from mlf.native.binding import csr
 from mlf.native.scoring import affine_product
@@ -24,6 +25,9 @@ def test_int64_indices_and_read_only_arrays_work():
 def test_a_matrix_past_int32_is_refused():
     with pytest.raises(DataError, match="2,147,483,648"):
         csr(csr_matrix((1, 2**31)))
+    entries = np.broadcast_to(np.int64(0), 2**31)  # They take no memory.
+    with pytest.raises(DataError, match=r"2,147,483,648 entries.*fewer or shorter"):
+        csr(from_rows(entries, entries, np.array([0, 2**30, 2**31]), 9))
 
 
 @pytest.mark.parametrize("multipliers", [np.zeros((3, 3)), np.zeros((3, 6), np.float32)[:, ::2]])

@@ -9,9 +9,6 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
-import openpyxl
-from openpyxl.cell.read_only import EMPTY_CELL
-
 from mlf.data.document import Document
 from mlf.errors import ConfigError, DataError, MlfError, suggestion
 from mlf.readers.context import ReadContext
@@ -42,6 +39,8 @@ def rows_of(file: File, context: ReadContext) -> Iterator[Row]:
 
 
 def _open(file: File, *, data_only: bool) -> Any:
+    import openpyxl  # It takes as long to load as a small corpus takes to read.
+
     try:
         with warnings.catch_warnings(action="ignore"):  # about styles, which we do not read
             return openpyxl.load_workbook(file.workbook, read_only=True, data_only=data_only)
@@ -63,6 +62,8 @@ class _Formulas:
 
     def check(self, number: int, row: Sequence[Any]) -> None:
         """Refuse a formula that no spreadsheet has worked out. One that gave "" has a type."""
+        from openpyxl.cell.read_only import EMPTY_CELL
+
         empty = [cell for cell in row if cell.value is None and cell is not EMPTY_CELL]
         if not (empty := [cell for cell in empty if cell.data_type == "n"]):
             return
