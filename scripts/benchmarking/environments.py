@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-# LibMultiLabel's liblinear has the import name of ours, and Annif pins a scikit-learn of its own.
+# Annif pins a scikit-learn of its own.
 REQUIREMENTS = {
     "linear": (
         "libmultilabel==0.10.0",
