@@ -11,7 +11,7 @@ from scipy.sparse import csc_matrix, csr_matrix
 
 from mlf.arrays import Arrays
 
-# Among the arrays, a `File` has its name after this.
+# Among the arrays, a `RunFile` has its name after this.
 FILE_PREFIX = "file:"
 
 _MOST_STRINGS_IN_MANIFEST = 1000
@@ -22,7 +22,7 @@ class NewerPartError(Exception):
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class File:
+class RunFile:
     """Bytes that a run keeps as a file of their own, so that other tools can read them."""
 
     # Its path inside the run.
@@ -69,7 +69,7 @@ def pack(value: Any, arrays: Arrays) -> Any:
         assert dataclasses.is_dataclass(value)
         fields = {f.name: pack(getattr(value, f.name), arrays) for f in dataclasses.fields(value)}
         return {"kind": value.kind, "version": value.version, "fields": fields}
-    if isinstance(value, File):
+    if isinstance(value, RunFile):
         arrays[FILE_PREFIX + value.name] = value.content
         return {"file": value.name}
     if isinstance(value, np.ndarray):
@@ -100,7 +100,7 @@ def unpack(packed: Any, arrays: Mapping[str, Any]) -> Any:
             fields = {name: unpack(item, arrays) for name, item in fields.items()}
             return known(**known.migrate(fields, version))
         case {"file": name}:
-            return File(name, arrays[FILE_PREFIX + name])
+            return RunFile(name, arrays[FILE_PREFIX + name])
         case {"array": name}:
             return arrays[name]
         case {"csr": names, "shape": shape} | {"csc": names, "shape": shape}:

@@ -10,6 +10,7 @@ import argparse
 import logging
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -49,7 +50,7 @@ class Case(NamedTuple):
 
 
 TEXT = (
-    *map(Case, ("reuters", "goemotions", "jser-ja", "cooking")),
+    *map(Case, ("reuters", "goemotions", "jser-ja", "cooking", "kote", "duee", "codiesp")),
     *(Case("finna", 8000), Case("reuters", 700), Case("jser-ja", 700), Case("cooking", 1000)),
     *(Case("reuters", longest=1200), Case("finna", longest=6000), Case("reuters", joined=4)),
 )
@@ -70,6 +71,7 @@ _COMBINER_VARIANTS = {
 TEXT_VARIANTS: Mapping[str, Mapping[str, Any]] = {
     "default": {},
     "without label names": {"options": {"names": False}},
+    "without the best phrase": {},
     "without the uniform SVM on subwords": {"learners": [_SPARSE, _OPENING]},
     "without the correlation SVM on subwords": {"learners": [_UNIFORM, _OPENING]},
     "without the SVM on the opening": {"learners": [_UNIFORM, _SPARSE]},
@@ -121,7 +123,8 @@ def measure(
             prepared = prepare(train, labels, recipes, config.features, executor, seed=seed)
             folds = CrossValidation(prepared, executor, seed)
             for name, recipe in zip(variants, recipes, strict=True):
-                model = assemble_model(recipe, fit_classifier(recipe, folds), prepared, train)
+                own = _without_phrase(folds) if name == "without the best phrase" else folds
+                model = assemble_model(recipe, fit_classifier(recipe, own), prepared, train)
                 for target in ("balanced", *AVERAGES) if name == "default" else ("balanced",):
                     metrics = evaluate_model(model, held_out, target).metrics
                     f1s = {average: round(metrics[f"{average}_f1"], 5) for average in AVERAGES}
@@ -133,6 +136,11 @@ def measure(
                         **f1s,
                     }
         logging.warning("Done: %s", case)
+
+
+def _without_phrase(folds: CrossValidation) -> CrossValidation:
+    columns = {name: own for name, own in folds.data.columns.items() if name != "phrase"}
+    return replace(folds, data=replace(folds.data, columns=columns))
 
 
 def means(rows: Sequence[dict[str, Any]], *keys: str) -> dict[tuple[str, ...], Any]:
@@ -190,7 +198,7 @@ def main() -> None:
             [r for r in default if r["target"] == "balanced"], "case", "The default stack by case"
         ),
     )
-    report = f"# Ablation\n\nMade by `scripts/ablation.py`, with {arguments.seeds} seeds.\n\n"
+    report = f"# Ablation\n\nMade by `scripts/ablation.py`, with {arguments.seeds} seed(s).\n\n"
     report += "\n".join(render(table, "markdown") for table in tables)
     arguments.out.mkdir(parents=True, exist_ok=True)
     (arguments.out / "ablation.md").write_text(report, encoding="utf-8")

@@ -114,7 +114,6 @@ def main() -> None:
     rows = [row for own in (*by_corpus, recorded(given.data)) for row in own]
     title = f"{_BY_PEOPLE} documents by people and {_BY_MACHINE:,} by a teacher, in 10 splits"
     teachers = Table(["Corpus", "Teacher", "Micro F1", "Promises broken"], rows, title=title)
-    print(rows, flush=True)
     rows = studies.on_all_cores(curve, [(name, given.data) for name in NAMED])
     title = f"The mean of micro and macro F1 at high, by how many of {_HEAP} documents are tagged"
     first = Table(["Corpus", "Scored", *map(str, SIZES)], rows, title=title)

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+import mlf
+from mlf.columns.table import COLUMNS
 from mlf.config.recipe import METHODS
 from mlf.evaluation.run import read_run_folder
 from mlf.learners.table import LEARNERS
@@ -36,9 +38,23 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target), f"{link}#{anchor}"
 
 
+def example(number):
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/architecture.md").read_text(), re.S)
+    exec(blocks[number], defined := {"__name__": "builtins"})
+    return defined
+
+
+def test_the_example_of_a_new_column_works(tmp_path, monkeypatch):
+    """Every text has every name, and only their case tells the label."""
+    monkeypatch.setattr("mlf.columns.table.COLUMNS", [*COLUMNS, example(1)["NameInCapitals"]])
+    texts = "RED blue", "red BLUE"
+    pairs = [(f"{texts[n % 2]} {n // 2}", [("red", "blue")[n % 2]]) for n in range(200)]
+    mlf.save(mlf.train(pairs, jobs=1), tmp_path / "run")
+    assert [p.labels for p in mlf.load(tmp_path / "run").predict(texts)] == [["red"], ["blue"]]
+
+
 def test_the_example_of_a_new_learner_works(news_files, monkeypatch):
-    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/architecture.md").read_text(), re.S)
-    exec(code, defined := {"__name__": "builtins"})
+    defined = example(0)
     for table in (LEARNERS, METHODS):
         monkeypatch.setitem(table, "centroid", defined["Centroid"])
     train, test = news_files

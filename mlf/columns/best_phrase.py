@@ -17,11 +17,11 @@ from mlf.data.candidates import Candidates
 from mlf.data.label_space import LabelSpace
 from mlf.features.batch import Batch
 from mlf.features.lists import Lists, stacked
-from mlf.features.opening import OPENING_WORDS
 from mlf.features.string_table import StringTable, hashes_of, places_in
 from mlf.native.phrases import LONGEST, best_phrases
 from mlf.parts import require
 
+_LEAST_WORDS = 200
 _PER_LABEL = 10
 # A phrase that is the best that many labels have tells little of any, and costs the most.
 _PER_PHRASE = 20
@@ -51,9 +51,9 @@ class BestPhrase(Column, kind="best-phrase"):
 
     @classmethod
     def is_offered(cls, data: Training) -> bool:
-        """The opening view already has a short text's pairs of words."""
+        """A sum serves shorter texts as well, and saves a tenth of the time."""
         is_text = data.batch.content == "text" and bool(data.truth.yes.nnz)
-        return is_text and len(data.batch.tokens.ids) > OPENING_WORDS * len(data.folds)
+        return is_text and len(data.batch.tokens.ids) > _LEAST_WORDS * len(data.folds)
 
     @classmethod
     def fit(cls, data: Training) -> FittedColumn:

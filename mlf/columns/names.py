@@ -11,6 +11,7 @@ import numpy as np
 
 from mlf.arrays import Bools, Floats, Sparse
 from mlf.columns.base import Column, FittedColumn, Training
+from mlf.columns.matches import NameMatches
 from mlf.data.candidates import Candidates
 from mlf.data.label_space import LabelSpace
 from mlf.features.batch import Batch
@@ -47,7 +48,9 @@ class LabelNames(Column, kind="label-names"):
 
     @classmethod
     def is_offered(cls, data: Training) -> bool:
-        return data.batch.content != "numeric features"
+        """It adds nothing to the dearer `matches`, except in an encoder's sum for no tags."""
+        is_outdone = NameMatches.is_offered(data) and not data.options.has_encoder
+        return data.batch.content != "numeric features" and not is_outdone
 
     @classmethod
     def fit(cls, data: Training) -> FittedColumn:
@@ -99,7 +102,7 @@ class LabelDescriptions(LabelNames, kind="label-descriptions"):
     def is_offered(cls, data: Training) -> bool:
         """With no tags, it also retrieves."""
         is_described = any(data.labels.synonyms) or any(data.labels.descriptions)
-        return super().is_offered(data) and (is_described or not data.truth.yes.nnz)
+        return data.batch.content != "numeric features" and (is_described or not data.truth.yes.nnz)
 
     @classmethod
     def texts_of(cls, space: LabelSpace) -> Sequence[str]:

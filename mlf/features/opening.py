@@ -20,8 +20,8 @@ from mlf.features.string_table import StringTable, hashes_of, places_in
 from mlf.features.tokens import Tokens, numbered, summed_rows, with_sorted_rows
 from mlf.features.weighting import Weighting, document_frequencies
 
-OPENING_WORDS = 48
-_WEIGHTS = 10 / (10 + np.arange(OPENING_WORDS))
+_WORDS = 48
+_WEIGHTS = 10 / (10 + np.arange(_WORDS))
 # Multiples of 2⁻¹⁶ add up exactly, in any order.
 _SQUARED_WEIGHTS = (np.round(_WEIGHTS**2 * 2**16) / 2**16).astype(np.float32)
 _PAIR_WEIGHT = 0.6
@@ -107,7 +107,7 @@ class _Columns(NamedTuple):
 
 def _heads(tokens: Tokens) -> tuple[list[slice], list[Lists]]:
     """Divide the documents into pieces. Return the rows of each, and their first words."""
-    lengths = np.minimum(np.diff(tokens.starts), OPENING_WORDS)
+    lengths = np.minimum(np.diff(tokens.starts), _WORDS)
     all_starts = np.concatenate([[0], np.cumsum(lengths)])
     cuts, heads = row_pieces(all_starts), []
     for rows in cuts:

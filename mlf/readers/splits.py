@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mlf.arrays import Bools
-from mlf.data import holdout
+from mlf.data import splitting
 from mlf.data.corpus import Corpus
 from mlf.data.document import Side
 from mlf.errors import ConfigError, DataError
@@ -77,12 +77,12 @@ def read_splits(
         testing = own_side(read_labelled(test, test_context, late=False), "test")
         names = test_context.labels.names_in_files | names
     elif column and options.split_column:
-        training, testing = _divide(whole, lambda known: holdout.by_column(known, column))
+        training, testing = _divide(whole, lambda known: splitting.by_column(known, column))
     elif column:
         share = options.test_size
-        training, testing = _divide(training, lambda known: holdout.latest(known, column, share))
+        training, testing = _divide(training, lambda known: splitting.latest(known, column, share))
     elif size := options.test_size:
-        training, testing = _divide(training, lambda known: holdout.stratified(known, size, seed))
+        training, testing = _divide(training, lambda known: splitting.stratified(known, size, seed))
     elif training is not whole:
         testing = own_side(whole, "test")
 

@@ -27,8 +27,8 @@ from mlf.readers.scores import read_scores
 from mlf.training.cross_validation import CrossValidation
 from mlf.training.dev import tuned_on
 from mlf.training.fitting import fit_classifier
+from mlf.training.partition import Partition, gather
 from mlf.training.shared_work import SharedWork
-from mlf.training.sides import Sides, gather
 from mlf.training.train import assemble_model
 from mlf.training.training_set import prepare
 from mlf.training.workers import ExecutorWorkers
@@ -130,7 +130,7 @@ def run_comparison(
 
 
 def _possible(
-    sizes: Sequence[int | None], name: str, sides: Sides, n_folds: int
+    sizes: Sequence[int | None], name: str, sides: Partition, n_folds: int
 ) -> list[int | None]:
     most = len(sides.train) if sides.test else len(sides.train) * (n_folds - 1) // n_folds
     if beyond := [size for size in sizes if size and size > most]:
@@ -139,7 +139,7 @@ def _possible(
     return sorted(kept, key=lambda size: size or most)
 
 
-def _outside(experiment: Experiment, sides: Sides, scoring: Scoring, seeds: int) -> Outcome:
+def _outside(experiment: Experiment, sides: Partition, scoring: Scoring, seeds: int) -> Outcome:
     assert experiment.predictions
     config, trained = experiment.config, Frequencies.of(sides.train)
     rows = read_scores(
@@ -155,7 +155,7 @@ class _Trial:
     """Every method of one corpus, with one seed."""
 
     outcomes: Sequence[Outcome]
-    sides: Sides
+    sides: Partition
     executor: Executor
     scoring: Scoring
     n_folds: int

@@ -25,8 +25,8 @@ from mlf.training.cross_validation import CrossValidation
 from mlf.training.dev import tuned_on
 from mlf.training.fitting import Fitted, combine, score_folds
 from mlf.training.machine_tags import describe_machine
+from mlf.training.partition import Partition, gather
 from mlf.training.record import Stopwatch, describe_run, describe_test
-from mlf.training.sides import Sides, gather
 from mlf.training.training_set import TrainingSet, prepare
 from mlf.training.workers import ExecutorWorkers
 
@@ -53,7 +53,7 @@ def train_run(
 
 
 def _train(
-    sides: Sides,
+    sides: Partition,
     config: Config,
     executor: Executor,
     lap: Callable[[str], None],
@@ -106,7 +106,7 @@ def _to_keep(fitted: Fitted, corpus: Corpus, model: Model) -> HeldOut | None:
     return with_suspects_quoted(kept.of_documents(corpus), corpus, model)
 
 
-def _recipe(config: Config, sides: Sides) -> Recipe:
+def _recipe(config: Config, sides: Partition) -> Recipe:
     if len(sides.train) or not config.labels.vocabulary:
         log.info("Training on %d documents with %d labels", len(sides.train), len(sides.labels))
         return config.recipe
@@ -136,7 +136,7 @@ def _with_figures_of(first: Run, refitted: Run) -> Run:
     )
 
 
-def _out_of_fold(fitted: Fitted, sides: Sides, are_blank: Bools) -> Evaluation:
+def _out_of_fold(fitted: Fitted, sides: Partition, are_blank: Bools) -> Evaluation:
     for name in fitted.held_out.table.covered if fitted.held_out else ():
         log.warning(
             "the %s column scores only the documents that were held out of its fit, so "

@@ -52,7 +52,7 @@ def test_one_phrase_decides_a_long_text_whose_words_do_not_and_is_shown():
 
     def cases(size):
         for n in range(size):
-            before, after = (" ".join(rng.choice(FILLER, 60)) for _ in range(2))
+            before, after = (" ".join(rng.choice(FILLER, 110)) for _ in range(2))
             middle = ("acute renal failure", "failure renal acute")[n % 2]
             yield f"{before}. So {middle} it is. {after}", [("N17", "other")[n % 2]]
 

@@ -1,6 +1,7 @@
 """What every column promises, whether it is a learner's or in the table."""
 
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -37,7 +38,7 @@ LABELS = LabelSpace(
 
 
 def corpus(size, seed):
-    """Long texts, with pairs of words of their own that a leak would learn by heart."""
+    """Texts with pairs of words of their own that a leak would learn by heart."""
     rng, documents = np.random.default_rng(seed), []
     for n, (text, labels) in enumerate(news(size, seed)):
         rare = [f"x{k} y{k}" for k in rng.integers(600, size=6)]
@@ -61,7 +62,7 @@ def prepared(tmp_path_factory):
     encoder = save_tiny(tmp_path_factory.mktemp("columns") / "tiny")
     options = FeatureOptions(effort="max", encoder=str(encoder), tuning_tokens=20_000)
     recipes = [recipe_of(*LEARNED, "fields")]
-    with Executor(jobs=1) as executor:
+    with Executor(jobs=1) as executor, patch("mlf.columns.best_phrase._LEAST_WORDS", 1):
 
         def prepared(train):
             data = prepare(train, LABELS, recipes, options, executor, unlabelled=corpus(100, 2))

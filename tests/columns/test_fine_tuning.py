@@ -15,7 +15,7 @@ from mlf.data.candidates import Candidates
 from mlf.data.label_space import LabelSpace
 from mlf.data.truth import Truth
 from mlf.features.encoder.view import Encoder
-from mlf.parts import File
+from mlf.parts import RunFile
 from tests.features.tiny_encoders import save_tiny
 from tests.support import news
 
@@ -117,7 +117,7 @@ def test_what_is_tuned_is_what_predicts(tiny, monkeypatch, in_bfloat16, toleranc
     signs = np.where(truth.yes.toarray(), -1, 1)
     assert np.logaddexp(0, signs * expected).mean() < np.logaddexp(0, signs * before).mean() - 0.01
 
-    tuned = replace(encoder, tuned=File("tuned", found["encoder"]))
+    tuned = replace(encoder, tuned=RunFile("tuned", found["encoder"]))
     head = TokenHead(tuned, found["weights"], found["biases"])
     (values,) = head.values(tuned.encode(TEXTS).spans, LabelSpace(("a", "b", "c")), Candidates())
     np.testing.assert_allclose(values, expected, atol=tolerance)

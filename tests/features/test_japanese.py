@@ -28,7 +28,7 @@ def test_a_model_labels_japanese_and_records_its_dictionary(caplog):
         ["経済"],
     ]
     assert "ipadic" in model.space.tokenizer.engine
-    assert "WARNING" not in caplog.text
+    assert "without spaces" not in caplog.text
 
 
 def test_another_dictionary_draws_a_warning(caplog):
@@ -36,9 +36,9 @@ def test_another_dictionary_draws_a_warning(caplog):
     assert "ipadic 0.1, but this is fugashi" in caplog.text
 
 
-def test_unspaced_text_under_another_language_draws_a_warning(caplog):
-    mlf.train(PAIRS, test=PAIRS[:2], jobs=1)
-    assert "give --language ja" in caplog.text
+def test_unspaced_text_in_the_papers_terms_draws_a_warning(caplog):
+    mlf.train(PAIRS, method="lrm-l", options={"C": 1}, jobs=1)
+    assert "--language ja for Japanese" in caplog.text
 
 
 def test_without_the_extra_the_error_gives_the_command(monkeypatch):

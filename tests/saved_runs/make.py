@@ -73,9 +73,9 @@ def _train(name, settings):
         documents = [replace(d, labels=d.labels[:1]) for d in documents]
         documents += [mlf.Document(n, None, text) for n, (text, _) in enumerate(news(50, seed=1))]
     if name == "stack-3":  # Long enough for phrases, and with a machine's tags.
-        documents = [replace(d, text=f"{d.text} 음료 " * 5) for d in documents]
+        documents = [replace(d, text=f"{d.text} 음료 " * 20) for d in documents]
         documents += [
-            mlf.Document(n, tuple(own), text * 6, by_machine=True)
+            mlf.Document(n, tuple(own), text * 22, by_machine=True)
             for n, (text, own) in enumerate(news(20, seed=1), start=100)
         ]
     if name == "stack-promise":  # Enough for a promise, and a combiner that has seen every fold.

@@ -14,7 +14,7 @@ from mlf.columns.tokens import fit_heads
 from mlf.columns.tuned.column import TunedEncoder
 from mlf.data.truth import Truth
 from mlf.execution import digest_of
-from mlf.parts import File
+from mlf.parts import RunFile
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +52,7 @@ def fine_tune(data: Training) -> FittedColumn:
     (head,) = fit_heads(data, folds[:, None] != 0)
     key = digest_of(encoder.identity, texts, truth, head, plan)
     found = executor.remember(key, lambda: _descend(data, head, plan, key))
-    weights = File(_WEIGHTS_IN_RUN, found["encoder"])
+    weights = RunFile(_WEIGHTS_IN_RUN, found["encoder"])
     tuned = replace(encoder, max_tokens=plan.length, tuned=weights)
     details = {
         "device": str(found["device"]),

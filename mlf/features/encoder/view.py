@@ -22,7 +22,7 @@ from mlf.features.encoder.runtime import States, exported_states, transformer_st
 from mlf.features.encoder.spans import Spanned, by_text, spans_of
 from mlf.features.encoder.transformer import Transformer, read_weights
 from mlf.features.options import FeatureOptions
-from mlf.parts import File
+from mlf.parts import RunFile
 
 log = logging.getLogger(__name__)
 
@@ -71,9 +71,9 @@ class Encoder(View, kind="encoder"):
     file_names: tuple[str, ...] | None = None
     prompt: str = ""
     int8: bool = False
-    copies: tuple[File, ...] = ()
+    copies: tuple[RunFile, ...] = ()
     # Weights that take the place of the source's.
-    tuned: File | None = None
+    tuned: RunFile | None = None
     # The most spans that are kept of a text.
     n_spans: int = _MOST_SPANS
 
@@ -210,7 +210,7 @@ class Encoder(View, kind="encoder"):
         files = self._files()[1]
         if any(name.endswith(".onnx_data") for name in files):
             raise ConfigError("a run cannot hold an encoder whose ONNX file has external data")
-        copies = (File(_FOLDER_IN_RUN + name, np.array(files[name])) for name in files)
+        copies = (RunFile(_FOLDER_IN_RUN + name, np.array(files[name])) for name in files)
         return self.altered(copies=tuple(copies))
 
 

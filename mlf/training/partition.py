@@ -24,7 +24,7 @@ from mlf.vocabulary.space import label_space
 log = logging.getLogger(__name__)
 
 
-class Sides(NamedTuple):
+class Partition(NamedTuple):
     labels: LabelSpace
     # Tagged by people or a machine, and spelt as `labels` spells.
     train: Corpus
@@ -49,7 +49,7 @@ class Sides(NamedTuple):
         scored = self.test or self.dev
         return (scored, self.train) if scored else (self.by_tagger()[0], Corpus([]))
 
-    def pooled(self) -> "Sides":
+    def pooled(self) -> "Partition":
         """Return the sides with every tagged document on the training one."""
         labels, documents = self.labels, list(self.train.documents)
         for side in filter(None, (self.test, self.dev)):  # In the order of an evaluation's labels.
@@ -59,7 +59,7 @@ class Sides(NamedTuple):
         return self._replace(labels=labels, train=Corpus(documents), dev=None, test=None)
 
 
-def gather(splits: Splits, config: Config) -> Sides:
+def gather(splits: Splits, config: Config) -> Partition:
     run, options = config.run, _for_further_files(splits.options, config.read_options)
     given, test = splits.train, splits.test
     is_own_side = run.dev == run.train and any(d.side == "dev" for d in given.documents)
@@ -100,7 +100,7 @@ def gather(splits: Splits, config: Config) -> Sides:
     pool = _pool(given, train, run.unlabelled, options, run.seed)
     n_untagged = n_given - sum(not document.by_machine for document in train.documents)
     quality = checked(labels.respell(machine.tagged()), people, labels) if machine else {}
-    return Sides(labels, train, pool, dev, test, splits.options, n_untagged, quality)
+    return Partition(labels, train, pool, dev, test, splits.options, n_untagged, quality)
 
 
 def _for_further_files(trained: ReadOptions, given: ReadOptions) -> ReadOptions:
