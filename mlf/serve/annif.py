@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 from urllib.parse import parse_qsl
 
 import numpy as np
@@ -18,7 +18,7 @@ from mlf.metrics.by_name import MOST_RANKS
 from mlf.readers.columns import folded
 from mlf.serve.current import Served
 from mlf.serve.documents import document_of
-from mlf.serve.schema import MOST_KEYS, Refusal, from_body, validated
+from mlf.serve.schema import MOST_KEYS, Refusal, from_body, only, validated
 
 INFO = {"title": "Annif REST API", "version": mlf.__version__}
 
@@ -35,7 +35,7 @@ class _Options(BaseModel):
 class _Document(BaseModel):
     text: str
     document_id: str | None = None
-    metadata: dict[str, str] = {}
+    metadata: Annotated[dict[str, str], only(str)] = {}
 
 
 class _Batch(BaseModel):

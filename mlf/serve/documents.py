@@ -13,8 +13,10 @@ from mlf.serve.schema import MOST_KEYS, Input, Refusal
 
 def document_of(given: Input | Mapping[str, Any], n: int, where: str, model: Model) -> Document:
     """Read a request's record `n`, from 0. Only an `Input` has `features` and `scores`."""
-    record = given.model_dump(exclude_unset=True) if isinstance(given, Input) else dict(given)
-    numbers, scores = (given.features, given.scores) if isinstance(given, Input) else (None, None)
+    record, numbers, scores = dict(given), None, None
+    if isinstance(given, Input):
+        record = {key: value for key, value in given if key in given.model_fields_set}
+        numbers, scores = given.features, given.scores
     if lacking := [name for name in model.outside_names if name not in (scores or {})]:
         raise Refusal(f"{where}.scores", f"this model needs the scores of {lacking[0]}")
     for name, own in (scores or {}).items():

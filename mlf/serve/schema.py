@@ -5,6 +5,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import (
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Discriminator,
     Field,
@@ -46,12 +47,23 @@ def validated(shape: TypeAdapter[Body], given: Any) -> Body:
     try:
         return shape.validate_python(given)
     except ValidationError as error:
-        if error.error_count() > MOST_KEYS:  # Wording each would take seconds.
-            raise Refusal("body", f"has {error.error_count():,} wrong values") from None
         first = error.errors(include_url=False)[0]
     hidden = "mlf", "label-studio", "str", "int"
     field = ".".join(str(step)[:100] for step in first["loc"] if step not in hidden) or "body"
     raise Refusal(field, first["msg"], 413 if first["type"] == "too_long" else 422)
+
+
+def only(*kinds: type) -> BeforeValidator:
+    """pydantic would word a fault for every value of an object, in seconds. It may stop at one."""
+
+    def first_wrong(given: Any) -> Any:
+        pairs = given.items() if isinstance(given, dict) else ()
+        return next(({key: x} for key, x in pairs if type(x) not in kinds), given)
+
+    return BeforeValidator(first_wrong)
+
+
+_Scores = Annotated[dict[str, Annotated[dict[str, float], only(int, float)]], only(dict)]
 
 
 class _Strict(BaseModel):
@@ -76,7 +88,7 @@ class Input(_Strict):
     features: Annotated[list[float | None], Field(fail_fast=True)] | None = Field(
         default=None, description="For a model of numbers."
     )
-    scores: dict[str, dict[str, float]] | None = Field(
+    scores: _Scores | None = Field(
         default=None, description="Outside models' scores, by their name and then by label."
     )
 

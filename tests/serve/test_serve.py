@@ -103,7 +103,7 @@ def test_labels_health_and_schema(client):
         ({"documents": [{"text": "a\ud800"}]}, 400, "body"),
         ({"documents": [{"id": "\ud800", "text": "a"}]}, 400, "body"),
         ({"documents": [{"features": [""] * 100_000}]}, 422, "documents.0.features.0"),
-        ({"documents": [{"scores": {"a": dict.fromkeys(range(2000), "")}}]}, 422, "2,000 wrong"),
+        ({"documents": [{"scores": {"a": dict.fromkeys(range(2000), "")}}]}, 422, "scores.a.0"),
         ({"documents": [dict.fromkeys(range(2000))]}, 422, "1,000 keys"),
     ],
     ids=lambda value: str(value)[:40],
