@@ -57,6 +57,8 @@ def test_the_crontab_as_it_stands_in_the_docs(tmp_path):
     write_tickets(tickets / "labelled.csv", pairs := news(200))
     (tickets / "new.csv").write_text("id,text\n007,wheat barley silo\nb,kanji haiku sushi\n")
     assert cron(nightly) == (0, "")
+    write_tickets(tickets / "labelled.csv", pairs := news(250))
+    assert cron(nightly) == (0, "")
     assert "micro" in (tickets / "scores.log").read_text()
 
     # A botched export has moved the labels down a row.
@@ -64,7 +66,7 @@ def test_the_crontab_as_it_stands_in_the_docs(tmp_path):
     write_tickets(tickets / "labelled.csv", zip(texts[1:], labels, strict=False))
     status, mail = cron(nightly)
     assert status == 3
-    assert re.fullmatch(STAMP + r"Error: micro_f1 is 0\.\d+, under 0\.7; .* stays\n", mail)
+    assert re.fullmatch(STAMP + r"Error: micro_f1 is 0\.\d+ against 0\.\d+ .* stays\n", mail)
 
     assert cron(hourly) == (0, "")
     (written,) = (tickets / "labels").iterdir()
