@@ -1,6 +1,6 @@
 """Whether `drift` cries when it should, on random splits of the training documents.
 
-    python scripts/drift_study.py DATA_FOLDER
+python scripts/drift_study.py DATA_FOLDER
 """
 
 from pathlib import Path

@@ -16,6 +16,9 @@ CONFIDENCE = 0.95
 _MOST_THRESHOLDS = 400
 # A promise covers a later batch with half of the labels that tested it, and at least 200.
 _BATCH_SHARE, _LEAST_BATCH = 0.5, 200
+_RARE = 30
+# The surest labels depend more on a label's number of documents than all that are given do.
+_STEEPER = 1.5
 
 
 class Bounds(NamedTuple):
@@ -42,8 +45,13 @@ class Bounds(NamedTuple):
         return next((level for level in levels if np.isfinite(self.threshold_for(level))), 0)
 
 
-def precision_bounds(probabilities: Floats, hits: Bools, groups: Ints) -> Bounds:
-    """Of N held-out pairs. Those of one group, a document and its repeats, may err together."""
+def precision_bounds(
+    probabilities: Floats, hits: Bools, groups: Ints, worth: Floats | None = None
+) -> Bounds:
+    """Of N held-out pairs. Those of one group, a document and its repeats, may err together.
+
+    The odds of a bound are multiplied by the mean `worth` of its hits.
+    """
     if not len(hits):
         return Bounds(*np.zeros((4, 0)))
     order = np.argsort(-probabilities, kind="stable")
@@ -71,7 +79,27 @@ def precision_bounds(probabilities: Floats, hits: Bools, groups: Ints) -> Bounds
     belief = (size - found) / (size - found + 10)
     effective = np.minimum(size, least_size + belief * (effective - least_size))
     bounds, weights = _lower_bound(rate, effective), np.sqrt(_with_batch(least_size))
+    if worth is not None:
+        kept = bounds * np.cumsum(hits * worth[order])[ends] / np.maximum(found, 1)
+        bounds = kept / (kept + 1 - bounds)
     return Bounds(probabilities[ends], bounds, expected, weights)
+
+
+def worth_of_hits(found: Ints, tagged: Ints, counts: Ints, n_folds: int) -> Floats:
+    """(K,): what an out-of-fold hit is worth, given each label's hits among its `tagged` pairs.
+
+    Folds are stratified. So a label with c documents in all keeps more of them for the fit that
+    scores its own documents than for one in which it is a rival: max(c, F) / (max(c, F) − 1) times
+    as many. That flatters the odds as far as recall grows with c, which the rare labels tell.
+    """
+    is_rare, logs = (counts >= 2) & (counts <= _RARE), np.log(np.maximum(counts - 1, 1))
+    if not found[is_rare].any():
+        return np.ones(len(counts))
+    mean = np.average(logs, weights=tagged * is_rare)
+    variance = np.average((logs - mean) ** 2, weights=tagged * is_rare)
+    # With recall ∝ (c − 1)ᵉ, the hits' mean log lies about e · variance over that of all pairs.
+    elasticity = (np.average(logs, weights=found * is_rare) - mean) / max(variance, 1e-9)
+    return (1 - 1 / np.maximum(counts, n_folds)) ** np.clip(_STEEPER * elasticity, 0, 1)
 
 
 def _lower_bound(rate: Floats, size: Floats) -> Floats:

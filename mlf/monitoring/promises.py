@@ -10,7 +10,7 @@ import numpy as np
 from mlf.arrays import Bools, Floats, Ints, Target
 from mlf.data.held_out import HeldOut
 from mlf.data.score_table import ScoreTable
-from mlf.decide.precision import Bounds, precision_bounds
+from mlf.decide.precision import Bounds, precision_bounds, worth_of_hits
 from mlf.errors import ConfigError
 from mlf.evaluation.evaluation import Evaluation
 from mlf.evaluation.run import Run
@@ -47,15 +47,17 @@ class _Pairs(NamedTuple):
     probabilities: Floats
     hits: Bools
     groups: Ints
+    worth: Floats
 
     @classmethod
     def of(cls, found: Decisions, scored: HeldOut) -> "_Pairs":
         rows, _ = cells = np.nonzero(found.chosen & scored.truth.are_known(found.labels))
         hits = scored.truth.are_true(found.labels)[cells]
-        return cls(found.labels[cells], found.scores[cells], hits, scored.groups()[rows])
+        groups = scored.groups()[rows]
+        return cls(found.labels[cells], found.scores[cells], hits, groups, np.ones(len(rows)))
 
     def bounds(self, some: Ints | slice) -> Bounds:
-        return precision_bounds(self.probabilities[some], self.hits[some], self.groups[some])
+        return precision_bounds(*(column[some] for column in self[1:]))
 
 
 class Promises:
@@ -104,7 +106,14 @@ class Promises:
             # would add are tested too, and the rule's luck with them does not count.
             is_added = self._rule.moved(0, 0).decide(*table).chosen & ~found.chosen
             pairs.append(_Pairs.of(Decisions(*table, np.where(is_added, 0, np.inf)), scored))
-        return _Pairs(*map(np.concatenate, zip(*pairs, strict=True)))
+        joined = _Pairs(*map(np.concatenate, zip(*pairs, strict=True)))
+        is_out_of_fold = run.config.run.refit or not run.dev
+        if not (run.held_out and scored.is_as_new and is_out_of_fold):
+            return joined
+        given, counts = pairs[0], run.held_out.truth.counts
+        hits = np.bincount(given.labels[given.hits], minlength=len(counts))
+        worth = worth_of_hits(hits, scored.truth.counts, counts, run.held_out.folds.max() + 1)
+        return joined._replace(worth=worth[joined.labels])
 
 
 def why_no_promise(run: Run) -> str | None:

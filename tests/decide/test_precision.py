@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from mlf.decide.precision import Bounds, precision_bounds
+from mlf.decide.precision import Bounds, precision_bounds, worth_of_hits
 
 
 def overconfident(rng, size):
@@ -67,3 +67,17 @@ def test_the_sequence_stops_at_the_first_failure():
     bounds = Bounds(thresholds, precisions, thresholds, np.ones(4))
     assert bounds.threshold_for(0.8) == 0.8
     assert bounds._replace(precisions=precisions[[2, 0, 1, 3]]).threshold_for(0.8) == np.inf
+
+
+def test_hits_count_less_where_rare_labels_live_on_their_few_documents():
+    counts = np.repeat([2, 4, 10, 20, 500], 100)
+    by_name, by_example = counts // 2, np.minimum(counts * (counts - 1) // 20, counts)
+    assert worth_of_hits(by_name, counts, counts, 5) == pytest.approx(1)
+    worth = worth_of_hits(by_example, counts, counts, 5)
+    assert worth[::100] == pytest.approx([0.8, 0.8, 0.9, 0.95, 0.998])
+
+    pairs = np.full(3000, 0.9), np.arange(3000) < 2700, np.arange(3000)
+    plain, less = (
+        precision_bounds(*pairs, own).precisions[0] for own in (None, np.full(3000, 0.8))
+    )
+    assert less / (1 - less) == pytest.approx(0.8 * plain / (1 - plain))
