@@ -2,7 +2,7 @@
 
     python scripts/promise_study.py DATA_FOLDER
 
-The random splits are of the training documents. Only the splits by time read a test split.
+The random splits are of the training documents. Only the split by time reads a test split.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,8 +20,7 @@ from mlf.report.tables import Cell, Percent, Table
 
 LEVELS = (0.5, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95)
 CORPORA = ("goemotions", "cooking", "unfair-tos", "kote", "duee", "makupalat")
-_BY_TIME = ("jser-ja", "makupalat")
-_DEV_SHARE, _RECENT_SHARE = 0.5, 0.15
+_BY_TIME, _DEV_SHARE = "makupalat", 0.5
 
 
 class Case(NamedTuple):
@@ -77,22 +76,18 @@ def random_tables(
     yield Table(header, recalls, title="Mean recall of the accepted labels")
 
 
-def over_time(name: str, data: Path, with_dev: bool) -> list[Cell]:
-    train, test = corpora.sides(name, data)
-    settings = {"language": corpora.settings(name, data)["language"], "jobs": 1}
-    if with_dev:  # These files are in the order of time.
-        settings["dev"] = train[-round(_RECENT_SHARE * len(train)) :]
-    found = outcomes(mlf.train(train, **settings), test)
+def over_time(data: Path, with_dev: bool) -> list[Cell]:
+    settings = corpora.settings(_BY_TIME, data)
+    test = mlf.read(settings.pop("test")).documents
+    settings |= {"dev": data / _BY_TIME / "dev.jsonl.xz"} if with_dev else {}
+    found = outcomes(mlf.train(settings.pop("train"), jobs=1, **settings), test)
     precisions = (None if each.precision is None else Percent(each.precision) for each in found)
-    return [name, "--dev" * with_dev, *precisions]
+    return ["--dev" * with_dev, *precisions]
 
 
-def time_table(data: Path) -> Table:
-    cases = [(name, data, with_dev) for name in _BY_TIME for with_dev in (False, True)]
-    header = ["Corpus", "Flags", *(f"{100 * level:.0f}" for level in LEVELS)]
-    note = f"--dev is the last {_RECENT_SHARE:.0%} of the training split."
-    title = "Precision on a later test split, at each promise"
-    return Table(header, studies.on_all_cores(over_time, cases), title=title, notes=[note])
+def time_table(rows: Sequence[Sequence[Cell]]) -> Table:
+    header = ["Flags", *(f"{100 * level:.0f}" for level in LEVELS)]
+    return Table(header, rows, title=f"Precision on {_BY_TIME}'s later test split, at each promise")
 
 
 def main() -> None:
@@ -105,7 +100,8 @@ def main() -> None:
         )
         for case in CASES
     }
-    tables = [*random_tables(found, given.size), time_table(given.data)]
+    later = studies.on_all_cores(over_time, [(given.data, False), (given.data, True)])
+    tables = [*random_tables(found, given.size), time_table(later)]
     studies.write_page(given.out / "promises.md", "Promises", __file__, tables)
 
 

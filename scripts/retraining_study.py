@@ -2,7 +2,8 @@
 
     python scripts/retraining_study.py DATA_FOLDER
 
-The documents are an even sample of a training split that is in the order of time.
+The documents are an even sample of a training split that is in the order of time. Each is cut
+to its start, which spares time.
 """
 
 import csv
@@ -14,15 +15,16 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
+import corpora
 import studies
 from click.testing import CliRunner
 
-import mlf
 from mlf.cli import mlf as commands
 from mlf.report.tables import Cell, Percent, Table
 
-CORPORA = ("jser-ja", "makupalat")
+CORPORA = ("reuters", "jser-ja")
 WEEKS, AT_FIRST, WEEKLY = 52, 300, 25
+_CHARACTERS = 300
 
 # A header, and then a row for each document.
 Rows: TypeAlias = list[list[str]]
@@ -63,10 +65,17 @@ FAULTS = {
 
 
 def rows_of(name: str, data: Path) -> Rows:
-    documents, size = mlf.read(data / name / "train.jsonl.xz").documents, AT_FIRST + WEEKS * WEEKLY
+    documents, size = corpora.sides(name, data)[0], AT_FIRST + WEEKS * WEEKLY
+    if name == "reuters":  # Its ids count up in time. jser-ja's file is in the order of time.
+        documents = sorted(documents, key=lambda each: int(str(each.id).rpartition("/")[2]))
     sample = (documents[n * len(documents) // size] for n in range(size))
     return [["id", "text", "labels", "category"]] + [
-        [f"d{n}", text, json.dumps(each.labels), "long" if len(text) > 150 else "short"]
+        [
+            f"d{n}",
+            text[:_CHARACTERS],
+            json.dumps(each.labels),
+            "long" if len(text) > _CHARACTERS else "short",
+        ]
         for n, each in enumerate(sample)
         if (text := each.text or "")
     ]
@@ -102,14 +111,17 @@ def _figures(trials: Sequence[dict]) -> list[Cell]:
     ]
 
 
-def main() -> None:
-    given = studies.parser_of(__doc__).parse_args()
-    years = studies.on_all_cores(a_year, [(name, given.data) for name in CORPORA])
+def table_of(years: Sequence[list[list[Cell]]]) -> Table:
     header = ["Corpus", "Week", "Fault", "Kept out"]
     header += [f"{basis}: {side}" for basis in ("Unseen", "Common") for side in ("old", "new")]
     title = f"{AT_FIRST} documents at first, and {WEEKLY} more in each of {WEEKS} weeks"
     note = "The figures are micro F1, on documents that neither trained on, and that both scored."
-    table = Table(header, [row for year in years for row in year], title=title, notes=[note])
+    return Table(header, [row for year in years for row in year], title=title, notes=[note])
+
+
+def main() -> None:
+    given = studies.parser_of(__doc__).parse_args()
+    table = table_of(studies.on_all_cores(a_year, [(name, given.data) for name in CORPORA]))
     studies.write_page(given.out / "retraining.md", "A year of retraining", __file__, [table])
 
 

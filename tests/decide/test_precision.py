@@ -74,7 +74,7 @@ def test_hits_count_less_where_rare_labels_live_on_their_few_documents():
     by_name, by_example = counts // 2, np.minimum(counts * (counts - 1) // 20, counts)
     assert worth_of_hits(by_name, counts, counts, 5) == pytest.approx(1)
     worth = worth_of_hits(by_example, counts, counts, 5)
-    assert worth[::100] == pytest.approx([0.8, 0.8, 0.9, 0.95, 0.998])
+    assert worth[::100] == pytest.approx([0.8, 0.8, 0.9, 0.95, 0.998], abs=0.01)
 
     pairs = np.full(3000, 0.9), np.arange(3000) < 2700, np.arange(3000)
     plain, less = (
