@@ -161,8 +161,9 @@ def evaluate(
             curve = _curve(run, evaluation, target, precision, each_label)
             about["promise"] = next(each for each in curve if each.promised == precision).as_json()
 
-    if fail_under and not figures:
-        raise ConfigError("--fail-under needs scores, and this run has none; give --data FILE")
+    if (fail_under or fail_on_broken_promise) and not figures:
+        flag = "--fail-under" if fail_under else "--fail-on-broken-promise"
+        raise ConfigError(f"{flag} needs scores, and this run has none; give --data FILE")
     evaluation, zero_division = scoring.counted(evaluation), scoring.zero_division
     bounds, labels = None, None
     if intervals and figures:
