@@ -2,7 +2,7 @@
 
 import os
 import weakref
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -59,13 +59,14 @@ def train(
     cache: bool = False,
     scheduler: str | None = None,
     progress: "Progress | None" = None,
+    on_read: Callable[[Corpus, Corpus], None] | None = None,
     **settings: Any,
 ) -> "Run":
     """Train a model, and score it on `test`, on the corpus's own test side, or out of fold.
 
     `data` and `test` are files, frames, a `Corpus`, or (text, labels) pairs. `settings` are config
     keys, and override those of the file `config`. `cache` reuses work on disk, as the command does.
-    `progress`, and a `Config` for `config`, serve the commands and are not public.
+    `progress`, `on_read` and a `Config` for `config` serve the commands, and are not public.
     """
     from mlf.config.config import Config
     from mlf.config.files import load_config
@@ -80,7 +81,7 @@ def train(
         raise ConfigError("a resolved config takes no further data or settings")
     stored = Cache() if cache else None
     with Executor(jobs=jobs, cache=stored, scheduler=scheduler, progress=progress) as executor:
-        run = train_run(config, executor)
+        run = train_run(config, executor, on_read)
     vars(run.model)["promiser"] = Promiser(run)
     weakref.finalize(run, id, sources)  # They live as long as the run, for `audit` to quote.
     return run

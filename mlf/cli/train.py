@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from mlf import api
 from mlf.cli import flags, outcome
 from mlf.cli.fail_under import fail_for, fail_under_flag, missed_bars
 from mlf.cli.inputs import refuse_to_replace
@@ -21,7 +22,6 @@ from mlf.report.scores import machine_notes
 from mlf.report.succession import verdict_as_json, verdict_tables
 from mlf.runs import RunWriter
 from mlf.runs.writer import USUAL_KEEP
-from mlf.training.train import train_run
 from mlf.vocabulary.options import LabelOptions
 
 log = logging.getLogger(__name__)
@@ -83,8 +83,14 @@ def train(
         raise ConfigError("--unless-worse needs --out RUN, which holds the model in service")
     with RunWriter(out, wait=wait) as writer:
         incumbent = Incumbent.of(writer.path) if unless_worse else None
-        with flags.executor_from(jobs, no_cache, scheduler) as executor:
-            run = train_run(resolved, executor, incumbent.answer if incumbent else None)
+        run = api.train(
+            config=resolved,
+            jobs=jobs,
+            cache=not no_cache,
+            scheduler=scheduler,
+            progress=flags.progress(),
+            on_read=incumbent.answer if incumbent else None,
+        )
         if fail_under and not run.metrics:
             raise ConfigError("--fail-under needs scores, and no tagged document gives any")
         verdict = incumbent.judge(run) if incumbent else Verdict()
