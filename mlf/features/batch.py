@@ -104,10 +104,13 @@ class Batch:
     def fields(self) -> list[Mapping[str, str | float]]:
         return [document.fields or {} for document in self.documents]
 
-    @cached_property
+    @property
     def with_pool(self) -> "Batch":
-        if not self.unlabelled:
-            return self
+        """It must not remember itself, or its texts would outlive it until a collection."""
+        return self._pooled if self.unlabelled else self
+
+    @cached_property
+    def _pooled(self) -> "Batch":
         return Batch([*self.documents, *self.unlabelled], self.tokenizer, self.workers)
 
     @cached_property

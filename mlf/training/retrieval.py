@@ -149,15 +149,22 @@ def retrieve(
         announce_cost(data.matrices[views[0]].value, data.truth, is_indexed, folds.executor.jobs)
     if not is_indexed:
         return Retrieval(folds)
-    matrix, nominees = data.matrices[views[0]], data.features.nominees(columns)
+    matrix, features = data.matrices[views[0]], data.features.only(columns)
+    pieces = (features.take(rows).nominees(columns) for rows in chunks(len(data.folds), 1))
+    nominees = list(map(np.concatenate, zip(*pieces, strict=True))) if features.matrices else []
     n_best = max(_LEAST_CANDIDATES, method.width(data.truth))
     vocabulary = data.vocabularies.get(views[0])
     task = _Task(views[0], matrix.value, nominees, data.truth, data.folds, n_best, vocabulary)
     digest = digest_of(matrix.digest, task._replace(matrix=None, vocabulary=None))
-    return folds.shared_work.get(digest, lambda: _indexed(folds, Shared(task, digest)))
+    retriever, candidates, pairs, negatives = folds.shared_work.get(
+        digest, lambda: _indexed(folds, Shared(task, digest))
+    )
+    return _Indexed(folds, retriever, candidates, pairs=pairs, negatives=negatives, digest=digest)
 
 
-def _indexed(folds: CrossValidation, task: Shared[_Task]) -> Retrieval:
+def _indexed(
+    folds: CrossValidation, task: Shared[_Task]
+) -> tuple[Retriever, Candidates, Sparse, Sparse]:
     data, truth, executor = folds.data, folds.data.truth, folds.executor
     log.info("%d labels: for speed, only those likely for a document are weighed", truth.shape[1])
     results = executor.run(
@@ -177,10 +184,7 @@ def _indexed(folds: CrossValidation, task: Shared[_Task]) -> Retrieval:
     negatives = negatives.T.tocsr()
     places = np.arange(1, table.labels.size + 1, dtype=np.uint32)
     pairs = _by_document(table.labels, places, truth.shape[1]).T.tocsr()
-    candidates = Candidates(table.labels, table.columns)
-    return _Indexed(
-        folds, retriever, candidates, pairs=pairs, negatives=negatives, digest=task.digest
-    )
+    return retriever, Candidates(table.labels, table.columns), pairs, negatives
 
 
 def _negatives(data: TrainingSet, best: Sequence[Ints], rows: slice) -> Sparse:

@@ -1,14 +1,18 @@
 """The road with an index, forced onto a small corpus."""
 
+import gc
 import logging
+import weakref
 
 import numpy as np
 import pytest
 from scipy.sparse import csr_matrix
 
 import mlf
+from mlf.features.subwords import Subwords
 from mlf.retrieve.inverted_index import InvertedIndex
 from mlf.training import retrieval
+from mlf.training import train as training
 
 INDEX = {"options": {"retriever": "index"}, "jobs": 1}
 
@@ -90,3 +94,24 @@ def test_nominees_join_the_candidates_once_and_keep_their_scores():
     assert found.labels[0].tolist() == [0, 1, 2, 39, 5, 3, 4, 6]
     shares = found.columns["retrieval_share"][0, :5]
     assert shares == pytest.approx([1, 39 / 40, 38 / 40, 0, 35 / 40], abs=1e-5)
+
+
+def test_no_matrix_or_token_is_held_while_the_combiner_is_fitted(monkeypatch):
+    held, fit_view, combine = [], Subwords.fit, training.combine
+
+    def watched(batch):
+        view, matrix = fit_view(batch)
+        held.extend([weakref.ref(batch.tokens), weakref.ref(matrix.data)])
+        return view, matrix
+
+    def checked(*arguments, **options):
+        assert [each() for each in held] == [None, None]
+        return combine(*arguments, **options)
+
+    monkeypatch.setattr(Subwords, "fit", watched)
+    monkeypatch.setattr(training, "combine", checked)
+    gc.disable()
+    try:
+        mlf.train(TEST, **INDEX)
+    finally:
+        gc.enable()
