@@ -13,9 +13,7 @@ from contextlib import suppress
 from itertools import chain, groupby
 from typing import Any
 
-from mlf.data.codes import is_path, path_steps
 from mlf.data.document import Document
-from mlf.data.label_space import LabelSpace
 from mlf.errors import ConfigError, DataError
 from mlf.readers.columns import LABEL_NAMES, Columns, looks_like_id
 from mlf.readers.context import ReadContext
@@ -86,6 +84,10 @@ def respell(documents: Sequence[Document], exported: Sequence[Document]) -> None
     own = set(map(id, exported))
     ours = {label for document in exported for label in document.labels or ()}
     theirs = {label for d in documents if id(d) not in own for label in d.labels or ()}
+    # These load SciPy, which `predict` reads without.
+    from mlf.data.codes import is_path, path_steps
+    from mlf.data.label_space import LabelSpace
+
     by_last_step = any(map(is_path, ours)) != any(map(is_path, theirs))
 
     def spelt(label: str) -> str:
