@@ -62,14 +62,14 @@ def dense(matrix: Matrix) -> NDArray[Any]:
     return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
-def look_up_pairs(matrix: Sparse, columns: Ints) -> NDArray[Any]:
+def look_up_pairs(matrix: Matrix, columns: Ints) -> NDArray[Any]:
     """Return matrix[i, columns[i, c]], (M, C)."""
+    if isinstance(matrix, np.ndarray) or matrix.shape[0] * matrix.shape[1] <= _FEW_CELLS:
+        return dense(matrix)[np.arange(len(columns))[:, None], columns]
     if not matrix.nnz or not columns.size:
         return np.zeros(columns.shape, matrix.dtype)
     if len(columns) > _ROWS_AT_ONCE:  # SciPy's indices take many times the result's memory.
         cuts = (slice(n, n + _ROWS_AT_ONCE) for n in range(0, len(columns), _ROWS_AT_ONCE))
         return np.concatenate([look_up_pairs(matrix[own], columns[own]) for own in cuts])
-    if matrix.shape[0] * matrix.shape[1] <= _FEW_CELLS:
-        return matrix.toarray()[np.arange(len(columns))[:, None], columns]
     rows = np.repeat(np.arange(len(columns), dtype=np.int32), columns.shape[1])
     return np.asarray(matrix[rows, columns.ravel()]).reshape(columns.shape)

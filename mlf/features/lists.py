@@ -47,16 +47,16 @@ class Lists(NamedTuple):
         n_rows = len(self.starts) - 1
         dtype = np.uint32 if max(n_rows, 1) * n_columns < 2**32 else np.uint64
         first_cells = (np.arange(n_rows + 1) * n_columns).astype(dtype)
-        cells = np.repeat(first_cells[:-1], np.diff(self.starts))
+        cells = first_cells[:-1].repeat(self.starts[1:] - self.starts[:-1])
         cells += self.ids.astype(dtype)
         cells.sort()
         is_bound = np.ones(len(cells) + 1, bool)
         np.not_equal(cells[1:], cells[:-1], out=is_bound[1:-1])
-        bounds = np.flatnonzero(is_bound)
+        bounds = is_bound.nonzero()[0]
         cells = cells[bounds[:-1]]
-        starts = np.searchsorted(cells, first_cells)
-        cells -= np.repeat(first_cells[:-1], np.diff(starts))
-        return from_rows(np.diff(bounds).astype(np.float32), cells, starts, n_columns)
+        starts = cells.searchsorted(first_cells)
+        cells -= first_cells[:-1].repeat(starts[1:] - starts[:-1])
+        return from_rows((bounds[1:] - bounds[:-1]).astype(np.float32), cells, starts, n_columns)
 
 
 def row_pieces(starts: Ints, entries: int | None = None) -> list[slice]:

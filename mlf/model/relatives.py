@@ -4,6 +4,7 @@ import numpy as np
 
 from mlf.arrays import Floats, Ints, from_rows, look_up_pairs
 from mlf.data.hierarchy import Hierarchy
+from mlf.features.spelling import row_entries
 
 
 def relatives_columns(
@@ -17,8 +18,15 @@ def relatives_columns(
     listed = labels[:, :width]
     starts = np.arange(n_documents + 1) * listed.shape[1]
     own = from_rows(beliefs[:, :width].ravel(), listed.ravel(), starts, n_labels)
-    at_or_below = own + own @ hierarchy.ancestors
-    at_or_below.sort_indices()
+    if n_documents == 1:  # The same sums in the same order, without SciPy's checks.
+        sources, entries = row_entries(hierarchy.ancestors.indptr, own.indices)
+        below = np.zeros(n_labels, own.dtype)
+        np.add.at(below, hierarchy.ancestors.indices[entries], own.data[sources])
+        own = own.toarray()
+        at_or_below = own + below
+    else:
+        at_or_below = own + own @ hierarchy.ancestors
+        at_or_below.sort_indices()
     # A label at the top is its own parent, so that its relatives add up to 0.
     parents = hierarchy.main_parents[labels]
     grandparents = hierarchy.main_parents[parents]

@@ -14,7 +14,7 @@ from mlf.errors import MlfError
 from mlf.evaluation.run import Run, read_run_folder
 from mlf.monitoring.promises import Promises
 from mlf.runs import read_run
-from mlf.runs.layout import read_pointer
+from mlf.runs.layout import POINTER, read_pointer
 
 log = logging.getLogger(__name__)
 
@@ -54,6 +54,7 @@ class Current:
         # The files that last failed to load, and when to try even those again.
         self._failed: _Listing = frozenset()
         self._next_try = 0.0
+        self._stamp: object = None
         # Why the run on disk is not the one that is served.
         self.problem: str | None = None
 
@@ -72,6 +73,12 @@ class Current:
 
     def _refresh(self) -> None:
         """A run that is being copied in may get its pointer first, so the files count too."""
+        before, self._stamp = self._stamp, None
+        with suppress(OSError):  # Two look-ups tell that nothing has changed.
+            folder = (self._path / self._served.version).stat()
+            self._stamp = (self._path / POINTER).read_bytes(), folder.st_ino, folder.st_mtime_ns
+        if self._stamp and self._stamp == before and not self.problem:
+            return
         files = _listing(self._path / read_pointer(self._path).current)
         if files == self._served.files:
             self.problem = None

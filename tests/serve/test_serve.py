@@ -146,7 +146,7 @@ def test_a_damaged_run_leaves_the_old_model_in_service(tmp_path):
     client = TestClient(make_app(Current(run)))
     before = client.post("/predict", json={"documents": DOCUMENTS}).json()
     train(run, seed=2)
-    next(run.glob("*/model.npz")).write_bytes(b"cut off")
+    (run / read_pointer(run).current / "model.npz").write_bytes(b"cut off")
     assert client.post("/predict", json={"documents": DOCUMENTS}).json() == before
     assert client.get("/health").json()["stale"]
     train(run, seed=3)
