@@ -46,8 +46,8 @@ class Lists(NamedTuple):
         """
         n_rows = len(self.starts) - 1
         dtype = np.uint32 if max(n_rows, 1) * n_columns < 2**32 else np.uint64
-        first_cells = (np.arange(n_rows + 1) * n_columns).astype(dtype)
-        cells = first_cells[:-1].repeat(self.starts[1:] - self.starts[:-1])
+        first_cells: Ints = (np.arange(n_rows + 1) * n_columns).astype(dtype)
+        cells: Ints = first_cells[:-1].repeat(self.starts[1:] - self.starts[:-1])
         cells += self.ids.astype(dtype)
         cells.sort()
         is_bound = np.ones(len(cells) + 1, bool)
