@@ -157,7 +157,7 @@ def predict(
         else:
             writer = _RowWriter(file, format, kept, model, has_review=bool(promise))
 
-        def write(documents: Sequence[Document], found: Sequence[Sequence[Any]]) -> None:
+        def write(documents: Sequence[Document], found: Sequence[Any]) -> None:
             writer.write(documents, found)
             file.flush()
 
