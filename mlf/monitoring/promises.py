@@ -57,7 +57,8 @@ class _Pairs(NamedTuple):
         return cls(found.labels[cells], found.scores[cells], hits, groups, np.ones(len(rows)))
 
     def bounds(self, some: Ints | slice) -> Bounds:
-        return precision_bounds(*(column[some] for column in self[1:]))
+        hits, groups, worth = self.hits[some], self.groups[some], self.worth[some]
+        return precision_bounds(self.probabilities[some], hits, groups, worth)
 
 
 class Promises:
