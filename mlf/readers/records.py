@@ -7,14 +7,15 @@ from typing import Any
 
 from mlf.errors import DataError
 from mlf.readers.context import ReadContext
-from mlf.readers.formats import delimited, jsonl, xlsx
+from mlf.readers.formats import delimited, jsonl, parquet, xlsx
 from mlf.readers.options import ReadOptions
 from mlf.readers.sources import Found, find_files
+from mlf.readers.values import value_of
 
 # Each record, with its "file:line".
 Records = Iterator[tuple[str, dict[str, Any]]]
 
-RECORD_FORMATS = ("jsonl", "csv", "tsv", "xlsx")
+RECORD_FORMATS = ("jsonl", "csv", "tsv", "xlsx", "parquet")
 
 _MOST_TITLE_ROWS = 20
 
@@ -38,6 +39,11 @@ def read_records(
     if found.format == "jsonl":
         for line, record in jsonl.records_of(found.file, context):
             yield f"{name}:{line}", record
+        return
+    if found.format == "parquet":
+        (_, names), *table = parquet.rows_of(found.file, context)
+        for line, cells in table:
+            yield f"{name}:{line}", dict(zip(names, map(value_of, cells), strict=True))
         return
     every = (xlsx if found.format == "xlsx" else delimited).rows_of(found.file, context)
     rows = ((line, [cell.strip() for cell in cells]) for line, cells in every)

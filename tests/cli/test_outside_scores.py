@@ -44,6 +44,11 @@ def write_scores(kind, scores, stem="scores"):
         np.save(path, scores)
     elif kind == "npz":
         np.savez(path, scores=scores, labels=LABELS)
+    elif kind.endswith("parquet"):
+        pytest.importorskip("pyarrow")
+        pd = pytest.importorskip("pandas")
+        frame = pd.DataFrame({"scores": rows} if kind == "nested.parquet" else rows)
+        frame.set_axis([f"d{n}" for n in range(len(rows))])[::-1].to_parquet(path)
     else:
         lines = {
             "jsonl": [json.dumps({"id": f"d{n}", "scores": row}) for n, row in enumerate(rows)],
@@ -56,7 +61,10 @@ def write_scores(kind, scores, stem="scores"):
     return [str(path), *listing]
 
 
-@pytest.mark.parametrize("kind", ["jsonl", "csv", "titled.csv", "txt", "numbers.txt", "npy", "npz"])
+@pytest.mark.parametrize(
+    "kind",
+    ["jsonl", "csv", "titled.csv", "txt", "numbers.txt", "npy", "npz", "parquet", "nested.parquet"],
+)
 def test_every_kind_of_file_gives_the_figures_of_scikit_learn(kind):
     truth, scores = truth_of(TEST), scores_of(TEST)
     wanted = "--metric", "map,auc,coverage,ranking_loss,one_error,ndcg@3"

@@ -24,6 +24,14 @@ _HIDDEN = -1
 
 
 def read(file: File, context: ReadContext) -> Iterator[Document]:
+    rows = rows_of(file, context)
+    _, names = next(rows)
+    sample = list(islice(rows, sample_size(context)))
+    return read_rows("parquet", Columns(names, file.name), sample, rows, context)
+
+
+def rows_of(file: File, context: ReadContext) -> Iterator[Row]:
+    """The columns' names come first, as a header does."""
     try:
         import pyarrow as pa
         import pyarrow.parquet as pq
@@ -38,38 +46,32 @@ def read(file: File, context: ReadContext) -> Iterator[Document]:
         raise
     except damage as error:
         raise unreadable(file.name, error) from None
-    labels = {*map(folded, context.options.label_column), *LABEL_NAMES[0], *LABEL_NAMES[1]}
-    paths = [path for field in schema for path in _leaves(field, labels)]
+    whole = {*map(folded, context.options.label_column), *LABEL_NAMES[0], *LABEL_NAMES[1], "scores"}
+    paths = [path for field in schema for path in _leaves(field, whole)]
     classes = [_class_names(schema.metadata or {}, path) for path in paths]
     limit = context.options.max_document_mb * MB
-
-    def rows() -> Iterator[Row]:
-        numbers = count(1)
-        try:
-            for batch in parquet.iter_batches(_BATCH_ROWS, use_threads=False):
-                columns = [_cells(batch, *column) for column in zip(paths, classes, strict=True)]
-                if max((max(map(len, cells), default=0) for cells in columns), default=0) > limit:
-                    raise too_large(file.name, context.options)
-                for cells in zip(*columns, strict=True):
-                    yield Row(next(numbers), list(cells))
-        except DataError:
-            raise
-        except damage as error:
-            raise unreadable(file.name, error) from None
-
     # pandas saves its index under such a name.
-    names = ["#" if path == ("__index_level_0__",) else ".".join(path) for path in paths]
-    rest = rows()
-    sample = list(islice(rest, sample_size(context)))
-    return read_rows("parquet", Columns(names, file.name), sample, rest, context)
+    yield Row(0, ["#" if path == ("__index_level_0__",) else ".".join(path) for path in paths])
+    numbers = count(1)
+    try:
+        for batch in parquet.iter_batches(_BATCH_ROWS, use_threads=False):
+            columns = [_cells(batch, *column) for column in zip(paths, classes, strict=True)]
+            if max((max(map(len, cells), default=0) for cells in columns), default=0) > limit:
+                raise too_large(file.name, context.options)
+            for cells in zip(*columns, strict=True):
+                yield Row(next(numbers), list(cells))
+    except DataError:
+        raise
+    except damage as error:
+        raise unreadable(file.name, error) from None
 
 
-def _leaves(field: Any, labels: set[str]) -> Iterator[tuple[str, ...]]:
-    """Yield the path of each column in a field. A struct of labels stays whole."""
+def _leaves(field: Any, whole: set[str]) -> Iterator[tuple[str, ...]]:
+    """Yield the path of each column in a field. A struct of labels or scores stays whole."""
     import pyarrow as pa
 
-    if pa.types.is_struct(field.type) and folded(field.name) not in labels:
-        yield from ((field.name, *path) for inner in field.type for path in _leaves(inner, labels))
+    if pa.types.is_struct(field.type) and folded(field.name) not in whole:
+        yield from ((field.name, *path) for inner in field.type for path in _leaves(inner, whole))
     else:
         yield (field.name,)
 
