@@ -15,7 +15,7 @@ from mlf.model.model import Model
 from mlf.model.reading import with_outside_scores
 from mlf.model.storage import load_model
 from mlf.readers import ReadOptions, read_corpus
-from mlf.readers.memory import Sources
+from mlf.readers.memory import Sources, names_as_records
 from mlf.readers.splits import read_test_side
 from mlf.readers.values import is_frame
 from mlf.runs import RunWriter, read_run
@@ -164,6 +164,7 @@ def as_files(settings: Mapping[str, Any], sources: Sources) -> dict[str, Any]:
     """Put a name in the place of each key's data in memory."""
     named = dict(settings)
     for key, value in settings.items():
+        value = names_as_records(value) if key == "vocabulary" else value
         is_records = isinstance(value, list) and bool(value) and isinstance(value[0], Mapping)
         if key in ("scores", "predictions"):
             named[key] = sources.named(key, value)

@@ -1,6 +1,7 @@
 """A config: flat settings from a file, flags or keywords, all validated before any work."""
 
 import dataclasses
+import logging
 import os
 import re
 from collections.abc import Mapping
@@ -22,6 +23,8 @@ from mlf.readers import ReadOptions, Splits, read_splits
 from mlf.readers.sources import IN_MEMORY
 from mlf.readers.splits import read_test_side
 from mlf.vocabulary.options import LabelOptions
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,8 +113,11 @@ class Config:
     def read_splits(self) -> Splits:
         run = self.run
         if not run.train and (self.labels.vocabulary or run.machine_tags):
-            test = read_test_side(run.test, self.read_options) if run.test else None
-            return Splits(Corpus([]), test, self.read_options)
+            options = self.read_options
+            if options.test_size or options.split_by or options.split_column:
+                log.warning("only people's tags are held out for testing, and TRAIN names none")
+            test = read_test_side(run.test, options) if run.test else None
+            return Splits(Corpus([]), test, options)
         if not run.train:
             raise ConfigError(
                 "name the training data, as in: mlf train FILE, or the config key train"

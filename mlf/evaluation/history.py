@@ -42,7 +42,8 @@ def read_history(run: Path) -> list[dict[str, Any]]:
 
 def _facts(folder: Path) -> dict[str, Any]:
     with trusting_nothing(folder / "config.yaml") as path:
-        files = Config.from_settings(read_settings(path)).run.train
+        run = Config.from_settings(read_settings(path)).run
+        files = run.train + run.machine_tags
     with trusting_nothing(folder / "record.json") as path:
         record = json.loads(path.read_bytes())
         trained, train = datetime.fromisoformat(record["created"]).isoformat(), record["train"]

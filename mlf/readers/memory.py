@@ -34,16 +34,9 @@ class Held:
         _held[self.source] = self
 
     def files(self, context: ReadContext) -> Iterator[Found]:
-        from mlf.readers.frames import Frame
-
         data, budget = self._data, Budget(context.options)
         if self._as_table:
-            if not is_frame(data):
-                keys = dict.fromkeys(key for record in data for key in record)
-                data = {key: [record.get(key) for record in data] for key in keys}
-            file = File(self._name, io.BytesIO(Frame(self._name, data).as_csv()), budget)
-            file.encoding = None
-            yield Found(file, "csv")
+            yield Found(as_csv_file(self._name, data, budget), "csv")
             return
         # Hugging Face's DatasetDict is like a folder with a file for each side.
         has_parts = isinstance(data, Mapping) and all(map(is_frame, data.values()))
@@ -89,6 +82,28 @@ class Sources:
             for name, data in given.items()
             for source in self.of(role, data, as_table=True)
         ]
+
+
+def as_csv_file(name: str, table: Any, budget: Budget) -> File:
+    """`table` is a frame or a list of records."""
+    from mlf.readers.frames import Frame
+
+    if not is_frame(table):
+        keys = dict.fromkeys(key for record in table for key in record)
+        table = {key: [record.get(key) for record in table] for key in keys}
+    file = File(name, io.BytesIO(Frame(name, table).as_csv()), budget)
+    file.encoding = None
+    return file
+
+
+def names_as_records(value: Any) -> Any:
+    """Spell out a vocabulary that is a list of names, or a mapping from ids to names."""
+    is_list = isinstance(value, list | tuple) and len(value) > 1
+    if is_list and all(isinstance(name, str) for name in value):
+        return [{"name": name} for name in value]
+    if isinstance(value, Mapping) and all(isinstance(name, str) for name in value.values()):
+        return [{"id": id, "name": name} for id, name in value.items()]
+    return value
 
 
 def is_held(source: str) -> bool:

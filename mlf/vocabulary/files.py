@@ -1,5 +1,6 @@
 """A vocabulary file of any form to its concepts."""
 
+import json
 import logging
 import re
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ from mlf.errors import DataError
 from mlf.readers import foreign
 from mlf.readers.context import ReadContext
 from mlf.readers.files.streams import File
+from mlf.readers.memory import as_csv_file, names_as_records
 from mlf.readers.options import ReadOptions
 from mlf.readers.sources import find_files
 from mlf.vocabulary.concept import Concept, tidy
@@ -23,6 +25,8 @@ logger = logging.getLogger(__name__)
 _SIGNATURES = {
     "other OWL": r"\A(?:\s|#.*\n)*+(?:Prefix|Ontology)(?:\(|: )|<Ontology\s[^>]*ontologyIRI",
     "xml": r"\A\s*<(?:\?xml|!DOCTYPE|!--|[\w:.-]+\s[^>]*xmlns)",
+    # JSON-LD has a keyword, such as "@id".
+    "json": r'\A\s*(?:\{\s*"|\[\s*["{])(?!@|(?s:.*)"@\w+"\s*:)',
     "json-ld": r'\A\s*(?:\{\s*["}]|\[\s*["{\]])',
     "turtle": r'(?i:^[ \t]*@?(?:prefix\s+\S*:|base)\s*<)|^<\S+>(?:\s+a\s+<|[ \t]+<\S+>\s+[<"_\[])',
     "obo": r"^(?:format-version: |\[Term\]\s*$)",
@@ -56,12 +60,37 @@ def _read(file: File, context: ReadContext, language: str) -> list[Concept]:
     form = "table" if file.workbook else _form(file)
     if form == "other OWL":
         raise DataError(f"{file.name}: is OWL, but not as RDF; save it as Turtle or RDF/XML")
+    if form == "json":
+        file, form = _json_as_table(file), "table"
     if form == "table":
         concepts = [c for c in _merged(read_table(file, context, language)) if not _is_owls(c.id)]
     else:
         concepts = _merged(read_obo(file)) if form == "obo" else read_rdf(file, form, language)
     _cut_outward_links(file.name, concepts, only_uris=form == "table")
     return concepts
+
+
+def _json_as_table(file: File) -> File:
+    text = file.text().strip()
+    if len(lines := re.split(r"(?<=\})[ \t\r]*+\n\s*+(?=\{)", text)) > 1:  # JSON Lines
+        text = f"[{','.join(lines)}]"
+    try:
+        records = names_as_records(json.loads(text))
+    except (ValueError, RecursionError):
+        raise DataError(f"{file.name}: is not valid JSON") from None
+    if not isinstance(records, list) or not all(map(_is_flat, records)):
+        raise DataError(
+            f"{file.name}: as JSON, a vocabulary is a list of names, an object from ids to names, "
+            "or a list of objects with such keys as id, name and parent"
+        )
+    return as_csv_file(file.name, records, file.budget)
+
+
+def _is_flat(record: object) -> bool:
+    if not isinstance(record, dict):
+        return False
+    items = (x for value in record.values() for x in (value if type(value) is list else [value]))
+    return not any(isinstance(item, dict | list) for item in items)
 
 
 def _form(file: File) -> str:

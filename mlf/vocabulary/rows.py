@@ -3,12 +3,14 @@
 import logging
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from mlf.data.codes import is_path, path_steps
 from mlf.data.label_space import URI, loosely, unbracketed
 from mlf.errors import DataError
 from mlf.readers.columns import Columns, folded
 from mlf.readers.flags import MISSING, as_flag
+from mlf.readers.notation import cell_value
 from mlf.readers.separators import PATH_SEPARATOR
 from mlf.readers.tables.header import Row
 from mlf.vocabulary.concept import Concept, in_first_language, preferred_first, tidy
@@ -144,7 +146,16 @@ def _linked_by_paths(concepts: Sequence[Concept]) -> Iterator[Concept]:
 
 
 def _several(cells: Sequence[str]) -> tuple[str, ...]:
-    return tidy(_bare(part) for cell in cells for part in re.split(r"[|\n]", cell))
+    return tidy(_bare(part) for cell in cells for part in _parts(cell))
+
+
+def _parts(cell: str) -> list[str]:
+    """A frame's cell may be a list, and pandas saves that as Python prints it."""
+    split = re.compile(r"[|\n]").split
+    with suppress(ValueError, TypeError, SyntaxError, RecursionError):
+        if cell.startswith("[") and cell.endswith("]"):
+            return [str(item) for item in cell_value(cell, split) if item is not None]
+    return split(cell)
 
 
 def _bare(id: str) -> str:

@@ -102,3 +102,9 @@ def test_audit_lists_disagreements_and_a_person_settles_them(files, tmp_path):
 def test_another_method_refuses_to_mix_them(files):
     result = call("train", "people.jsonl", *files(HEAP), "--method", "mc", status=2)
     assert "only the stack" in result.stderr
+
+
+def test_a_machines_tags_alone_are_not_split_in_silence_and_history_names_them(files):
+    said = call("train", *files(PEOPLE), "--test-size", 0.2, "--out", "run").stderr
+    assert "only people's tags are held out" in said
+    assert call_json("history", "run")[0]["data"][0].endswith("machine.jsonl")

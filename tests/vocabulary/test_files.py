@@ -7,6 +7,7 @@ import zipfile
 import openpyxl
 import pytest
 
+import mlf
 from mlf.config.config import Config, merged
 from mlf.data import Corpus
 from mlf.errors import DataError, MissingExtraError
@@ -435,3 +436,39 @@ def test_a_hierarchy_may_be_100_levels_deep(tmp_path):
         space_of(tmp_path / "v", "\n".join(rows))
     with pytest.raises(DataError, match="is more than 100 levels deep"):
         space_of(tmp_path / "v", " > ".join("a" * 101))
+
+
+FOOD = [
+    {"id": 1, "name": "Food, raw", "synonyms": [], "parent": None},
+    {"id": 2, "name": "Fruit", "synonyms": ["Berries", "Nuts"], "parent": [1]},
+]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        json.dumps(FOOD, indent=1),
+        "\r\n".join(map(json.dumps, FOOD)),
+        "id,name,synonyms,parent\n1,\"Food, raw\",[],\n2,Fruit,\"['Berries', 'Nuts']\",[1]",
+    ],
+)
+def test_rows_may_be_json_and_a_cell_a_list(tmp_path, content):
+    table = 'id,name,synonyms,parent\n1,"Food, raw",,\n2,Fruit,Berries|Nuts,1'
+    found, wanted = space_of(tmp_path / "v", content), space_of(tmp_path / "v.csv", table)
+    assert described(found) == described(wanted)
+
+
+@pytest.mark.parametrize(
+    ("value", "ids"),
+    [(["Food, raw", "Fruit"], ["Food, raw", "Fruit"]), ({"a": "Food, raw", "b": "Fruit"}, "ab")],
+)
+def test_names_may_be_a_list_or_a_mapping_in_json_and_in_python(tmp_path, value, ids):
+    (path := tmp_path / "v.json").write_text(json.dumps(value))
+    for vocabulary in (str(path), value):
+        names = mlf.train(vocabulary=vocabulary, jobs=1).model.names
+        assert names == dict(zip(ids, ["Food, raw", "Fruit"], strict=True))
+
+
+def test_a_json_tree_is_refused_rather_than_read_without_its_branches(tmp_path):
+    with pytest.raises(DataError, match="as JSON, a vocabulary is a list of names"):
+        space_of(tmp_path / "v.json", '[{"name": "Food", "children": [{"name": "Fruit"}]}]')
