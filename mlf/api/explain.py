@@ -113,7 +113,7 @@ def _result(flat: Table, details: object, tables: list[Table], notes: list[str])
 
 
 def _opaque_bases(model: Model) -> str:
-    return ", ".join(each.name for each in evidence_of(model) if each.is_opaque)
+    return ", ".join(dict.fromkeys(each.name for each in evidence_of(model) if each.is_opaque))
 
 
 def _find(source: str, id: str | int | None, documents: Iterable[Document]) -> Document:

@@ -1,6 +1,5 @@
 """`mlf predict`. It imports nothing of training, so that the first result comes soon."""
 
-import logging
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TextIO, get_args
 import click
 
 from mlf import api
+from mlf.api.promises import Promiser
 from mlf.arrays import Target
 from mlf.cli import flags
 from mlf.cli.destination import Destination
@@ -24,18 +24,14 @@ from mlf.data import Document
 from mlf.errors import ConfigError, DataError
 from mlf.model.labelling import check_options, label
 from mlf.model.model import Model
-from mlf.model.promise import Promise
 from mlf.model.reading import with_outside_scores
 from mlf.readers import read_documents
 from mlf.report.records import Records
 from mlf.report.rows import Rows
-from mlf.runs import read_run
 
 if TYPE_CHECKING:
     from mlf.execution.in_order import InOrder
     from mlf.report.marc import MarcWriter
-
-log = logging.getLogger(__name__)
 
 _FIRST_BATCH = 16
 _BATCH_GROWTH = 16
@@ -134,8 +130,9 @@ def predict(
     destination = Destination(out, kept)
     model, promise = api.load(run), None
     check_options(model, target, top_k, threshold, precision, each_label)
-    if precision:
-        model, promise = _with_promise(run, target, precision, each_label)
+    if precision:  # Both are of one version, even if the run is being replaced.
+        saved = api.as_run(run, with_held_out=True)
+        model, promise = saved.model, Promiser(saved)(precision, target, each_label)
     if language:
         model = replace(model, label_space=model.label_space.named_in(language))
     options = replace(model.read_options, **flags.given(read_flags))
@@ -179,20 +176,6 @@ def predict(
         batch.send()
         if out or is_marc:
             writer.finish()
-
-
-def _with_promise(
-    path: Path, target: Target | None, precision: float, each_label: bool
-) -> tuple[Model, Promise]:
-    """Both are of one version, even if the run is being replaced."""
-    from mlf.evaluation.run import read_run_folder
-    from mlf.monitoring.promises import Promises, shortfall
-
-    run = read_run(path, partial(read_run_folder, with_held_out=True))
-    promise = Promises(run, target).at(precision, each_label=each_label)
-    if warning := shortfall(promise, len(run.model.trained_labels)):
-        log.warning("%s", warning)
-    return run.model, promise
 
 
 class _RowWriter:

@@ -18,6 +18,8 @@ def ranked_hits(truth: Sparse, labels: Ints, scores: Floats) -> Bools:
 
 def inverse_propensities(counts: Ints, n_documents: int) -> Floats:
     """1 + (ln N − 1)·((B + 1) / (n + B))^A, with the usual A and B of Jain et al. (2016)."""
+    if not n_documents:  # With no tagged document, no label is rarer than another.
+        return np.ones(len(counts))
     return 1 + (np.log(n_documents) - 1) * (2.5 / (counts + 1.5)) ** 0.55
 
 

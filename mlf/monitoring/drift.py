@@ -76,7 +76,8 @@ def measure_drift(run: Run, stream: Iterable[Document]) -> Drift:
     terms: list[Mover] = []
     if isinstance(view := model.space.views.get("subwords"), Subwords):
         batch = Batch([sample[row] for row in distinct], model.space.tokenizer)
-        sign, terms = _terms(view, batch, n_trained + view.n_unlabelled)
+        n_tagged = run.record.get("machine", {}).get("with_peoples", n_trained)
+        sign, terms = _terms(view, batch, n_tagged + view.n_unlabelled)
         signs.append(sign)
 
     has_probabilities = model.classifier.combiner.gives_probabilities

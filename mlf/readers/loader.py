@@ -62,7 +62,7 @@ def read_documents(
     wait for a pipe, so that the caller can deal with the documents that it has gathered.
     `skip` is asked of each file in a folder, before any is read, whether to leave it out.
     """
-    return _documents(sources, ReadContext(options, "predict", keep, skip), on_idle)
+    return documents_in(sources, ReadContext(options, "predict", keep, skip), on_idle)
 
 
 def read_record(record: Mapping[str, Any], options: ReadOptions, position: int) -> Document:
@@ -90,7 +90,7 @@ def read_labelled(sources: Sequence[str], context: ReadContext, *, late: bool) -
     """`late` applies `--late-label`, which describes the training files alone."""
     documents: list[Document] = []
     with collector_paused():
-        for document in _documents(sources, context):
+        for document in documents_in(sources, context):
             if context.needs_content and documents:
                 check_alike(documents[-1], document)
             documents.append(document)
@@ -110,7 +110,7 @@ def read_labelled(sources: Sequence[str], context: ReadContext, *, late: bool) -
     return Corpus(documents, layouts=context.layouts)
 
 
-def _documents(
+def documents_in(
     sources: Sequence[str], context: ReadContext, on_idle: Callable[[], None] | None = None
 ) -> Iterator[Document]:
     if isinstance(sources, str) or not sources:

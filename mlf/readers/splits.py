@@ -144,6 +144,15 @@ def _without_labels(corpus: Corpus, dropped: frozenset[str]) -> Corpus:
     return Corpus(documents, layouts=corpus.layouts)
 
 
+def for_later_files(contexts: Sequence[ReadContext], options: ReadOptions) -> ReadOptions:
+    """With no training file, the first other table that was read shows what later ones are like."""
+    for context in contexts:
+        if context.layouts and (layout := context.layouts[0]).text and layout.format != "ask":
+            label_column = () if layout.labels else options.label_column
+            return replace(_for_reuse(context, frozenset()), label_column=label_column)
+    return options
+
+
 def _for_reuse(context: ReadContext, dropped: frozenset[str]) -> TrainedOptions:
     options, layout = context.options, context.layouts[0]
     kept = {name: value for name, value in asdict(options).items() if name not in _NOT_REUSED}

@@ -1,5 +1,6 @@
 """A machine's tags beside a person's: which are learnt from, and how good they are."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,12 +9,27 @@ import numpy as np
 
 from mlf.data import Corpus
 from mlf.data.held_out import HeldOut
-from mlf.data.label_space import LabelSpace
+from mlf.data.label_space import LabelSpace, written_labels
 from mlf.metrics import nine_metrics
+
+log = logging.getLogger(__name__)
 
 
 def by_machine(corpus: Corpus) -> Corpus:
     return Corpus((replace(d, by_machine=True) for d in corpus.documents), layouts=corpus.layouts)
+
+
+def spelt_as(people: Sequence[Corpus], machine: Corpus) -> Corpus:
+    """A machine's "Billing" is people's "billing". It may also know labels that they have not."""
+    labels = LabelSpace(tuple(sorted({label for side in people for label in side.label_names})))
+    spelt = [(text, found) for text in written_labels(machine) if (found := labels.find(text))]
+    if len(labels) and machine.label_names and not spelt:
+        log.warning(
+            "no label of --machine-tags, such as %r, is one that people gave; "
+            "--vocabulary or --label-names says which are the same",
+            machine.label_names[0],
+        )
+    return labels.also_spelt(spelt).respell(machine)
 
 
 def apart_from(machine: Corpus, people: Sequence[Corpus]) -> Corpus:
@@ -39,6 +55,7 @@ def describe_machine(
 ) -> dict[str, Any]:
     """The model foresees a good machine's tags about as well as it does a person's."""
     described = {"documents": sum(document.by_machine for document in train.documents), **found}
+    described["with_peoples"] = len(train)
     if people and machine:
         described["foreseen"] = {"machine": _agreement(machine), "people": _agreement(people)}
     return described

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,16 +12,22 @@ from mlf.data import Corpus, Document
 from mlf.data.label_space import LabelSpace
 from mlf.errors import ConfigError, DataError
 from mlf.features.topics import MOST_POOL
-from mlf.readers import ReadOptions, Splits, read_corpus, read_documents
+from mlf.readers import ReadOptions, Splits, read_corpus
+from mlf.readers.context import ReadContext
 from mlf.readers.corrections import read_corrections
-from mlf.readers.loader import check_alike
+from mlf.readers.loader import check_alike, documents_in, read_labelled
+from mlf.readers.options import TrainedOptions
 from mlf.readers.scores import OutsideScores
+from mlf.readers.splits import for_later_files
 from mlf.tagging.corrections import corrected
 from mlf.tagging.sampling import reservoir
-from mlf.training.machine_tags import apart_from, by_machine, checked
+from mlf.training.machine_tags import apart_from, by_machine, checked, spelt_as
 from mlf.vocabulary.space import label_space
 
 log = logging.getLogger(__name__)
+
+# A stack of fewer distinct documents does worse than the vocabulary's names alone.
+_LEAST_TAGGED, _LEAST_TAGGED_WITH_ENCODER = 2, 10
 
 
 class Partition(NamedTuple):
@@ -65,10 +71,11 @@ def gather(splits: Splits, config: Config) -> Partition:
     is_own_side = run.dev == run.train and any(d.side == "dev" for d in given.documents)
     dev = read_corpus(run.dev, options) if run.dev and not is_own_side else None
     machine = Corpus([])
+    of_machine, of_heap = ReadContext(options, "learn"), ReadContext(_for_heap(options), "predict")
     if run.machine_tags:
         if run.scores:
             raise ConfigError("--machine-tags and --scores cannot be combined")
-        machine = by_machine(read_corpus(run.machine_tags, options))
+        machine = by_machine(read_labelled(run.machine_tags, of_machine, late=not run.train))
         for document in given.documents[:1]:
             check_alike(document, machine.documents[0])
     if run.scores:
@@ -86,6 +93,7 @@ def gather(splits: Splits, config: Config) -> Partition:
     names, language = splits.label_names, config.features.language
     people, n_given = [side for side in (given.tagged(), dev, test) if side is not None], len(given)
     if machine:
+        machine = machine if config.labels.vocabulary else spelt_as(people, machine)
         given = Corpus(
             [*given.documents, *apart_from(machine, people).documents], layouts=given.layouts
         )
@@ -95,16 +103,33 @@ def gather(splits: Splits, config: Config) -> Partition:
         plain = ReadOptions(encoding=config.read_options.encoding)
         given = corrected(given, read_corrections(source, plain), labels)
     train = given.tagged()
-    if config.labels.vocabulary and not train.label_names:
+    if config.labels.vocabulary and _are_too_few(train, config):
         train = Corpus([])
-    pool = _pool(given, train, run.unlabelled, options, run.seed)
+    pool = _pool(given, train, run.unlabelled, of_heap, run.seed)
     n_untagged = n_given - sum(not document.by_machine for document in train.documents)
     quality = checked(labels.respell(machine.tagged()), people, labels) if machine else {}
-    return Partition(labels, train, pool, dev, test, splits.options, n_untagged, quality)
+    saved = splits.options if run.train else for_later_files([of_machine, of_heap], splits.options)
+    return Partition(labels, train, pool, dev, test, saved, n_untagged, quality)
+
+
+def _are_too_few(train: Corpus, config: Config) -> bool:
+    if not train.label_names:
+        return True
+    least = _LEAST_TAGGED_WITH_ENCODER if config.features.has_encoder else _LEAST_TAGGED
+    if are_few := train.groups().max() + 1 < least:
+        log.warning("with fewer than %d tagged documents, they count as untagged", least)
+    return bool(are_few)
 
 
 def _for_further_files(trained: ReadOptions, given: ReadOptions) -> ReadOptions:
     return replace(trained, encoding=given.encoding)
+
+
+def _for_heap(options: ReadOptions) -> ReadOptions:
+    """With no training file, --label-column is for the test files. A heap need not have it."""
+    if not (labels := options.label_column):
+        return options
+    return replace(TrainedOptions(**asdict(options)), label_column=(), trained_labels=labels)
 
 
 def _without_dev(
@@ -132,12 +157,12 @@ def _without_dev(
 
 
 def _pool(
-    given: Corpus, train: Corpus, sources: Sequence[str], options: ReadOptions, seed: int
+    given: Corpus, train: Corpus, sources: Sequence[str], context: ReadContext, seed: int
 ) -> Corpus:
     """Return a sample of the distinct unlabelled documents."""
     untagged: list[Document] = [d for d in given.documents if not d.is_tagged]
     if sources:
-        untagged += reservoir(read_documents(sources, options), MOST_POOL, seed)[0]
+        untagged += reservoir(documents_in(sources, context), MOST_POOL, seed)[0]
     if not untagged:
         return Corpus([])
     for document in untagged if len(given) else ():

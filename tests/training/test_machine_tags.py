@@ -108,3 +108,49 @@ def test_a_machines_tags_alone_are_not_split_in_silence_and_history_names_them(f
     said = call("train", *files(PEOPLE), "--test-size", 0.2, "--out", "run").stderr
     assert "only people's tags are held out" in said
     assert call_json("history", "run")[0]["data"][0].endswith("machine.jsonl")
+
+
+def test_a_machines_labels_are_spelt_as_people_spell_them(files):
+    capitals = [(text, [label.title() for label in labels]) for text, labels in HEAP[:100]]
+    call("train", "people.jsonl", *files(capitals + HEAP[100:200]), "--out", "run")
+    assert set(mlf.load("run").labels) == set(TOPICS)
+    codes = [(text, [label[::-1] for label in labels]) for text, labels in PEOPLE]
+    assert "is one that people gave" in call("train", "test.jsonl", *files(codes)).stderr
+
+
+def test_drift_counts_a_machines_documents_among_those_that_gave_the_terms(files):
+    files(HEAP)
+    run = mlf.train("people.jsonl", machine_tags="machine.jsonl", jobs=1)
+    alike = mlf.train(PEOPLE + HEAP, jobs=1)
+    found, wanted = (mlf.drift(x, "test.jsonl").details["signs"]["terms"] for x in (run, alike))
+    assert found == pytest.approx(wanted)
+
+
+@pytest.mark.parametrize("flag", ["--machine-tags", "--unlabelled"])
+def test_with_no_training_file_the_columns_are_remembered_and_not_demanded(files, tmp_path, flag):
+    rows = (f"note {n},{text},{'|'.join(labels)}\n" for n, (text, labels) in enumerate(PEOPLE))
+    (tmp_path / "own.csv").write_text("text,Inhalt,Themen\n" + "".join(rows))
+    (tmp_path / "names.txt").write_text("\n".join(TOPICS))
+    (tmp_path / "new.txt").write_text("grain, wheat and barley\n")
+    columns = "--text-column", "Inhalt", "--label-column", "Themen"
+    call("train", flag, "own.csv", *columns, "--vocabulary", "names.txt", "--out", "run")
+    assert json.loads(call("predict", "run", "new.txt").stdout)["labels"] == ["grain"]
+    own = call_json("eval", "run", "--data", "own.csv")
+    assert own["micro_f1"] == call_json("eval", "run", "--data", "people.jsonl")["micro_f1"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_one_tagged_document_leaves_the_names_to_serve(files, caplog):
+    run = mlf.train(PEOPLE[:1], vocabulary=list(TOPICS), jobs=1)
+    assert "fewer than 2 tagged documents" in caplog.text
+    assert run.model.predict(["grain"])[0].labels == ["grain"]
+    figures = mlf.evaluate(run, [("grain", ["grain"])], metrics="psp@1").metrics
+    assert figures["psp@1"] == 1
+
+
+def test_a_heap_need_not_have_the_label_column_of_the_test_file(files, tmp_path):
+    (tmp_path / "heap.csv").write_text("id,Inhalt\n1,some grain\n2,more money\n")
+    (tmp_path / "test.csv").write_text("id,Inhalt,Themen\n3,my grain,grain\n4,no money,money\n")
+    keys = {"text_column": "Inhalt", "label_column": "Themen", "vocabulary": ["grain", "money"]}
+    run = mlf.train(test="test.csv", unlabelled="heap.csv", jobs=1, **keys)
+    assert run.metrics["micro_f1"] == mlf.evaluate(run, "test.csv").metrics["micro_f1"] == 1
