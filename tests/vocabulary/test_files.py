@@ -156,7 +156,7 @@ def test_a_faulty_table_is_refused_with_its_line(tmp_path, content, message):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ('["oil", "gas"]', "holds no SKOS concept and no OWL class"),
+        ('[{"@id": "urn:oil"}]', "holds no SKOS concept and no OWL class"),
         ('{"@graph": [\n{]}', "v:2: is not valid JSON-LD"),
         (PREFIXES + "\n:a a skos:Concept ; skos:broader :a .", r"v:6: \S+ is its own ancestor"),
         (PREFIXES + "\n:a a nowhere:Concept .", r"v:6: is not valid Turtle"),
