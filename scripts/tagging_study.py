@@ -68,10 +68,12 @@ def unlabelled(pool: Documents, scored: Documents, seed: int) -> Figures:
     return figures
 
 
-def loop(name: str, data: Path, seed: int, develop: bool) -> Figures:
-    """Both ways start from the same random documents. The main corpora get a whole curve."""
+def loop(
+    name: str, data: Path, seed: int, develop: bool, sizes: Sequence[int] = (GOAL,)
+) -> Figures:
+    """Score at `sizes`. Both ways start from the same random documents."""
     pool, scored = pool_and_scored(name, data, seed, develop)
-    language, sizes = corpora.settings(name, data)["language"], SIZES if name in CORPORA else [GOAL]
+    language = corpora.settings(name, data)["language"]
 
     def train(documents: Documents, size: int) -> mlf.Run:
         test = {"test": scored} if size in sizes else {}
@@ -114,7 +116,8 @@ def audit(pool: Documents, seed: int, peers: Path | None) -> Figures:
 
 def measure(name: str, data: Path, seed: int, develop: bool, peers: Path) -> Figures:
     pool, scored = pool_and_scored(name, data, seed, develop)
-    return unlabelled(pool, scored, seed) | audit(pool, seed, peers)
+    curves = loop(name, data, seed, develop, SIZES)
+    return unlabelled(pool, scored, seed) | curves | audit(pool, seed, peers)
 
 
 def tables(means: Mapping[str, Figures]) -> Iterator[Table]:
@@ -153,13 +156,12 @@ def suggest_table(found: Mapping[str, Sequence[Figures]]) -> Table:
     for name, seeds in found.items():
         own = [each[f"suggested {GOAL}"] - each[f"random {GOAL}"] for each in seeds]
         gains.append(fmean(own))
-        keys, means = (f"random {GOAL}", f"suggested {GOAL}", f"random {SIZES[-1]}"), mean_of(seeds)
-        scores = [Percent(means[key]) if key in means else None for key in keys]
+        scores = [Percent(mean_of(seeds)[f"{way} {GOAL}"]) for way in ("random", "suggested")]
         rows.append([name, *scores, *(Percent(f(own), signed=True) for f in (fmean, min, max))])
-    rows.append(["Median", None, None, None, Percent(median(gains), signed=True), None, None])
-    header = ["Corpus", "400 random", "100 and 300 suggested", "800 random", "Gain"]
+    rows.append(["Median", None, None, Percent(median(gains), signed=True), None, None])
+    header = ["Corpus", "400 random", "100 and 300 suggested", "Gain"]
     title = f"Three rounds of suggest, from up to {_MOST_POOL:,} documents"
-    notes = [f"{_SCORED} The gain is over 400 random. {_DEALT}"]
+    notes = [f"{_SCORED} {_DEALT}"]
     return Table([*header, "Worst seed", "Best seed"], rows, title=title, notes=notes)
 
 
@@ -180,12 +182,6 @@ def plot(means: Mapping[str, Figures], path: Path) -> None:
     figure.savefig(path, dpi=90)
 
 
-def write_suggest_page(found: Mapping[str, Sequence[Figures]], out: Path) -> None:
-    plot({n: mean_of(own) for n, own in found.items() if n in CORPORA}, out / "suggest.png")
-    picture = "\n![F1 against documents tagged](suggest.png)\n"
-    studies.write_page(out / "suggest.md", "Suggest", __file__, [suggest_table(found)], picture)
-
-
 def main() -> None:
     parser = studies.parser_of(__doc__)
     parser.add_argument("--develop", action="store_true", help="leave the test splits alone")
@@ -204,11 +200,14 @@ def main() -> None:
         }
 
     if given.only != "tagging":
-        write_suggest_page(by_seed(loop, (*CORPORA, *FURTHER_CORPORA)), given.out)
+        table = suggest_table(by_seed(loop, (*CORPORA, *FURTHER_CORPORA)))
+        studies.write_page(given.out / "suggest.md", "Suggest", __file__, [table])
     if given.only != "suggest":
         found = by_seed(measure, CORPORA, environments.install(given.peers, "linear"))
         means = {name: mean_of(own) for name, own in found.items()}
-        studies.write_page(given.out / "tagging.md", "Tagging", __file__, tables(means))
+        plot(means, given.out / "tagging.png")
+        picture = "\n![F1 against documents tagged](tagging.png)\n"
+        studies.write_page(given.out / "tagging.md", "Tagging", __file__, tables(means), picture)
 
 
 if __name__ == "__main__":

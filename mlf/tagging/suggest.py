@@ -84,7 +84,10 @@ def _label_counts(model: Model) -> Floats:
 
 
 def _vectors(model: Model, documents: Sequence[Document]) -> tuple[Subwords | None, Sparse]:
-    """Fitted on the candidates, since a young model knows few of their words."""
+    """Fitted on the candidates, since a young model knows few of their words.
+
+    On splits of training data, an encoder's vectors chose no better.
+    """
     from scipy.sparse import csr_matrix
 
     batch = Batch(documents, model.space.tokenizer)
