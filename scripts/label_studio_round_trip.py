@@ -229,7 +229,6 @@ def round_trip(studio: Studio, case: Case, run: Path, url: str, token: str, fold
     settings = {"title": "Round trip", "label_config": config.read_text("utf-8")}
     project = studio.call("projects/", settings)["id"]
     documents = import_tasks(studio, project, case, run, config)
-    export = f"projects/{project}/export?download_all_tasks=true&exportType="
 
     login = {"auth_method": "BASIC_AUTH", "basic_auth_user": "mlf", "basic_auth_pass": token}
     studio.call("ml/", {"project": project, "url": url, "title": "model", **login})
@@ -244,8 +243,17 @@ def round_trip(studio: Studio, case: Case, run: Path, url: str, token: str, fold
         expect("a prediction", served[task]["result"], wanted)
         expect("its score", served[task]["score"], min(found["scores"].values(), default=0))
 
-    standing, scores = annotate(studio, case, sorted(served), documents), set()
-    old, names = run.with_suffix(".jsonl"), str(config) if "alias" in case.view else None
+    standing = annotate(studio, case, sorted(served), documents)
+    said = f"{len(served):,} predictions for {case.n_tasks:,} tasks, all as `mlf predict` gives; "
+    return said + compare_exports(studio, project, case, run, config, standing)
+
+
+def compare_exports(
+    studio: Studio, project: int, case: Case, run: Path, config: Path, standing: Json
+) -> str:
+    export, scores = f"projects/{project}/export?download_all_tasks=true&exportType=", set()
+    old, folder = run.with_suffix(".jsonl"), config.parent
+    names = str(config) if "alias" in case.view else None
     options = ReadOptions(label_names=names, text_column=case.text_columns, blank_labels="none")
     formats = studio.call(f"projects/{project}/export/formats")
     expect("formats", {x["name"] for x in formats if not x.get("disabled")}, set(FORMATS))
@@ -259,13 +267,11 @@ def round_trip(studio: Studio, case: Case, run: Path, url: str, token: str, fold
         if len(standing) >= 100:
             flags = "--blank-labels", "none", "--jobs", 1, "--format", "json"
             trained = json.loads(mlf("train", file, *flags, "--out", folder / format))
-            scores.add(json.dumps(trained["metrics"]))
+            scores.add((trained["micro_f1"], trained["macro_f1"]))
     expect("models that differ", len(scores) > 1, False)
     return (
-        f"{len(served):,} predictions for {case.n_tasks:,} tasks, all as `mlf predict` gives; "
         f"{len(standing)} annotated, alike in {', '.join(FORMATS)}"
-        + "; the four models score alike"
-        * len(scores)
+        + "; the four models score alike" * len(scores)
     )
 
 
