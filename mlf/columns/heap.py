@@ -34,6 +34,12 @@ class Heap(NamedTuple):
     spans: Spanned
     are_names: bool
 
+    def trust(self, n_labels: int) -> float:
+        """How far to hold its mean likeness against a label. With few texts for each label, that
+        mean tells the heap's subject, and not that the name is near everything.
+        """
+        return len(self.vectors) / (len(self.vectors) + n_labels)
+
     def deviation(self, likeness: Floats) -> float:
         """Of (N, K) about each label's mean. One serves all, or a common label would be damped."""
         if self.are_names and len(likeness) > 2:  # A name's likeness to itself is not typical.

@@ -62,7 +62,7 @@ class Likeness(LabelVectors, kind="likeness"):
             if encoded:
                 own = encoded.vectors - shared_part(encoded.vectors)
                 vectors[output] = own / heap.deviation(heap.vectors @ own.T)
-        return FittedColumn(cls(vectors, heap.vectors.mean(axis=0)))
+        return FittedColumn(cls(vectors, heap.trust(len(data.labels)) * heap.vectors.mean(axis=0)))
 
     def nominees(self, rows: Floats, labels: LabelSpace) -> Ints | None:
         """These need share no word with the text, nor its language."""

@@ -72,8 +72,9 @@ class TokenLikeness(SpanColumn, kind="token-likeness"):
         scorer = cls(data.view, words, sizes, shared_part(unit(words)), 1, zeros)
 
         (likeness,) = scorer.values(heap.spans, data.labels, Candidates())
-        scale = 1 / heap.deviation(likeness)
-        scorer = replace(scorer, scale=scale, offsets=-scale * likeness.mean(axis=0))
+        scale, trust = 1 / heap.deviation(likeness), heap.trust(len(sizes))
+        usual = trust * likeness.mean(axis=0) + (1 - trust) * likeness.mean()
+        scorer = replace(scorer, scale=scale, offsets=-scale * usual)
         if not heap.are_names and len(likeness) >= _LEAST_TEXTS_PER_LABEL * len(sizes):
             scorer = scorer._self_trained(heap, scale * likeness + scorer.offsets)
         return FittedColumn(scorer, scorer.read(data.batch))
