@@ -1,5 +1,6 @@
 """Files that are about documents, and hold none: JSON objects or a table's rows, by their keys."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
@@ -53,7 +54,7 @@ def read_records(
     if at is None:
         return
     header = start[at][1]
-    if repeated := [cell for cell in header if cell and header.count(cell) > 1]:
+    if repeated := [cell for cell, times in Counter(header).items() if cell and times > 1]:
         raise DataError(f"{name}: has the column {repeated[0]!r} twice")
     names = [header[0] or "#", *header[1:]]  # pandas leaves its index without a name.
     for line, cells in chain(start[at + 1 :], rows):
