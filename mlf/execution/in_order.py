@@ -33,6 +33,8 @@ class InOrder:
         self._wave: list[Any] = []
         self._pending: deque[tuple[list[Any], Future[list[Any]]]] = deque()
         self._resources = ExitStack()
+        self._start: Callable[[list[Any]], Future[list[Any]]]
+        self._wave_size: Callable[[], int]
 
     def __enter__(self) -> Self:
         if self._scheduler is None:
