@@ -4,6 +4,7 @@ BIN := .venv/bin
 SOURCES := pyproject.toml setup.py constraints.txt $(wildcard mlf/native/*.cpp mlf/native/*.h)
 FLOORS := .venv-floors
 CORE_TESTS := tests/training/test_every_method.py tests/learners tests/features/test_views.py \
+	tests/features/test_lists.py \
 	tests/readers tests/config tests/saved_runs tests/estimators tests/cli/test_terminal.py \
 	tests/cli/test_report.py tests/runs/test_writer.py \
 	tests/columns/test_matches.py::test_every_listed_language_has_its_stemmer

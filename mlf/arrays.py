@@ -44,6 +44,8 @@ def from_rows(values: NDArray[Any], columns: Ints, starts: Ints, n_columns: int)
     SciPy's constructor checks and converts for longer than one document's arithmetic takes.
     """
     kind, attributes = _empty()
+    if "_shape" not in attributes:  # The name is private, so a later SciPy may lack it.
+        return kind((values, columns, starts), shape=(len(starts) - 1, n_columns))
     index = np.int32 if max(len(values), len(starts), n_columns) < 2**31 else np.int64
     matrix = object.__new__(kind)
     vars(matrix).update(attributes, _shape=(len(starts) - 1, int(n_columns)), data=values)
