@@ -29,7 +29,8 @@ class TfidfSvm(Combination):
     name = "tfidf-svm"
 
     def default_learners(self, views: Collection[str]) -> Sequence[Mapping[str, Any]]:
-        return [{"method": "svm", "view": "tfidf", "C": 1, "squared": True}]
+        view = "scaled" if "scaled" in views else "tfidf"
+        return [{"method": "svm", "view": view, "C": 1, "squared": True}]
 
     def reads(self, column: type[Column]) -> bool:
         return False

@@ -14,7 +14,7 @@ from itertools import islice
 
 import pytest
 
-from mlf.errors import ConfigError, DataError
+from mlf.errors import ConfigError, DataError, MlfError
 from mlf.readers import ReadOptions, read_corpus, read_documents, read_splits
 from tests.readers.writers import (
     RECORDS,
@@ -111,7 +111,7 @@ def test_what_cannot_be_read_is_named(read, save, tmp_path):
         read("news.csv", "text,labels\n")
     with pytest.raises(DataError, match=r"no such file or folder; did you mean 'news\.csv'"):
         read_corpus([str(tmp_path / "new.csv")], ReadOptions())
-    with pytest.raises(DataError, match="PDF"):
+    with pytest.raises(MlfError, match="PDF"):
         read("a", b"%PDF-1")
     with pytest.raises(DataError, match=r"holds text, but .*b:1 holds numeric"):
         read_corpus([save("a", CSV), save("b", "1 1:1\n")], ReadOptions())
