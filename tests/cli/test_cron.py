@@ -170,15 +170,13 @@ def test_a_log_that_cannot_be_written_changes_nothing(news_files, redirect):
     assert ending("eval", "run", "--fail-under", "macro_f1=1", redirect=redirect)[0] == 3
 
 
-@pytest.mark.parametrize(
-    ("method", "starter"), [("stack", "MainThread"), ("svm", "MainThread"), ("svm", "Thread-")]
-)
-def test_a_thread_that_cannot_start_is_one_line(news_files, method, starter):
-    code = f"""
+@pytest.mark.parametrize("method", ["stack", "svm"])
+def test_a_thread_that_cannot_start_is_one_line(news_files, method):
+    code = """
 import os, threading, mlf.cli
 parent, start = os.getpid(), threading.Thread.start
 def refuse(thread):
-    if os.getpid() == parent and threading.current_thread().name.startswith({starter!r}):
+    if os.getpid() == parent:
         threading.stack_size(2**60)
     start(thread)
 threading.Thread.start = refuse

@@ -302,14 +302,14 @@ def test_out_never_replaces_a_part_of_a_run(inbox, arguments):
 
 def test_batches_start_small_and_stay_bounded():
     sizes = []
-    batch = command._Batch(lambda documents: sizes.append(len(documents)))
+    batch = command._Batch(len, lambda _, size: sizes.append(size), None, jobs=1, scheduler=None)
     for n in range(20_000):
         batch.add(mlf.Document(n, text="a"))
     batch.send()
-    assert (sizes[0], max(sizes), sum(sizes)) == (16, 4000, 20_000)
+    assert (sizes[0], max(sizes), sum(sizes)) == (16, 2000, 20_000)
     for n in range(4):
         batch.add(mlf.Document(n, text="a" * 2_000_000))
-    assert sizes[-2:] == [2, 2]
+    assert sizes[-4:] == [1] * 4
 
 
 @pytest.mark.parametrize(

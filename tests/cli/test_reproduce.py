@@ -109,7 +109,7 @@ def test_table_3_on_patents(wipo, jpat):
 def test_a_corpus_that_is_not_given_is_shown_as_not_run(table, format):
     printed = call(f"reproduce-table{table}", "--corpus", "wipo", "--format", format).stdout
     assert "not run" in printed
-    assert "wipo PATH" in printed
+    assert ("wipo PATH" in printed) == (format != "latex")  # A paper has no use for a flag.
 
 
 def test_a_wrong_path_stops_the_command_before_any_training():

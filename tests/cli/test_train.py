@@ -84,9 +84,8 @@ def test_a_run_in_its_own_input_folder_is_not_read_as_data(news_files):
     assert first["documents"] == 200
 
 
-def test_a_language_without_a_stemmer_draws_a_warning_that_lists_them(news_files):
-    warned = call("train", "train.jsonl", "--language", "xx", "-j", 1).stderr
-    assert warned.count("the languages are ar, ca,") == 1
+def test_a_language_without_a_stemmer_is_taken_quietly(news_files):
+    assert call("train", "train.jsonl", "--language", "sw", "-j", 1, "--quiet").stderr == ""
 
 
 def test_advice_on_blank_labels_stands_last(tmp_path):

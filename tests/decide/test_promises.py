@@ -9,7 +9,7 @@ from scipy.sparse import csr_matrix
 from sklearn.metrics import roc_auc_score
 
 import mlf
-from mlf.combine import stack
+from mlf.combine import stack, stack_fitting
 from mlf.data.held_out import HeldOut
 from mlf.data.score_table import Roles, ScoreTable
 from mlf.data.truth import Truth
@@ -69,7 +69,7 @@ def test_the_combiner_has_not_seen_what_it_scores(cross_fit):
 
 def test_a_promise_fits_nothing(run, tmp_path, monkeypatch):
     mlf.save(run, tmp_path)
-    monkeypatch.delattr(stack, "fit_network")
+    monkeypatch.delattr(stack_fitting, "fit_network")
     saved = read_run(tmp_path, partial(read_run_folder, with_held_out=True))
     assert np.isfinite(Promises(saved).at(0.85).thresholds).all()
 

@@ -11,7 +11,7 @@ import pytest
 from mlf.execution import Cache
 from mlf.features.views import VIEWS
 from mlf.runs import read_run
-from mlf.training import cross_validation
+from mlf.training import cross_validation, tuning
 from tests.processes import Forked, status_and_errors
 from tests.support import call
 
@@ -38,10 +38,8 @@ def computed(news_files, monkeypatch):
     counts.die_after = None
     for name, kind in VIEWS.items():
         monkeypatch.setitem(VIEWS, name, kind._replace(fit=counting(kind.fit, "views")))
-    for name in ("run_fit", "run_trial"):
-        monkeypatch.setattr(
-            cross_validation, name, counting(getattr(cross_validation, name), "units")
-        )
+    for module, name in ((cross_validation, "run_fit"), (tuning, "run_trial")):
+        monkeypatch.setattr(module, name, counting(getattr(module, name), "units"))
     return counts
 
 
