@@ -33,7 +33,7 @@ class _Script(NamedTuple):
 
 Scheme = Literal["pairs", "by script"]
 _SCRIPTS: dict[Scheme, tuple[_Script, ...]] = {
-    "pairs": (_Script(f"[{UNSPACED}]{{2,}}", (2,), ""),),  # Older runs were trained on this.
+    "pairs": (_Script(f"[{UNSPACED}]{{2,}}", (2,), ""),),  # For MeCab's words, and older runs.
     "by script": (
         # Kana and Han.
         _Script("[\u3005\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af]+", (1, 2)),

@@ -34,11 +34,13 @@ class Subwords(View, kind="subwords"):
     def fit(cls, batch: Batch) -> tuple["Subwords", Sparse]:
         if not batch.tokens.words:
             raise DataError("there is nothing to learn from: every text is empty, or has no words")
-        pieces = Pieces(batch.tokens.words, cls.scheme)
+        # MeCab has found the words. More pieces of those cost half as much again, for little.
+        scheme: Scheme = "pairs" if batch.tokenizer.name == "mecab" else "by script"
+        pieces = Pieces(batch.tokens.words, scheme)
         vocabulary = pieces.distinct()
         counts = pieces.counts(batch, vocabulary)
         weighting = Weighting.tfidf(counts)
-        return cls(vocabulary, weighting), weighting.overwrite(counts, batch.workers)
+        return cls(vocabulary, weighting, 0, scheme), weighting.overwrite(counts, batch.workers)
 
     @classmethod
     def fit_with_pool(cls, batch: Batch) -> tuple["Subwords", Sparse]:

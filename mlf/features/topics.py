@@ -46,7 +46,7 @@ class Topics(View, kind="topics"):
         names, idf = every.column_names(), every.weighting.idf
         assert idf is not None
         vocabulary = StringTable.of([names[n] for n in common.tolist()])
-        terms = Subwords(vocabulary, Weighting(True, idf[common], "unit"))
+        terms = Subwords(vocabulary, Weighting(True, idf[common], "unit"), scheme=every.scheme)
         weighted = terms.transform(batch.with_pool)
         projection, pool = _singular_vectors(weighted), weighted[len(batch.documents) :]
         kept = unit_rows(pool[:: -(-pool.shape[0] // _MOST_KEPT)] @ projection)

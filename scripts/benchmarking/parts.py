@@ -57,8 +57,9 @@ def languages(bench: Bench) -> Jobs:
     for corpus in LANGUAGES:
         for seed in SEEDS:
             yield from _mlf_and_baseline(bench, corpus, seed)
-        for tool in ("characters", "napkinxc"):
-            yield _peer(bench, corpus, tool)
+        yield _peer(bench, corpus, "characters")
+        if corpus not in ("wisesight", "duee"):  # It would need their words split.
+            yield _peer(bench, corpus, "napkinxc")
 
 
 def finna(bench: Bench) -> Jobs:
