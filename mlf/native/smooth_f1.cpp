@@ -48,10 +48,17 @@ struct Climb : Abreast<WIDTH> {
         }
     }
 
+    // It reaches 0 as soon as rounding lets it reach 1. Else, once a rare label is separated, the
+    // negatives alone would keep a slope, and push the boundary onto the positives.
+    MLF_INLINE Vector soft_step(Vector score) const {
+        const Vector p = A::logistic(problem.gamma * score);
+        return pick(less(all(3e-8f), p), p);
+    }
+
     MLF_INLINE Height height_at(Vector length) const {
         Vector hits{};
         const Vector size = sum(M, [&](int64_t i) MLF_INLINED {
-            const Vector p = A::logistic(problem.gamma * (scores[i] + length * changes[i]));
+            const Vector p = soft_step(scores[i] + length * changes[i]);
             hits += truth[i] * p;
             return truth[i] + p;
         });
@@ -64,7 +71,7 @@ struct Climb : Abreast<WIDTH> {
         std::fill(gradient.begin(), gradient.end(), Vector{});
         const Vector scale = ratio(all(problem.gamma), height.size);
         for (int64_t i = 0; i < M; i++) {
-            const Vector p = A::logistic(problem.gamma * scores[i]);
+            const Vector p = soft_step(scores[i]);
             A::add_row(i, (2 * truth[i] - height.f1) * scale * p * (1 - p), gradient);
         }
         const Vector before =

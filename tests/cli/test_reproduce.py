@@ -133,7 +133,7 @@ def test_a_corpus_cannot_be_given_and_left_out():
     assert "leaves wipo out" in result.stderr
 
 
-@pytest.mark.parametrize("row", ["mc-micro", "svm", "svm-f", "mml"])
+@pytest.mark.parametrize("row", ["mc-micro", "lrm-f", "svm", "svm-f", "mml"])
 def test_a_real_reuters_run_reaches_the_paper_and_the_committed_table(row):
     (committed,) = (
         each
