@@ -1,11 +1,10 @@
 """Documents in memory, and the arrays that learning needs from them."""
 
-import copy
 import hashlib
 import json
 import string
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING
@@ -127,15 +126,10 @@ class Corpus:
         rows = [row for row, document in enumerate(self.documents) if document.is_tagged]
         return self if len(rows) == len(self) else self.subset(rows)
 
-    def abridged(self, characters: int) -> "Corpus":
-        """Return it with only the start of each text. The hashes stay those of the whole texts."""
-        if not (self.digest and any(len(d.text or "") > characters for d in self.documents)):
-            return self
-        short = copy.copy(self)
-        short.documents = [
-            replace(d, text=d.text and d.text[:characters], title="") for d in self.documents
-        ]
-        return short
+    def hashed_as(self, digest: str, fingerprints: NDArray[np.uint64]) -> "Corpus":
+        """For documents whose texts are cut short: give them the hashes of the whole ones."""
+        self.digest, self._fingerprints = digest, fingerprints
+        return self
 
     def subset(self, rows: Iterable[int] | Ints) -> "Corpus":
         """Return the documents at `rows`, in that order."""

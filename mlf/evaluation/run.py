@@ -4,6 +4,7 @@ import html
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from mlf.config.files import dump_config, read_settings
 from mlf.data.held_out import HeldOut
 from mlf.evaluation.evaluation import Evaluation
 from mlf.model.archive import read_arrays, write_arrays
+from mlf.model.bases import chunks
 from mlf.model.model import Model
 from mlf.model.storage import load_model, save_model, trusting_nothing
 from mlf.parts import from_arrays, require, to_arrays
@@ -98,14 +100,20 @@ def _prediction_lines(evaluation: Evaluation) -> Iterator[dict[str, Any]]:
     """The records that `mlf predict` would write."""
     if not evaluation.ids:
         return
-    assert evaluation.ranked_labels is not None
-    assert evaluation.ranked_scores is not None
-    predicted, ids, names = evaluation.predicted, evaluation.labels, evaluation.names
-    columns, starts = predicted.indices.tolist(), predicted.indptr.tolist()
-    ranked = evaluation.ranked_labels.tolist(), np.round(evaluation.ranked_scores, 6).tolist()
-    for row, (labels, values) in enumerate(zip(*ranked, strict=True)):
-        chosen = columns[starts[row] : starts[row + 1]]
+    ids, names = evaluation.labels, evaluation.names
+    for row, chosen, labels, values in _rows(evaluation):
         pairs = zip(labels, values, strict=True)
         scores = {ids[k]: value for k, value in pairs if k in chosen and value > -np.inf}
         record = {"id": evaluation.ids[row], "labels": list(scores), "scores": scores}
         yield record | ({"names": {label: names[label] for label in scores}} if names else {})
+
+
+def _rows(evaluation: Evaluation) -> Iterator[tuple[int, list[int], list[int], list[float]]]:
+    """Yield each row's number, predicted labels, ranking and scores."""
+    (labels, scores), rows = evaluation.ranked, range(len(evaluation.ids))
+    for some in chunks(len(rows), labels.shape[1]):
+        predicted = evaluation.predicted[some]
+        columns = predicted.indices.tolist()
+        chosen = (columns[start:end] for start, end in pairwise(predicted.indptr.tolist()))
+        ranked = labels[some].tolist(), np.round(scores[some], 6).tolist()
+        yield from zip(rows[some], chosen, *ranked, strict=True)

@@ -15,6 +15,7 @@ from mlf.errors import DataError
 from mlf.features.languages import Tokenizer
 from mlf.features.lists import row_pieces, stacked
 from mlf.features.tokens import Tokens
+from mlf.native.memory import release
 from mlf.parts import Part
 
 Content: TypeAlias = Literal["text", "word counts", "numeric features"]
@@ -121,9 +122,11 @@ class Batch:
         cuts = row_pieces(starts, _CHARACTERS_PER_PIECE[self.tokenizer.name])
         pieces = [self.texts[rows] for rows in cuts]
         threads = self.tokenizer.name == "words"  # MeCab holds the GIL.
-        return Tokens.joined(
+        tokens = Tokens.joined(
             self.workers.spread(Tokenizer.tokenize, self.tokenizer, pieces, threads=threads)
         )
+        release(tokens.ids.nbytes)
+        return tokens
 
     @cached_property
     def numbers(self) -> list[tuple[Sparse, tuple[str, ...] | None]]:

@@ -5,10 +5,11 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import hstack, vstack
+from scipy.sparse import hstack
 
 from mlf.arrays import Ints, Sparse, from_rows
 from mlf.features.spelling import row_entries
+from mlf.native.memory import release
 
 # A piece's temporaries take a few dozen megabytes, whatever the size of the corpus.
 _ENTRIES_PER_PIECE = 250_000
@@ -70,7 +71,17 @@ def row_pieces(starts: Ints, entries: int | None = None) -> list[slice]:
 
 
 def stacked(pieces: list[Sparse]) -> Sparse:
-    return pieces[0] if len(pieces) == 1 else vstack(pieces, "csr")
+    """Put CSR matrices one below the other. The list is used up, so no entry is held twice."""
+    if len(pieces) == 1:
+        return pieces.pop()
+    starts = np.concatenate([[0], *(np.diff(piece.indptr) for piece in pieces)]).cumsum()
+    n_columns, end, freed = pieces[0].shape[1], starts[-1], 0
+    values, columns = np.empty(end, pieces[0].dtype), np.empty(end, pieces[0].indices.dtype)
+    while pieces:
+        own = slice(end - pieces[-1].nnz, end)
+        values[own], columns[own], end = pieces[-1].data, pieces.pop().indices, own.start
+        freed = (0 if release(freed) else freed) + values[own].nbytes + columns[own].nbytes
+    return from_rows(values, columns, starts, n_columns)
 
 
 def side_by_side(blocks: Sequence[Sparse]) -> Sparse:

@@ -110,9 +110,12 @@ class Tokens:
         if len(pieces) == 1:
             return pieces[0]
         merged = cls.of(piece.words for piece in pieces)
-        ids = [merged.ids[merged.starts[n] :][piece.ids] for n, piece in enumerate(pieces)]
-        lengths = np.concatenate([[0], *(np.diff(piece.starts) for piece in pieces)])
-        return cls(merged.words, np.concatenate(ids), np.cumsum(lengths))
+        starts = np.concatenate([[0], *(np.diff(piece.starts) for piece in pieces)]).cumsum()
+        ids, end = np.empty(starts[-1], np.int32), 0
+        for piece, first in zip(pieces, merged.starts, strict=False):
+            start, end = end, end + len(piece.ids)
+            ids[start:end] = merged.ids[first:][piece.ids]
+        return cls(merged.words, ids, starts)
 
     @cached_property
     def counts(self) -> Sparse:

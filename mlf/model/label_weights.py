@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.sparse import csc_matrix, csr_matrix, vstack
+from scipy.sparse import csc_matrix, csr_matrix
 
 from mlf.arrays import Floats, Ints, Matrix, Sparse
 from mlf.data.candidates import Candidates
@@ -59,13 +59,19 @@ class LabelWeights(Scorer, kind="label-weights"):
 
     @classmethod
     def joined(cls, blocks: Sequence[Self], order: Ints) -> Self:
-        # SciPy moves 16-bit integers, and the bits come through unchanged.
-        parts = [csr_matrix((b.data.view(np.int16), b.indices, b.indptr), b.shape) for b in blocks]
-        whole = vstack(parts, "csr")[order]
+        sizes = np.concatenate([np.diff(block.indptr) for block in blocks])
+        starts = np.concatenate([[0], sizes[order].cumsum()])
+        starts = starts.astype(np.int32) if starts[-1] < 2**31 else starts
+        values, columns = np.empty(starts[-1], np.float16), np.empty(starts[-1], np.int32)
+        firsts = np.split(starts[np.argsort(order)], np.cumsum([b.shape[0] for b in blocks])[:-1])
+        for block, own in zip(blocks, firsts, strict=True):
+            places = np.repeat(own - block.indptr[:-1], np.diff(block.indptr))
+            places += np.arange(block.nnz)
+            values[places], columns[places] = block.data, block.indices
         details = {
             name: np.concatenate([block.details[name] for block in blocks])[order]
             for name in blocks[0].details
         }
         biases = np.concatenate([block.biases for block in blocks])[order]
-        arrays = whole.data.view(np.float16), whole.indices, whole.indptr
-        return cls(*arrays, whole.shape, biases, details)
+        shape = len(order), blocks[0].shape[1]
+        return cls(values, columns, starts, shape, biases, details)

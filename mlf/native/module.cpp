@@ -4,6 +4,10 @@
 
 #include "kernels.h"
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 namespace nanobind::detail {
 
 template <typename T>
@@ -81,6 +85,11 @@ NB_MODULE(_kernels, module) {
     const nanobind::call_guard<nanobind::gil_scoped_release> without_gil;
     nanobind::exception<Cancelled>(module, "Cancelled", PyExc_KeyboardInterrupt);
     module.def("set_cancelled", [](bool value) { cancelled = value; });
+    module.def("release_memory", [] {
+#ifdef __GLIBC__
+        malloc_trim(0);
+#endif
+    });
     module.def("limit_instructions", [](int most) {
         return instructions = std::clamp<int>(most, BASELINE, best_instructions());
     });

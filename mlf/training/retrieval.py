@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_matrix, issparse, vstack
+from scipy.sparse import csr_matrix, issparse
 
 from mlf.arrays import Arrays, Floats, Ints, Sparse
 from mlf.columns.base import Column, FittedColumn
@@ -20,14 +20,16 @@ from mlf.combine.base import Combination
 from mlf.combine.stack import Stack
 from mlf.data.candidates import Candidates
 from mlf.data.fold_vocabulary import FoldVocabulary
-from mlf.data.score_table import ScoreTable, halved
+from mlf.data.score_table import ScoreTable
 from mlf.data.truth import Truth
 from mlf.execution import Shared, digest_of
+from mlf.features.lists import stacked
 from mlf.learners.base import Learner
 from mlf.model.bases import Base, chunks
 from mlf.model.scorers import Scorer
 from mlf.native.fold_svm import MOST_FOLDS
 from mlf.native.index import build_index, search
+from mlf.native.memory import release
 from mlf.parts import from_arrays, to_arrays
 from mlf.retrieve.base import EveryLabel, Retriever
 from mlf.retrieve.inverted_index import InvertedIndex
@@ -73,7 +75,7 @@ class Retrieval:
 class _Indexed(Retrieval):
     """Learners see the pairs that an index retrieves."""
 
-    # (K, M): each candidate's place in `candidates.labels`, flattened, plus 1.
+    # (K, M): each candidate's place in its row of `candidates.labels`, plus 1.
     pairs: Sparse
     # (K, M): bit f marks a negative of the fit without fold f, and the next bit one of the whole.
     negatives: Sparse
@@ -106,12 +108,16 @@ class _Indexed(Retrieval):
             title, threads = title_of(learner), learner.runs_in_threads
             results = folds.executor.run(run_pair_fit, shared, units, title=title, threads=threads)
             scorers, scores = zip(*map(from_arrays, results), strict=True)
-            column = np.empty(pairs.nnz, np.float16)
+            column = np.empty((pairs.shape[1], pairs.nnz // pairs.shape[1]), np.float16)
             for labels, own in zip(blocks, scores, strict=True):
-                column[pairs[labels].data - 1] = halved(own)
+                places = pairs[labels]
+                column[places.indices, places.data - 1] = own
             del results, scores
+            release(column.nbytes)
             scorer = scorers[0].joined(scorers, np.argsort(np.concatenate(blocks)))
-            return scorer, column.reshape(pairs.shape[1], -1)
+            del scorers
+            release(column.nbytes)
+            return scorer, column
 
         return folds.shared_work.get(digest_of("pairs", learner, self.digest), fitted)
 
@@ -179,10 +185,12 @@ def _indexed(
     table = by_fold[0].blank(len(data.folds), is_halved=True)
     for fold in range(data.n_folds):
         table.put(np.flatnonzero(data.folds == fold), by_fold.pop(0))
-    negatives = vstack([_negatives(data, best, rows) for rows in chunks(len(data.folds), 1)], "csr")
+    negatives = stacked([_negatives(data, best, rows) for rows in chunks(len(data.folds), 1)])
     del best
     negatives = negatives.T.tocsr()
-    places = np.arange(1, table.labels.size + 1, dtype=np.uint32)
+    release(table.labels.nbytes)
+    n_rows, width = table.labels.shape
+    places = np.tile(np.arange(1, width + 1, dtype=np.min_scalar_type(width)), n_rows)
     pairs = _by_document(table.labels, places, truth.shape[1]).T.tocsr()
     return retriever, Candidates(table.labels, table.columns), pairs, negatives
 

@@ -13,12 +13,13 @@ from mlf.config.recipe import Recipe
 from mlf.data import Corpus
 from mlf.data.held_out import HeldOut
 from mlf.errors import DataError
-from mlf.evaluation.evaluation import KEPT_CHARACTERS, Evaluation, evaluate_model
+from mlf.evaluation.evaluation import Evaluation, evaluate_model
 from mlf.evaluation.run import Run
 from mlf.execution import Executor
 from mlf.model.closure import conformed
 from mlf.model.decisions import Decisions
 from mlf.model.model import Model
+from mlf.native.memory import release
 from mlf.readers import ReadOptions
 from mlf.tagging.audit import with_suspects_quoted
 from mlf.training.cross_validation import CrossValidation
@@ -27,6 +28,7 @@ from mlf.training.fitting import Fitted, combine, score_folds
 from mlf.training.machine_tags import describe_machine
 from mlf.training.partition import Partition, gather
 from mlf.training.record import Stopwatch, describe_run, describe_test
+from mlf.training.shelf import Shelf
 from mlf.training.training_set import TrainingSet, prepare
 from mlf.training.workers import ExecutorWorkers
 
@@ -66,15 +68,19 @@ def _train(
         seed=seed,
         unlabelled=sides.unlabelled,
     )
-    # The matrices take the place of the whole texts.
-    train, *of_machine = (own.abridged(KEPT_CHARACTERS) for own in sides.by_tagger())
-    sides = sides._replace(train=sides.train.abridged(KEPT_CHARACTERS) if of_machine else train)
-    lap("features")
+    scored, dev, machine, n_bytes = sides.test or sides.dev, None, None, data.n_bytes
+    with Shelf() as shelf:
+        shelf.put([sides.train, *sides.by_tagger()])
+        sides = sides._replace(train=Corpus([]), unlabelled=Corpus([]))
+        release(n_bytes)
+        lap("features")
 
-    scored, dev, machine = sides.test or sides.dev, None, None
-    folds = score_folds(recipe, CrossValidation(data, executor, seed), cross_fit=not scored)
-    data = data.without_matrices()
-    fitted = combine(recipe, folds, executor, seed, cross_fit=not scored)
+        folds = score_folds(recipe, CrossValidation(data, executor, seed), cross_fit=not scored)
+        data = data.without_matrices()
+        release(n_bytes)
+        fitted = combine(recipe, folds, executor, seed, cross_fit=not scored)
+        whole, train, *of_machine = shelf.take()
+    sides = sides._replace(train=whole)
     model = assemble_model(recipe, fitted, data, sides.train, sides.read_options)
     are_blank, by_machine = np.broadcast_to(data.are_blank, len(data.folds)), data.truth.by_machine
     if of_machine and by_machine is not None:

@@ -62,6 +62,11 @@ class TrainingSet:
             {name: own.value for name, own in self.matrices.items()} | read, self.labels
         )
 
+    @property
+    def n_bytes(self) -> int:
+        """Of the views, roughly."""
+        return sum(8 * own.value.size for own in self.matrices.values())
+
     def without_matrices(self) -> "TrainingSet":
         return TrainingSet(self.labels, self.truth, self.folds, self.space, {}, {}, self.are_blank)
 

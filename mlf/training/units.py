@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlf.arrays import Arrays, Ints, Sparse
+from mlf.data.score_table import halved
 from mlf.learners.base import Learner
 from mlf.learners.data import Dataset
 from mlf.model.bases import chunks
@@ -36,7 +37,8 @@ def run_pair_fit(shared: tuple[Dataset, Sparse, Sparse], unit: Fit) -> Arrays:
     """Return the fit on all documents, and the held-out scores of the labels' candidate pairs."""
     data, negatives, pairs = shared
     own = negatives[unit.labels], pairs[unit.labels].astype(bool)
-    return to_arrays(unit.learner.fit_pairs(data, unit.labels, *own, unit.seed))
+    scorer, scores = unit.learner.fit_pairs(data, unit.labels, *own, unit.seed)
+    return to_arrays((scorer, halved(scores)))
 
 
 def run_trial(data: Dataset, unit: Trial) -> Arrays:
