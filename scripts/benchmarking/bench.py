@@ -73,10 +73,10 @@ class Bench:
             **self._run_figures(),
         }
 
-    def mlf_ranking(self, files: Files, *flags: object) -> Figures:
+    def mlf_ranking(self, files: Files, *flags: object, command: Command = MLF) -> Figures:
         """The cost is that of `train` and `predict --top-k`. Predicting by the rule is extra."""
-        training = self.train(MLF, files.train, "--language", files.language, *flags)
-        predict = *MLF, "predict", "--quiet", self.out, files.test
+        training = self.train(command, files.train, "--language", files.language, *flags)
+        predict = *command, "predict", "--quiet", self.out, files.test
         output = self.scratch / "predictions.jsonl"
         predicting = measure([*predict, "--top-k", TOP_K], self.limit, output)
         ranked = _labels(output)

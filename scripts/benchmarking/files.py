@@ -51,6 +51,13 @@ def with_a_tenth_of_documents(files: Files) -> Files:
     return _trained_on(files, "tenth", read_records(files.train)[::10])
 
 
+def with_the_first(count: int, files: Files) -> Files:
+    """Of training, with a hundredth as many to test."""
+    _write(test := files.test.with_stem("first"), read_records(files.test)[: count // 100])
+    files = replace(files, test=test, truth=files.truth[: count // 100])
+    return _trained_on(files, "first", read_records(files.train)[:count])
+
+
 def without_a_tenth_of_labels(files: Files) -> Files:
     """A document that is left with no label goes too."""
     removed = frozenset(random.Random(0).sample(sorted(files.trained), len(files.trained) // 10))

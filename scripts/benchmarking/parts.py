@@ -1,5 +1,6 @@
 """What is measured. A part lists its jobs, and no work is done until a job is called."""
 
+import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -8,10 +9,15 @@ from typing import NamedTuple
 
 import corpora
 
-from benchmarking import served
+from benchmarking import cluster, served
 from benchmarking.annif_bench import Annif
 from benchmarking.bench import MLF, Bench, Figures, mlf_of
-from benchmarking.files import read_records, with_a_tenth_of_documents, without_a_tenth_of_labels
+from benchmarking.files import (
+    read_records,
+    with_a_tenth_of_documents,
+    with_the_first,
+    without_a_tenth_of_labels,
+)
 from benchmarking.process import Cost, fastest, measure, total
 
 TEXT = ("reuters", "goemotions", "jser-ja", "cooking")
@@ -26,11 +32,12 @@ GROWTH = (
     "20000 20000 30 3",
     "20000 2000 30 30",
 )
-MILLION = "1000000 100000 30 3"
+MILLIONS = "1000000 100000 30 3", "5000000 100000 30 3"
 MEANING = ("nlupp-banking", "unfair-tos", "cooking", "goemotions", "reuters", "ohsumed")
 ENCODED = ("goemotions", "ohsumed")
 _TEXTS_TO_ENCODE = {"goemotions": 3000, "ohsumed": 250}
 _COPIES_TO_PREDICT = 20
+_ON_A_CLUSTER = 25_000
 
 
 class Job(NamedTuple):
@@ -104,6 +111,10 @@ def tib_sid(bench: Bench) -> Jobs:
     yield _ranking(bench, corpus, "mlf")
     yield Job(corpus, "napkinxc", lambda: bench.napkinxc_ranking(bench.files(corpus)))
     yield _ranking(bench, corpus, "mlf-vocabulary", *flags)
+    yield _ranking(bench, corpus, "mlf-vocabulary-high", *flags, "--effort", "high")
+    if bench.baseline:
+        files, command = partial(bench.files, corpus), mlf_of(bench.baseline)
+        yield Job(corpus, "baseline", lambda: bench.mlf_ranking(files(), *flags, command=command))
     yield Job(corpus, "mlf-fewer-labels", fewer_labels)
     yield from _annif(bench, corpus)
 
@@ -114,7 +125,8 @@ def growth(bench: Bench) -> Jobs:
 
 
 def million(bench: Bench) -> Jobs:
-    yield Job(MILLION, "mlf", partial(bench.mlf_synthetic, MILLION))
+    for shape in MILLIONS:
+        yield Job(shape, "mlf", partial(bench.mlf_synthetic, shape))
 
 
 def latency(bench: Bench) -> Jobs:
@@ -162,6 +174,32 @@ def effort(bench: Bench) -> Jobs:
             yield from _linear_peers(bench, corpus)
 
 
+def tuning(bench: Bench) -> Jobs:
+    corpus, flags = "unfair-tos", ("--effort", "max")
+
+    def beside_a_busy_process() -> Figures:
+        with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
+            try:
+                return bench.mlf(bench.files(corpus), *flags)
+            finally:
+                busy.kill()
+
+    for seed in SEEDS:
+        yield _mlf(bench, corpus, "mlf-max-alone", *flags, seed=seed)
+    yield Job(corpus, "mlf-max-busy", beside_a_busy_process)
+
+
+def on_a_cluster(bench: Bench) -> Jobs:
+    def subjects() -> Figures:
+        return cluster.shares(bench, with_the_first(_ON_A_CLUSTER, bench.files("tib-sid")))
+
+    def encoded() -> Figures:
+        return cluster.shares(bench, bench.files("unfair-tos"), "--effort", "high")
+
+    yield Job("tib-sid", "mlf-cluster", subjects)
+    yield Job("unfair-tos", "mlf-high-cluster", encoded)
+
+
 def encoding(bench: Bench) -> Jobs:
     def encode(corpus: str, tool: str) -> Figures:
         script = sys.executable, Path(__file__).with_name("encode.py")
@@ -184,7 +222,7 @@ def serving(bench: Bench) -> Jobs:
 
 
 _LONG = accuracy, languages, finna, vocabulary, makupalat, growth, tib_sid, million, effort
-_SHORT = encoding, serving, latency, table2, scale
+_SHORT = tuning, on_a_cluster, encoding, serving, latency, table2, scale
 PARTS = {part.__name__.replace("_", "-"): part for part in (*_LONG, *_SHORT)}
 
 

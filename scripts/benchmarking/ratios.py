@@ -27,7 +27,7 @@ def ratios_table(means: Means) -> Table:
 def _rows(means: Means) -> Iterator[list[Cell]]:
     def row(work: str, above: Key, below: Key, figure: str = "seconds") -> Iterator[list[Cell]]:
         if (value := ratio(means, above, below, figure)) is not None:
-            unit = "s" if figure == "seconds" else "MB"
+            unit = {"seconds": "s", "peak_mb": "MB"}.get(figure, "a second")
             sides = (f"{means[key][figure]:.4g} {unit}" for key in (above, below))
             yield [work, " / ".join(sides), value, means[above]["run"]]
 
@@ -46,6 +46,13 @@ def _rows(means: Means) -> Iterator[list[Cell]]:
             yield from row(work, (corpus, "mlf-vocabulary"), (corpus, ensemble))
     for corpus in ("finna", "tib-sid"):
         yield from row(f"{corpus}: mlf / napkinXC", (corpus, "mlf"), (corpus, "napkinxc"))
+    now, before = ("tib-sid", "mlf-vocabulary"), ("tib-sid", "baseline")
+    work = "tib-sid with the vocabulary: mlf / its previous release"
+    yield from row(f"{work}, time", now, before)
+    yield from row(f"{work}, memory", now, before, "peak_mb")
+    yield from row(f"{work}, documents predicted", now, before, "documents_a_second")
+    busy, alone = (("unfair-tos", f"mlf-max-{how}") for how in ("busy", "alone"))
+    yield from row("unfair-tos: max beside a busy process / alone", busy, alone)
     finna, tenth = ("finna", "mlf"), ("finna", "mlf-tenth")
     yield from row("finna: all / a tenth, time", finna, tenth)
     yield from row("finna: all / a tenth, memory", finna, tenth, "peak_mb")

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
-from benchmarking.parts import GROWTH, LANGUAGES, MEANING, MILLION, MULAN, TEXT
+from benchmarking.parts import GROWTH, LANGUAGES, MEANING, MILLIONS, MULAN, TEXT
 from benchmarking.plot import plot
 from benchmarking.ratios import ratio, ratios_table
 from benchmarking.results import Means, Results, Row
@@ -34,6 +34,8 @@ _RANKERS = {
     "mlf": "mlf",
     "mlf-vocabulary": "mlf with the vocabulary",
     "mlf-skos": "mlf with it as SKOS",
+    "mlf-vocabulary-high": "mlf with the vocabulary, at high",
+    "baseline": "mlf's previous release, with it",
     "napkinxc": "napkinXC",
     "annif-bonsai": "Annif, Omikuji Bonsai",
     "annif-parabel": "Annif, Omikuji Parabel",
@@ -64,6 +66,9 @@ _COLUMNS = {
     "model_mb": ("Model MB", Number, 1),
     "documents_a_second": ("Documents a second", Number, 0),
     "first_record_seconds": ("Seconds to the first", Number, 2),
+    "scheduler_seconds": ("The scheduler's", Number, 0),
+    "worker_seconds": ("The worker's", Number, 0),
+    "share_at_home": ("Percent not on the worker", Percent, 0),
     "seeds": ("Seeds", Number, 0),
 }
 _ANNIF_NOTE = (
@@ -122,9 +127,10 @@ def _tables(means: Means) -> Iterator[Table]:
     )
     yield replace(efforts, notes=[*_gains(means), *_losses(means, MEANING, "mlf-fast")])
     title = "With no label as a label, as LexGLUE counts"
-    yield table(title, ["unfair-tos"], _EFFORTS, "lexglue_micro lexglue_macro")
+    tools = {tool.replace("max", "max-alone"): name for tool, name in _EFFORTS.items()}
+    yield table(title, ["unfair-tos"], tools, "lexglue_micro lexglue_macro seeds")
 
-    indexed, ours = ("makupalat", "tib-sid"), dict(list(_RANKERS.items())[:3])
+    indexed, ours = ("makupalat", "tib-sid"), dict(list(_RANKERS.items())[:5])
     figures = "f1@5 ndcg@5 ndcg@20 seconds times_mlf cpu_seconds peak_mb model_mb"
     title = "Subject indexing: means over documents, in percent"
     yield replace(table(title, indexed, _RANKERS, figures, best=3), notes=[_ANNIF_NOTE])
@@ -137,7 +143,10 @@ def _tables(means: Means) -> Iterator[Table]:
     yield table("mlf alone", (*_CORPORA, "nlupp-banking", "ohsumed"), _VARIANTS, figures)
     alone, figures = {"mlf": "mlf"}, "seconds cpu_seconds peak_mb"
     title = "Training on synthetic corpora: documents, labels, words, and labels a document"
-    yield table(title, (*GROWTH, MILLION), alone, f"{figures} model_mb")
+    yield table(title, (*GROWTH, *MILLIONS), alone, f"{figures} model_mb")
+    tools = {"mlf-cluster": "mlf, on 25,000 documents", "mlf-high-cluster": _EFFORTS["mlf-high"]}
+    shares = "micro cpu_seconds scheduler_seconds worker_seconds share_at_home"
+    yield table("On a Dask cluster of one worker", ("tib-sid", "unfair-tos"), tools, shares)
     yield table("The F-score paper's table", ["reproduce-table2"], alone, figures)
     title, figures = "16 clients during 20 retrains", "requests failed mixed versions"
     yield table(title, ["serve while retraining"], alone, figures)
