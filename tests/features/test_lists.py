@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 from mlf.arrays import from_rows, look_up_pairs
-from mlf.features.lists import Lists, side_by_side
+from mlf.features.lists import Lists, side_by_side, stacked
 
 
 def made(n_rows, n_columns, seed=0):
@@ -31,3 +31,13 @@ def test_one_row_and_many_are_treated_alike(n_rows):
     parts = made(50, 7)
     counts = Lists(left.indices, left.indptr).expanded(parts).counts(7)
     assert np.array_equal(counts.toarray(), (left.sign() @ parts.sign()).toarray())
+
+
+@pytest.mark.parametrize("sizes", [[4], [3, 0, 5, 1], [0, 0]])
+def test_stacking_gives_scipys_matrix_and_uses_up_the_pieces(sizes):
+    pieces = [made(max(size, 1), 9, seed)[:size] for seed, size in enumerate(sizes)]
+    wanted, found = sparse.vstack(pieces, "csr"), stacked(pieces)
+    found.check_format()
+    assert found.dtype == wanted.dtype
+    assert np.array_equal(found.toarray(), wanted.toarray())
+    assert not pieces

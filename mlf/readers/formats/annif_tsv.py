@@ -26,6 +26,7 @@ def fits(file: File) -> bool:
 
 def read(file: File, context: ReadContext) -> Iterator[Document]:
     """Quotes are plain text, as to Annif, but for those that a spreadsheet puts around a text."""
+    is_first = True
     for number, line in enumerate(file.lines(), 1):
         if not line.strip():
             continue
@@ -44,6 +45,9 @@ def read(file: File, context: ReadContext) -> Iterator[Document]:
             document.labels = context.labels.shape(map(unbracketed, uris))
         elif len(cells) == 1 and "\t" in line:
             document.labels = context.blank()
+            if is_first and context.needs_labels:
+                context.warn_once(origin, "is read as a document with no subject, not as a title")
         elif context.needs_labels:
             context.warn_once(origin, "has no tab with URIs after it, so its labels are unknown")
+        is_first = False
         yield document

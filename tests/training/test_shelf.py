@@ -1,0 +1,52 @@
+"""The training documents leave the memory while the learners are fitted, and come back."""
+
+import gc
+
+import pytest
+
+import mlf
+from mlf.data import Corpus, Document
+from mlf.training import shelf, train
+
+
+def documents():
+    return [
+        Document("a", ("x", "y"), "long " * 500, title="long", unknown=("z",)),
+        Document(2, (), "short \ud800", rejected=("x",)),
+        Document("c", ("y",), "by a machine", by_machine=True),
+        Document(4, ("x",), counts={"word": 2}),
+        Document(5, None, ""),
+    ]
+
+
+@pytest.mark.parametrize("most_bytes", [1, 2**26], ids=["on the disk", "in memory"])
+def test_labels_ids_and_the_whole_texts_hashes_come_back(monkeypatch, most_bytes):
+    monkeypatch.setattr(shelf, "_MOST_BYTES_IN_MEMORY", most_bytes)
+    monkeypatch.setattr(shelf, "_DOCUMENTS_AT_ONCE", 2)
+    whole, some = Corpus(documents()), Corpus(documents()[1:3])
+    with shelf.Shelf() as own:
+        own.put(given := [whole, Corpus([]), some, whole])
+        taken = own.take()
+
+    def facts(corpus):
+        rows = [(d.id, d.labels, d.unknown, d.rejected, d.by_machine) for d in corpus.documents]
+        return rows, corpus.digest, corpus.fingerprints().tolist()
+
+    assert list(map(facts, taken)) == list(map(facts, given))
+    assert [d.text for d in taken[0].documents[:2]] == ["long " * 120, "short \ud800"]
+    assert taken[0] is taken[3]
+
+
+def test_no_training_document_is_alive_while_the_learners_are_fitted(monkeypatch, tmp_path):
+    rows = (f"shelved {word} {n},{word}\n" for n in range(20) for word in ("cat", "dog"))
+    (file := tmp_path / "train.csv").write_text("text,labels\n" + "".join(rows))
+    alive, score_folds = [], train.score_folds
+
+    def counting(*arguments, **options):
+        every = (own for own in gc.get_objects() if type(own) is Document)
+        alive.append(sum((own.text or "").startswith("shelved") for own in every))
+        return score_folds(*arguments, **options)
+
+    monkeypatch.setattr(train, "score_folds", counting)
+    assert len(mlf.train(file).evaluation.ids) == 40
+    assert alive == [0]
