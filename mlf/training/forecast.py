@@ -13,7 +13,7 @@ from mlf.data.truth import Truth
 log = logging.getLogger(__name__)
 
 _LEAST_SECONDS_ANNOUNCED = 20
-_BYTES_AT_START, _BYTES_AN_ENTRY, _BYTES_A_DOCUMENT = 150e6, 45, 5000
+_BYTES_AT_START, _BYTES_AN_ENTRY, _BYTES_A_DOCUMENT = 150e6, 24, 2400
 
 
 class Cost(NamedTuple):
