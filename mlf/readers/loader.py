@@ -14,7 +14,7 @@ from mlf.errors import ConfigError, DataError
 from mlf.readers import unknowns
 from mlf.readers.context import ReadContext
 from mlf.readers.exports import label_studio
-from mlf.readers.keys import KeyChooser
+from mlf.readers.keys import KeyChooser, Keys
 from mlf.readers.layouts.choice import without_label_files
 from mlf.readers.markup import strip_markup
 from mlf.readers.objects import unlabelled, with_nested_keys
@@ -65,17 +65,25 @@ def read_documents(
     return documents_in(sources, ReadContext(options, "predict", keep, skip), on_idle)
 
 
-def read_record(record: Mapping[str, Any], options: ReadOptions, position: int) -> Document:
-    """Read one object as `read_documents` would on that line of a file, but for its labels."""
-    context, origin = ReadContext(options, "predict"), f"document {position}"
-    ((_, own),) = with_nested_keys(iter([(position, dict(record))]), context)
-    keys = KeyChooser(origin, [own], context, labels=()).choose(tuple(own))
-    document = unlabelled(own, keys, origin, context)
-    if document.id == "":
-        document.id, document.numbered = position, True
-    if options.strip_markup:
-        _strip_markup(document)
-    return document
+class RecordReader:
+    """Reads each object as `read_documents` would in a file of that one, but for its labels."""
+
+    def __init__(self, options: ReadOptions) -> None:
+        self._context = ReadContext(options, "predict")
+        # Choosing keys takes longer than labelling a document.
+        self._chosen: dict[tuple[str, ...], Keys] = {}
+
+    def read(self, record: Mapping[str, Any], position: int) -> Document:
+        context, origin = self._context, f"document {position}"
+        ((_, own),) = with_nested_keys(iter([(position, dict(record))]), context)
+        if (names := tuple(own)) not in self._chosen:
+            self._chosen[names] = KeyChooser(origin, [own], context, labels=()).choose(names)
+        document = unlabelled(own, self._chosen[names], origin, context)
+        if document.id == "":
+            document.id, document.numbered = position, True
+        if context.options.strip_markup:
+            _strip_markup(document)
+        return document
 
 
 def read_corpus(

@@ -17,7 +17,7 @@ from mlf.data.language_tags import are_kin
 from mlf.metrics.by_name import MOST_RANKS
 from mlf.readers.columns import folded
 from mlf.serve.current import Served
-from mlf.serve.documents import document_of
+from mlf.serve.documents import RequestReader
 from mlf.serve.schema import MOST_KEYS, Refusal, from_body, only, validated
 
 INFO = {"title": "Annif REST API", "version": mlf.__version__}
@@ -109,9 +109,8 @@ def _suggestions(
     model, language, limit = served.model, options.language, min(options.limit, MOST_RANKS)
     if language and not any(are_kin(language, known) for known in _languages(served)):
         raise Refusal(None, f'language "{language[:40]}" not supported by vocabulary')
-    documents = [
-        document_of(_record(each), n, f"documents.{n}", model) for n, each in enumerate(given)
-    ]
+    reader = RequestReader(model)
+    documents = [reader.read(_record(each), n, f"documents.{n}") for n, each in enumerate(given)]
     if not documents:
         return []
     found = model.decide(documents, width=max(limit, 1))

@@ -7,36 +7,42 @@ from typing import Any
 from mlf.data.document import Document, FeatureRow
 from mlf.errors import MlfError
 from mlf.model.model import Model
-from mlf.readers.loader import read_record
+from mlf.readers.loader import RecordReader
 from mlf.serve.schema import MOST_KEYS, Input, Refusal
 
 
-def document_of(given: Input | Mapping[str, Any], n: int, where: str, model: Model) -> Document:
-    """Read a request's record `n`, from 0. Only an `Input` has `features` and `scores`."""
-    record, numbers, scores = dict(given), None, None
-    if isinstance(given, Input):
-        record = {key: value for key, value in given if key in given.model_fields_set}
-        numbers, scores = given.features, given.scores
-    if lacking := [name for name in model.outside_names if name not in (scores or {})]:
-        raise Refusal(f"{where}.scores", f"this model needs the scores of {lacking[0]}")
-    for name, own in (scores or {}).items():
-        if len(own) > 1 and not any(map(model.label_space.find, own)):
-            raise Refusal(f"{where}.scores.{name}", "has none of the model's labels")
-    if len(record) > MOST_KEYS:
-        raise Refusal(where, f"has over {MOST_KEYS:,} keys", 413)
-    if reads_numbers := model.space.content == "numeric features":
-        record["text"] = ""
-        if numbers is None:
-            raise Refusal(f"{where}.features", "is required, since this model reads numbers")
-    elif record.get("text", "") is None:
-        del record["text"]
-    try:
-        document = read_record(record, model.read_options, n + 1)
-    except MlfError as error:
-        problem = str(error).partition(": ")[2].partition("; ")[0]  # Its advice names flags.
-        raise Refusal(where + ".text" * problem.startswith("no text"), problem) from None
-    if reads_numbers and numbers is not None:
-        values = [math.nan if value is None else value for value in numbers]
-        document.text, document.features = None, FeatureRow(range(len(values)), values)
-    document.scores, document.origin = scores, where
-    return document
+class RequestReader:
+    """For one request, so that nothing of it outlives the answer."""
+
+    def __init__(self, model: Model) -> None:
+        self._model, self._records = model, RecordReader(model.read_options)
+
+    def read(self, given: Input | Mapping[str, Any], n: int, where: str) -> Document:
+        """Read record `n`, from 0. Only an `Input` has `features` and `scores`."""
+        model, record, numbers, scores = self._model, dict(given), None, None
+        if isinstance(given, Input):
+            record = {key: value for key, value in given if key in given.model_fields_set}
+            numbers, scores = given.features, given.scores
+        if lacking := [name for name in model.outside_names if name not in (scores or {})]:
+            raise Refusal(f"{where}.scores", f"this model needs the scores of {lacking[0]}")
+        for name, own in (scores or {}).items():
+            if len(own) > 1 and not any(map(model.label_space.find, own)):
+                raise Refusal(f"{where}.scores.{name}", "has none of the model's labels")
+        if len(record) > MOST_KEYS:
+            raise Refusal(where, f"has over {MOST_KEYS:,} keys", 413)
+        if reads_numbers := model.space.content == "numeric features":
+            record["text"] = ""
+            if numbers is None:
+                raise Refusal(f"{where}.features", "is required, since this model reads numbers")
+        elif record.get("text", "") is None:
+            del record["text"]
+        try:
+            document = self._records.read(record, n + 1)
+        except MlfError as error:
+            problem = str(error).partition(": ")[2].partition("; ")[0]  # Its advice names flags.
+            raise Refusal(where + ".text" * problem.startswith("no text"), problem) from None
+        if reads_numbers and numbers is not None:
+            values = [math.nan if value is None else value for value in numbers]
+            document.text, document.features = None, FeatureRow(range(len(values)), values)
+        document.scores, document.origin = scores, where
+        return document

@@ -8,7 +8,7 @@ from starlette.types import Scope
 from mlf.errors import MlfError
 from mlf.report.label_studio import Project
 from mlf.serve.current import Served
-from mlf.serve.documents import document_of
+from mlf.serve.documents import RequestReader
 from mlf.serve.schema import Refusal, TasksRequest
 
 log = logging.getLogger(__name__)
@@ -20,11 +20,11 @@ def answer_tasks(served: Served, body: TasksRequest) -> dict[str, Any]:
         project = Project(body.label_config, served.model)
     except MlfError as error:
         raise Refusal("label_config", str(error)) from None
-    documents, refusals = {}, []
+    reader, documents, refusals = RequestReader(served.model), {}, []
     for n, task in enumerate(body.tasks):
         try:
             record = project.record(task.data)
-            documents[n] = document_of(record, n, f"tasks.{n}.data", served.model)
+            documents[n] = reader.read(record, n, f"tasks.{n}.data")
         except Refusal as refusal:
             refusals.append(refusal)
     if refusals:

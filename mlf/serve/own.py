@@ -16,7 +16,7 @@ from mlf.monitoring.promises import shortfall
 from mlf.report.explanations import document_as_json
 from mlf.report.records import Records
 from mlf.serve.current import Served
-from mlf.serve.documents import document_of
+from mlf.serve.documents import RequestReader
 from mlf.serve.label_studio import answer_tasks
 from mlf.serve.schema import (
     MOST_EXPLAINED,
@@ -45,7 +45,8 @@ def predict(served: Served, body: PredictRequest | TasksRequest) -> Answer:
             promise = served.promises(body.target).at(body.precision, each_label=body.each_label)
     except MlfError as error:
         raise _naming_its_field(error) from None
-    documents = [document_of(x, n, f"documents.{n}", model) for n, x in enumerate(body.documents)]
+    reader = RequestReader(model)
+    documents = [reader.read(x, n, f"documents.{n}") for n, x in enumerate(body.documents)]
     records = Records((), names, has_review=bool(promise))
     rows = records.rows(label(model, documents, *options, promise), [None] * len(documents))
     found: Answer = {"predictions": [dict(zip(records.columns, row, strict=True)) for row in rows]}
@@ -64,7 +65,8 @@ def explain(served: Served, body: ExplainRequest) -> Answer:
         check_options(model, target, None, threshold, spelt=str)
     except MlfError as error:
         raise _naming_its_field(error) from None
-    document = document_of((body.documents or [Input(text=body.text)])[0], 0, "documents.0", model)
+    given = (body.documents or [Input(text=body.text)])[0]
+    document = RequestReader(model).read(given, 0, "documents.0")
     try:
         column = None if body.label is None else model.label_space.one(body.label)
     except MlfError as error:

@@ -1,10 +1,12 @@
 """One record is one document: in JSON Lines, in a table, in a request and in Python."""
 
+from unittest.mock import Mock
+
 import pandas as pd
 import pytest
 
-from mlf.readers import read_documents
-from mlf.readers.loader import read_record
+from mlf.readers import loader, read_documents
+from mlf.readers.loader import RecordReader
 from mlf.readers.memory import Sources
 from mlf.readers.options import TrainedOptions
 
@@ -34,7 +36,7 @@ def test_every_door_gives_the_same_document(tmp_path, renamed):
     frame.to_json(tmp_path / "a.jsonl", orient="records", lines=True)
     doors = tmp_path / "a.csv", tmp_path / "a.jsonl", frame, [record]
     found = [next(read_documents(sources.of("data", door), OPTIONS)) for door in doors]
-    found.append(read_record(record, OPTIONS, 1))
+    found.append(RecordReader(OPTIONS).read(record, 1))
     assert len({(d.id, d.title, d.text, str(d.fields)) for d in found}) == 1
     assert (found[0].id, found[0].title, found[0].fields) == (
         "t7",
@@ -42,3 +44,14 @@ def test_every_door_gives_the_same_document(tmp_path, renamed):
         {"product": "laser"},
     )
     assert sorted(found[0].text.splitlines()) == sorted(list(RECORD.values())[1:4])
+
+
+def test_keys_are_chosen_once_for_records_that_have_the_same(monkeypatch):
+    records = [RECORD, {"text": "Paper jam"}, RECORD | {"Ref": "t8"}, {"text": "No toner"}]
+    alone = [RecordReader(OPTIONS).read(record, n) for n, record in enumerate(records)]
+    monkeypatch.setattr(loader, "KeyChooser", chooser := Mock(wraps=loader.KeyChooser))
+    reader = RecordReader(OPTIONS)
+    together = [reader.read(record, n) for n, record in enumerate(records)]
+    assert [d.id for d in together] == ["t7", 1, "t8", 3]
+    assert [(d.text, d.fields) for d in together] == [(d.text, d.fields) for d in alone]
+    assert chooser.call_count == 2
