@@ -1,6 +1,7 @@
 """Mean F1 against seconds, with a panel for each corpus."""
 
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 from pathlib import Path
 from statistics import fmean
 
@@ -16,7 +17,7 @@ def plot(means: Means, corpora: Sequence[str], tools: Mapping[str, str], path: P
     first = next(iter(tools))
     for n, corpus in enumerate(corpora):
         axes = figure.add_subplot(2, -(-len(corpora) // 2), n + 1, title=corpus, xscale="log")
-        marks = iter("s^oD")
+        marks = cycle("s^oDv")
         for colour, tool in enumerate(tools):
             is_ours = tool.startswith("mlf")
             mark = "*" if is_ours else next(marks)

@@ -1,5 +1,6 @@
 import json
 from math import log2
+from pathlib import Path
 
 import pytest
 from benchmarking.annif_bench import averaged
@@ -8,6 +9,7 @@ from benchmarking.files import Files, read_records, without_a_tenth_of_labels
 from benchmarking.ratios import ratio
 from benchmarking.results import Results
 from benchmarking.scoring import f1_figures, ranking_figures, recall_of
+from benchmarking.summary import write_summary
 
 MLF, PEER = ("reuters", "mlf"), ("reuters", "napkinxc")
 
@@ -58,3 +60,10 @@ def test_a_new_run_replaces_only_its_own_rows_and_is_not_timed_against_the_old(t
 
     Results(path, same_run=True).add(*PEER, 0, {"seconds": 10.0})
     assert ratio(Results(path).means(), PEER, MLF) == 2
+
+
+def test_the_published_page_is_what_the_saved_measurements_give(tmp_path):
+    published = Path(__file__).parents[2] / "results"
+    page = write_summary(Results(published / "benchmark.json"), tmp_path)
+    assert page == (published / "benchmark.md").read_text(encoding="utf-8")
+    assert (tmp_path / "benchmark.png").exists()
