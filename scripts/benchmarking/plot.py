@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import cycle
+from math import ceil
 from pathlib import Path
 from statistics import fmean
 
@@ -10,13 +11,18 @@ from matplotlib.ticker import LogLocator, NullFormatter
 
 from benchmarking.results import Means
 
+_MOST_PANELS_A_ROW = 5
+
 
 def plot(means: Means, corpora: Sequence[str], tools: Mapping[str, str], path: Path) -> None:
     """The first tool is mlf. A mark is hollow if its run is not that one's."""
-    figure, legend = Figure(figsize=(11, 5.2), layout="constrained"), {}
+    rows = ceil(len(corpora) / _MOST_PANELS_A_ROW)
+    figure, legend = Figure(figsize=(11, 2.6 * rows), layout="constrained"), {}
     first = next(iter(tools))
     for n, corpus in enumerate(corpora):
-        axes = figure.add_subplot(2, -(-len(corpora) // 2), n + 1, title=corpus, xscale="log")
+        axes = figure.add_subplot(
+            rows, ceil(len(corpora) / rows), n + 1, title=corpus, xscale="log"
+        )
         marks = cycle("s^oDv")
         for colour, tool in enumerate(tools):
             is_ours = tool.startswith("mlf")
@@ -33,12 +39,12 @@ def plot(means: Means, corpora: Sequence[str], tools: Mapping[str, str], path: P
                 )
         axes.margins(0.15)
         low, high = axes.get_xlim()
-        axes.set_xlim(low, max(high, 10 * low))  # Under a decade, the ticks crowd.
+        axes.set_xlim(low / 1.2, max(high, 10 * low))  # Under a decade, the ticks crowd.
         axes.grid(alpha=0.3)
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
         axes.xaxis.set_major_formatter("{x:g}")
         axes.xaxis.set_minor_formatter(NullFormatter())
     figure.supxlabel("Seconds from files to predictions (hollow: timed in another run than mlf)")
     figure.supylabel("Mean of micro and macro F1")
-    figure.legend(legend.values(), legend, loc="outside upper center", ncols=6, frameon=False)
+    figure.legend(legend.values(), legend, loc="outside upper center", ncols=4, frameon=False)
     figure.savefig(path, dpi=90)
