@@ -1,4 +1,4 @@
-"""The made-up survey of bus passengers in docs/surveys.md, and a stand-in for its coder.
+"""The made-up survey of bus passengers in docs/guides/survey.md, and a stand-in for its coder.
 
 python scripts/example_survey.py write answers.xlsx
 python scripts/example_survey.py code sample.xlsx

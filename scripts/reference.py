@@ -1,4 +1,4 @@
-"""Rewrites the generated ends of docs/commands.md and docs/config.md from the code.
+"""Rewrites the generated ends of commands.md and config.md, in docs/reference, from the code.
 
     python scripts/reference.py
 
@@ -21,7 +21,7 @@ from mlf.options import by_heading
 from mlf.training.config.config import GROUPS, KEYS
 from mlf.training.recipe import METHODS
 
-DOCS = Path(__file__).parents[1] / "docs"
+DOCS = Path(__file__).parents[1] / "docs/reference"
 MARK = "<!-- scripts/reference.py writes the rest of this page. -->\n"
 
 

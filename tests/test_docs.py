@@ -19,7 +19,7 @@ from tests.support import call, call_json, news
 from tests.workflows.ask.servers import chat_server
 
 ROOT = Path(__file__).parents[1]
-PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("results/**/*.md")])
+PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("results/**/*.md")])
 
 
 def anchors(page):
@@ -97,7 +97,9 @@ def test_the_tagging_loop_runs_as_it_is_written(tmp_path, monkeypatch):
     truth = dict(news(300, seed=1))
     write("tagged.csv", [{"text": text, "labels": ";".join(own)} for text, own in news(40)])
     write("heap.csv", [{"text": text} for text in truth])
-    block, asking = re.findall(r"```bash\n(.*?)```", (ROOT / "docs/tagging.md").read_text(), re.S)
+    block, asking = re.findall(
+        r"```bash\n(.*?)```", (ROOT / "docs/reference/labelling.md").read_text(), re.S
+    )
     for line in block.splitlines():
         if line.startswith("#"):
             answer(re.search(r"[\w-]+\.csv", line)[0])

@@ -61,7 +61,7 @@ def test_from_a_survey_export_to_a_chart_and_a_split_code():
     pytest.importorskip("matplotlib")
     EXAMPLE["write"](Path("answers.xlsx"), 700)
     steps, said = iter([lambda: EXAMPLE["code"](Path("sample.xlsx")), correct, split]), ""
-    for line in "".join(blocks("surveys.md")).splitlines():
+    for line in "".join(blocks("guides/survey.md")).splitlines():
         if line.startswith("#"):
             next(steps)()
         else:
@@ -99,7 +99,7 @@ def test_rows_go_from_sqlite_through_a_model_and_back():
             database.execute("INSERT INTO tickets VALUES (?, ?)", (n, text))
             database.executemany("INSERT INTO tags VALUES (?, ?)", [(n, tag) for tag in labels])
         database.commit()
-        script = 'mlf() { "$PYTHON" -m mlf "$@"; }\n' + blocks("databases.md")[0]
+        script = 'mlf() { "$PYTHON" -m mlf "$@"; }\n' + blocks("reference/databases.md")[0]
         subprocess.run(
             ["bash", "-c", script], env=os.environ | {"PYTHON": sys.executable}, check=True
         )

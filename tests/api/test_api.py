@@ -13,7 +13,7 @@ import mlf.estimators
 from mlf.errors import ConfigError, DataError, RunError
 from tests.support import call_json, news
 
-PAGE = Path(__file__).parents[2] / "docs" / "python.md"
+PAGE = Path(__file__).parents[2] / "docs/reference/python.md"
 SAVED = Path(__file__).parents[1] / "saved_runs" / "stack"
 QUICK = {"method": "selective-svm", "folds": 2, "jobs": 1}
 

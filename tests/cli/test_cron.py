@@ -1,4 +1,4 @@
-"""What docs/cron.md promises. The faults of saving are in tests/model/runs."""
+"""What docs/reference/deployment.md promises. The faults of saving are in tests/model/runs."""
 
 import csv
 import json
@@ -18,7 +18,7 @@ from tests.processes import Forked
 from tests.support import call, news, spawn, unavailable
 from tests.trained import news_run
 
-PAGE = (Path(__file__).parents[2] / "docs" / "cron.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/reference/deployment.md").read_text(encoding="utf-8")
 STAMP = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d[+-]\d{4} "
 TRAIN = ("train", "train.jsonl", "--test", "test.jsonl", "--folds", 2, "--out", "run")
 

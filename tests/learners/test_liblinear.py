@@ -21,7 +21,7 @@ LABELS = np.arange(4)
 
 
 def objective(learner, scorer, negative, positive):
-    """Return each label's value of the objective in docs/methods.md."""
+    """Return each label's value of the objective in docs/reference/methods.md."""
     margins = np.where(TRUTH, 1, -1) * scorer.score(SAMPLE.features).astype(float)
     penalty = (scorer.weights.astype(float) ** 2).sum(axis=0) / 2
     if isinstance(learner, LrmL):

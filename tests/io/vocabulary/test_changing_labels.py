@@ -1,4 +1,4 @@
-"""docs/labels.md, run as it is written."""
+"""docs/reference/changing-labels.md, run as it is written."""
 
 import csv
 import json
@@ -9,7 +9,7 @@ from pathlib import Path
 import mlf
 from tests.support import call, news
 
-PAGE = Path(__file__).parents[3] / "docs/labels.md"
+PAGE = Path(__file__).parents[3] / "docs/reference/changing-labels.md"
 
 
 def write(name, pairs):
