@@ -121,6 +121,7 @@ def evaluate(
     }
     about: dict[str, Any] = {}
     curve: list[PromiseOutcome] = []
+    examples = None
     if fail_on_broken_promise and not precision:
         raise ConfigError("--fail-on-broken-promise needs --precision")
     if truth is not None or predictions is not None:
@@ -158,6 +159,7 @@ def evaluate(
             score_labels=score_labels,
         )
         about = {"run": str(path), "stored": evaluation is run.evaluation}
+        examples = run.label_counts
         about["forward"] = None if data else run.record.get("forward")
         if precision and evaluation.ids:
             curve = _curve(run, evaluation, target, precision, each_label)
@@ -184,7 +186,8 @@ def evaluate(
         labels=labels,
         depths=evaluation.by_depth(zero_division),
         promises=curve,
-        notes=["These are the predictions that training stored."] if about.get("stored") else [],
+        notes=["These metrics were stored at training time."] if about.get("stored") else [],
+        examples=examples,
         **about,
     )
     causes = missed_bars(fail_under, results, evaluation)

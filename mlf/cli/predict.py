@@ -1,5 +1,6 @@
 """`mlf predict`. It imports nothing of training, so that the first result comes soon."""
 
+import logging
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
@@ -28,6 +29,8 @@ from mlf.model.reading import documents_for
 from mlf.options import Input
 from mlf.workflows.arguments import as_run
 from mlf.workflows.predict import Labeller, Writer
+
+log = logging.getLogger(__name__)
 
 _MARC_ENDINGS = {"mrc": "marc", "xml": "marcxml"}
 _DECISION_OPTIONS = ("target", "top_k", "threshold", "precision", "each_label", "language")
@@ -143,3 +146,5 @@ def predict(
         labeller.stream(read, writer, jobs, scheduler)
         if out or is_marc or is_wide:
             writer.finish()
+    if out:
+        log.info("Wrote the predictions to %s", out)

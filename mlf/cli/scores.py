@@ -9,6 +9,7 @@ import click
 
 from mlf.cli import flags
 from mlf.cli.output import print_line, print_result
+from mlf.cli.summary import measurement_sentences, more_examples_notes, quality_sentences
 from mlf.io.writers.tables import Table
 from mlf.metrics import NINE, Interval, LabelMetrics
 from mlf.metrics.by_name import NAMES
@@ -34,6 +35,11 @@ if TYPE_CHECKING:
     from mlf.workflows.promises.promises import PromiseOutcome
 
 log = logging.getLogger(__name__)
+
+_AVERAGES_NOTE = (
+    "micro (quoted above) pools all predictions; macro averages over labels, "
+    "labeling over documents."
+)
 
 scoring_flags = flags.together(
     click.option(
@@ -68,9 +74,14 @@ def print_evaluation(
     further_tables: Sequence[Table] = (),
     notes: Sequence[str] = (),
     forward: Mapping[str, Any] | None = None,
+    examples: Mapping[str, int] | None = None,
     **about: object,
 ) -> None:
-    """`metrics` are those of `scoring`; `about` goes into the JSON."""
+    """Print a summary and tables, or JSON.
+
+    `metrics` are those of `scoring`, `examples` counts each label's training documents, and
+    `about` is added to the JSON.
+    """
     scoring, metrics = scoring or Scoring(), metrics or evaluation.metrics
     size, unseen = len(evaluation.ids), evaluation.unseen_labels
     ceiling = scoring.labeling_ceiling(evaluation) if size else None
@@ -88,15 +99,7 @@ def print_evaluation(
     if ceiling is None:
         _print_no_scores(format, as_json)
         return
-    title = f"Scores in percent on {size} test documents"
-    notes = [*notes, *unknown_notes(evaluation.unknown_pairs, evaluation.untagged_documents)]
-    if evaluation.split == "out-of-fold":
-        title = f"Out-of-fold scores in percent on {size} training documents (no test split)"
-        notes.append("Features and tuning saw these documents; mlf compare holds them out.")
-    if evaluation.split == "forward":
-        title = f"Scores in percent on the latest {size} training documents (no test split)"
     caveats = overlap_notes(evaluation) + forward_notes(forward)
-    notes += caveats
     if format in ("json", "csv") and caveats:  # These formats have no notes.
         log.info("%s", " ".join(caveats))
     if evaluation.overlap is not None:
@@ -109,10 +112,16 @@ def print_evaluation(
         }
     if evaluation.by_machine:
         as_json["agreement_with_machine"] = True
-        notes.insert(0, AGREEMENT_ONLY)
-    if evaluation.split == "dev":
-        title = f"Scores in percent on {size} dev documents (no test split)"
-        notes.append("The thresholds were chosen on these documents.")
+        caveats.insert(0, AGREEMENT_ONLY)
+    measurement = measurement_sentences(evaluation) + caveats
+    if format == "table":
+        for line in (*quality_sentences(metrics), *measurement, ""):
+            print_line(line)
+    notes = [
+        *([_AVERAGES_NOTE] if format == "table" else measurement),
+        *notes,
+        *unknown_notes(evaluation.unknown_pairs, evaluation.untagged_documents),
+    ]
     if scoring.counts_no_label:
         notes.append("Having no label counts as a label.")
     if unseen:
@@ -124,13 +133,15 @@ def print_evaluation(
     if ceiling < 1:
         notes.append(ceiling_note(ceiling))
     if scoring.zero_division:
-        notes.append("An empty denominator scores 1.")
+        notes.append("A metric whose denominator is 0 counts as 100.")
     if intervals is not None:
         as_json["intervals"] = intervals
         notes.append("Brackets hold 95% bootstrap intervals over the documents.")
+    if examples is not None and format == "table":
+        notes += more_examples_notes(evaluation, examples)
 
     further = {key: value for key, value in metrics.items() if key not in NINE}
-    tables = [nine_table(metrics, title, notes, intervals)]
+    tables = [nine_table(metrics, "Metrics in percent", notes, intervals)]
     if format == "csv" and (further or intervals):  # CSV holds one table.
         tables = [metrics_table(metrics, intervals, by_key=True)]
     elif further:

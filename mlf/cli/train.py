@@ -100,7 +100,7 @@ def train(
         with flags.executor_from(jobs, no_cache, scheduler) as executor:
             run = train_run(resolved, executor)
         log.info("No run is saved, since a run cannot hold this method's model")
-        print_evaluation(run.evaluation, format, run=None)
+        print_evaluation(run.evaluation, format, examples=run.label_counts, run=None)
         fail_for(missed_bars(fail_under, run.metrics, run.evaluation), "no model is saved")
         return
     resolved.recipe.check_can_be_saved()
@@ -126,9 +126,9 @@ def train(
             is_new = staged.publish(keep)
             outcome.note_done(f"the new model is saved in {writer.path}")
             if is_new:
-                log.info("Saved the run in %s", writer.path)
+                log.info("Saved the model in %s", writer.path)
             else:
-                log.info("%s holds this very model already, so no version was added", writer.path)
+                log.info("%s already holds the same model, so no version was added", writer.path)
     about = {key: run.record[key] for key in ("machine", "forward") if key in run.record}
     about["run"] = None if causes else str(writer.path)
     if check or unless_worse or verdict.objections:
@@ -136,7 +136,14 @@ def train(
     # A check that nobody asked for adds tables only to explain a refusal.
     tables = verdict_tables(verdict, run.pipeline.names) if unless_worse or causes else []
     notes = machine_notes(about.get("machine"))
-    print_evaluation(run.evaluation, format, further_tables=tables, notes=notes, **about)
+    print_evaluation(
+        run.evaluation,
+        format,
+        further_tables=tables,
+        notes=notes,
+        examples=run.label_counts,
+        **about,
+    )
     advice = ["if the change is intended, give --force"] if verdict.objections else []
     fail_for(causes, "the new model is not saved, and any earlier one stays", *advice)
     if verdict.caveat and unless_worse and check and not check.has_same_options:

@@ -66,6 +66,11 @@ class Run:
     def metrics(self) -> dict[str, float]:
         return self.evaluation.metrics
 
+    @property
+    def label_counts(self) -> Mapping[str, int] | None:
+        """Each label's training documents. None if the record leaves out model-labelled ones."""
+        return None if "machine" in self.record else self.record["train"]["label_counts"]
+
 
 def write_run(run: Run, folder: Path) -> None:
     save_model(run.pipeline, folder)

@@ -89,7 +89,7 @@ def test_a_changed_test_file_is_refused(trained):
 
 def test_without_a_test_split_the_figures_are_marked_out_of_fold(news_files):
     assert train() | {"stored": True} == call_json("eval", "run")
-    assert call("eval", "run").stdout.startswith("Out-of-fold")
+    assert "measured by cross-validation" in call("eval", "run").stdout
 
 
 def test_a_guessed_run_is_named_in_a_warning(trained):

@@ -11,7 +11,7 @@ def saved(name):
     return next(Path().glob(f"runs/*/version-*/{name}"))
 
 
-def test_a_run_holds_its_model_figures_predictions_and_making(news_files):
+def test_a_run_holds_its_model_metrics_predictions_and_record(news_files):
     printed = call_json("train", "train.jsonl", "--test", "test.jsonl", "--seed", 3)
     assert printed["micro_f1"] > 0.9
     assert json.loads(saved("metrics.json").read_text()) == {
@@ -32,14 +32,40 @@ def test_a_run_holds_its_model_figures_predictions_and_making(news_files):
     assert [again[key] for key in NINE] == [printed[key] for key in NINE]
 
 
-def test_without_a_test_split_the_figures_are_marked(news_files):
-    assert "Out-of-fold scores" in call("train", "train.jsonl").stdout
+def test_the_summary_gives_the_micro_metrics_and_what_they_were_measured_on(news_files):
+    write_jsonl("hard.jsonl", [("wheat harvest", ["grain", "crude oil"])])
+    flags = "train", "train.jsonl", "--test", "hard.jsonl"
+    precision, recall, measured, rough, *_ = call(*flags).stdout.splitlines()
+    assert "100.0% are right" in precision
+    assert "finds 50.0% (recall). F1, which combines the two, is 66.7%" in recall
+    assert measured == "This was measured on 1 test document."
+    assert "rough guide" in rough
+
+
+@pytest.mark.parametrize("format", ["table", "markdown"])
+def test_without_a_test_split_the_metrics_are_marked(news_files, format):
+    printed = call("train", "train.jsonl", "--format", format).stdout
+    assert "on the 200 training documents" in printed
+    assert "may be a little optimistic" in printed
+    assert "rough guide" not in printed
+    assert "more training examples" not in printed
+
+
+def test_labels_with_few_examples_are_named(news_files):
+    rare = [(f"zebra sighting {word}", ["zebra"]) for word in ("north", "south", "east")]
+    write_jsonl("rare.jsonl", rare)
+    files = "train.jsonl", "rare.jsonl", "--test", "test.jsonl"
+    for printed in call("train", *files, "--out", "run"), call("eval", "run"):
+        assert printed.stdout.splitlines()[-2:] == [
+            "1 of the 6 labels needs more training examples:",
+            "  zebra: 3 examples, not in the measured documents",
+        ]
 
 
 def test_labels_that_the_test_split_lacks_put_a_ceiling_on_macro_f1(news_files):
     write_jsonl("few.jsonl", [("wheat harvest", ["grain"])])
     printed = call("train", "train.jsonl", "--test", "few.jsonl").stdout
-    assert "4 of the 5 labels are on none of these documents" in printed
+    assert "These documents lack 4 of the 5 labels" in printed
     assert "at most 20.0" in printed
 
 

@@ -65,7 +65,7 @@ def test_overlap_is_left_out_counted_and_cannot_pass_a_bar():
     assert "300 of the 600" in call("eval", "run", *bar, "--format", "table", status=3).stdout
     call("train", "train.jsonl", "--test", test, "--out", "other", *bar, status=3)
     call("report", "run", "--out", "report.html")
-    assert "They are left out" in Path("report.html").read_text(encoding="utf-8")
+    assert "They were left out" in Path("report.html").read_text(encoding="utf-8")
     assert len(next(Path("run").glob("*/predictions.jsonl")).read_text().splitlines()) == 600
 
 

@@ -62,14 +62,14 @@ def test_the_machine_is_scored_where_a_person_tagged_too_and_those_are_not_learn
     hits, true = (sum(len(labels) for _, labels in pairs) for pairs in (TEST[1::2], TEST))
     assert found["documents"] == len(HEAP)
     assert found["against_people"]["recall"] == pytest.approx(hits / true)
-    assert "400 documents that a person tagged too" in " ".join(
+    assert "400 documents that a person labelled too" in " ".join(
         call("train", *flags).stdout.split()
     )
 
 
 def test_without_a_person_the_figures_are_agreement_and_nothing_is_promised(files):
     flags = *files(HEAP), "--out", "run"
-    assert "agreement with the machine" in " ".join(call("train", *flags).stdout.split())
+    assert "agreement with that model" in " ".join(call("train", *flags).stdout.split())
     assert call_json("eval", "run")["agreement_with_machine"]
     refusal = call("predict", "run", "test.jsonl", "--precision", 0.8, status=2).stderr
     assert "only a machine's" in refusal

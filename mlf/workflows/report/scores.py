@@ -1,4 +1,4 @@
-"""One evaluation's figures as tables."""
+"""One evaluation's metrics as tables and notes."""
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -11,10 +11,12 @@ from mlf.metrics.hierarchy import DepthMetrics
 if TYPE_CHECKING:
     from mlf.training.evaluation.evaluation import Evaluation
 
-AGREEMENT_ONLY = "No person tagged these documents: the figures are agreement with the machine."
+AGREEMENT_ONLY = (
+    "These documents are model-labelled, so the metrics only show agreement with that model."
+)
 NO_SCORES = (
-    "There are no scores: no tagged document was there to score. "
-    "mlf eval RUN --data FILE scores the model on tagged documents."
+    "The model was not evaluated, because there were no labelled documents. "
+    "To evaluate it on a labelled file, run mlf eval RUN --data FILE."
 )
 CLOSED_UPWARD = "A document counts as having every ancestor of its labels, true or predicted."
 
@@ -38,27 +40,29 @@ def bracketed(interval: Interval) -> str:
 
 def ceiling_note(ceiling: float, command: str = "eval") -> str:
     return (
-        f"{Percent(1 - ceiling)}% of the documents have no true label, and score 0 even if none is "
-        f"predicted. So labeling F1 is at most {Percent(ceiling)}; "
-        f"mlf {command} --zero-division 1 changes that."
+        f"{Percent(1 - ceiling)}% of the documents have no true label and always score 0, "
+        f"so labeling F1 is at most {Percent(ceiling)}. "
+        f"mlf {command} --zero-division 1 counts them as right if they get no label."
     )
 
 
 def unknown_notes(pairs: int, documents: int) -> list[str]:
-    counted = {"(document, label) pair(s)": pairs, "untagged document(s)": documents}
+    counted = {"(document, label) pair(s)": pairs, "unlabelled document(s)": documents}
     left_out = " and ".join(f"{count:,} {what}" for what, count in counted.items() if count)
-    return [f"Left out, since the truth is unknown: {left_out}."] if left_out else []
+    return [f"Left out, because the true labels are unknown: {left_out}."] if left_out else []
 
 
 def overlap_notes(evaluation: "Evaluation") -> list[str]:
     """Say how many test documents overlap with the training data, and what follows."""
     count, whole = evaluation.n_overlapping, evaluation.of_all
     if evaluation.whole:
-        effect = f"They are left out: with them, micro F1 is {Percent(whole.metrics['micro_f1'])}."
+        effect = (
+            f"They were left out: with them, F1 would be {Percent(whole.metrics['micro_f1'])}%."
+        )
     elif evaluation.is_of_training_documents:
-        effect = "So these scores say nothing about new documents."
+        effect = "So these metrics say nothing about new documents."
     else:
-        effect = "They raise micro F1 by a point at most, and are scored."
+        effect = "They were included, because they raise F1 by one point at most."
     counted = f"{count:,} of the {len(whole.ids):,} test documents repeat a training document"
     return [f"{counted}, exactly or nearly. {effect}"] if count else []
 
@@ -68,25 +72,25 @@ def forward_notes(forward: Mapping[str, Any] | None) -> list[str]:
     if not forward:
         return []
     note = (
-        f"The latest {forward['documents']:,} training documents, by {forward['order']}, are "
-        f"harder: a model of the earlier ones has a micro F1 of {Percent(forward['micro_f1'])} "
-        f"on them, against {Percent(forward['out_of_fold_micro_f1'])} out of fold on all. "
-        "Expect the lower score on new documents; promises are set on it."
+        f"The latest {forward['documents']:,} training documents (by {forward['order']}) "
+        "are harder than the rest. A model trained on the earlier documents has an F1 of "
+        f"{Percent(forward['micro_f1'])}% on them, while cross-validation on all documents gives "
+        f"{Percent(forward['out_of_fold_micro_f1'])}%. Expect the lower F1 on new documents."
     )
     return [note]
 
 
 def absent_labels_note(n_absent: int, n_labels: int) -> str:
     return (
-        f"{n_absent} of the {n_labels} labels are on none of these documents and score 0, "
+        f"These documents lack {n_absent} of the {n_labels} labels. An absent label scores 0, "
         f"so macro F1 is at most {Percent(1 - n_absent / n_labels)}."
     )
 
 
 def idle_labels_notes(n_averaged: int, n_labels: int) -> list[str]:
     note = (
-        f"Macro figures are over the {n_averaged:,} labels that are trained, true or predicted, "
-        f"not the other {n_labels - n_averaged:,}."
+        f"The macro average covers the {n_averaged:,} labels that occur in training, in these "
+        f"documents or in the predictions. It leaves out the other {n_labels - n_averaged:,}."
     )
     return [note] if n_averaged < n_labels else []
 
@@ -108,19 +112,19 @@ def nine_table(
 
 
 def metrics_table(
-    figures: Mapping[str, float],
+    metrics: Mapping[str, float],
     intervals: Mapping[str, Interval] | None = None,
     *,
     by_key: bool = False,
 ) -> Table:
-    """A row for each figure, named as papers do or else by its JSON key."""
+    """A row for each metric, named as papers do or else by its JSON key."""
     rows = []
-    for key, value in figures.items():
+    for key, value in metrics.items():
         row: list[Cell] = [key if by_key else heading(key), percent(key, value)]
         if intervals:
             row += map(Percent, intervals[key]) if key in intervals else [None, None]
         rows.append(row)
-    notes = ["Coverage is a number of labels."] * ("coverage" in figures)
+    notes = ["Coverage is a number of labels, not a percentage."] if "coverage" in metrics else []
     return Table(["Metric", "Percent", *(["Low", "High"] if intervals else [])], rows, notes=notes)
 
 
@@ -134,8 +138,12 @@ def labels_table(labels: Sequence[LabelMetrics], names: Mapping[str, str]) -> Ta
         ]
         for x in labels
     ]
-    figures = ["F1", "Precision", "Recall", "Support", "Predicted", "Hits"]
-    return Table(["Label", *["Name"] * bool(names), *figures], rows)
+    header = ["Label", "Name"] if names else ["Label"]
+    header += ["F1", "Precision", "Recall", "Support", "Predicted", "Hits"]
+    note = (
+        "Support counts the documents that have the label, and Hits those that were given it too."
+    )
+    return Table(header, rows, notes=[note])
 
 
 def depths_table(depths: Sequence[DepthMetrics]) -> Table:
@@ -143,22 +151,27 @@ def depths_table(depths: Sequence[DepthMetrics]) -> Table:
         [x.depth, x.labels, *map(Percent, (x.f1, x.precision, x.recall)), x.support] for x in depths
     ]
     header = ["Depth", "Labels", "F1", "Precision", "Recall", "Support"]
-    return Table(header, rows, title="Micro scores by depth", notes=[CLOSED_UPWARD])
+    return Table(
+        header,
+        rows,
+        title="Micro-averaged metrics by depth in the hierarchy",
+        notes=[CLOSED_UPWARD],
+    )
 
 
 def machine_notes(machine: Mapping[str, Any] | None) -> list[str]:
-    """Say how good the machine was, from a run's record."""
+    """Say how good the model that labelled the training documents was, from a run's record."""
     notes = []
-    if machine and (own := machine.get("against_people")):
+    if machine and (agreement := machine.get("against_people")):
         notes.append(
-            f"On the {own['documents']} documents that a person tagged too, the machine has "
-            f"precision {100 * own['precision']:.1f}, recall {100 * own['recall']:.1f} and "
-            f"F1 {100 * own['f1']:.1f}."
+            f"On the {agreement['documents']} documents that a person labelled too, the labels of "
+            f"--machine-tags have precision {Percent(agreement['precision'])}, "
+            f"recall {Percent(agreement['recall'])} and F1 {Percent(agreement['f1'])}."
         )
-    if machine and (own := machine.get("foreseen")):
+    if machine and (f1 := machine.get("foreseen")):
         notes.append(
-            f"Held out, the model foresees the machine's tags on {machine['documents']} documents "
-            f"with F1 {100 * own['machine']:.1f}, and people's with {100 * own['people']:.1f}; "
-            "the nearer the two, the better the machine."
+            f"In cross-validation, F1 is {Percent(f1['machine'])} on the {machine['documents']} "
+            f"model-labelled documents and {Percent(f1['people'])} on the human-labelled ones. "
+            "A large gap suggests that the labels of --machine-tags are poor."
         )
     return notes
