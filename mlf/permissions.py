@@ -46,7 +46,7 @@ def allowed_mode(target: Path, restrictions: Restrictions) -> int:
     }
     if not groups:
         return ANY_MODE
-    return 0o770 if groups == {_group_of_new_files(target)} else 0o700
+    return 0o770 if groups == {_group_after_writing(target)} else 0o700
 
 
 def restrict(path: Path, mode: int) -> None:
@@ -78,7 +78,9 @@ def _restriction(path: Path, *, is_above: bool) -> Restriction | None:
     return Restriction(group, path if is_above and is_folder else None)
 
 
-def _group_of_new_files(target: Path) -> int:
+def _group_after_writing(target: Path) -> int:
+    if os.path.isfile(target):  # noqa: PTH113 - it never raises
+        return target.stat().st_gid  # A file that is replaced keeps its group.
     status = next(folder for folder in (target, *target.parents) if folder.is_dir()).stat()
     inherits = status.st_mode & stat.S_ISGID or sys.platform == "darwin"
     return status.st_gid if inherits else os.getegid()

@@ -23,8 +23,9 @@ def replacing_file(
 ) -> Iterator[TextIO]:
     """Open `path` for UTF-8 text. It takes the new content only if the block ends well.
 
-    Missing folders are made. A link is followed. The file keeps those of its permission bits that
-    are in `mode`. `before_replacing` gets the finished temporary file, and may raise.
+    Missing folders are made. A link is followed. An existing file keeps its group, and those of its
+    permission bits that are in `mode`. `before_replacing` gets the finished temporary file, and may
+    raise.
     """
     if path.is_dir():
         raise MlfError(f"cannot write {path}: it is a folder")
@@ -65,12 +66,13 @@ def _replacing(
     _clear_leftovers(path)
     part = path.with_name(f"{_part_prefix(path)}{os.urandom(4).hex()}.part")
     try:
-        create = partial(os.open, mode=0o666 & mode)
+        # A replacement is private until it has the group and permissions of the existing file.
+        create = partial(os.open, mode=(0o600 if path.exists() else 0o666) & mode)
         with open(part, "x", encoding="utf-8", newline="", opener=create) as file:
             with suppress(OSError):  # Not every file system has locks or permissions.
                 _lock(file)
             with suppress(OSError):
-                part.chmod(stat.S_IMODE(path.stat().st_mode) & mode)
+                _copy_permissions(path.stat(), part, mode)
             yield file
             file.flush()
             os.fsync(file.fileno())
@@ -83,6 +85,16 @@ def _replacing(
         part.unlink(missing_ok=True)
     with suppress(OSError):  # The file is in place, so this is no longer a failure.
         sync(path.parent)
+
+
+def _copy_permissions(old: os.stat_result, part: Path, mode: int) -> None:
+    bits = stat.S_IMODE(old.st_mode) & mode
+    if sys.platform != "win32" and part.stat().st_gid != old.st_gid:
+        try:
+            os.chown(part, -1, old.st_gid)
+        except OSError:  # The user is not in that group. The new group gets only what everyone has.
+            bits &= ~stat.S_IRWXG | (bits & stat.S_IRWXO) << 3
+    part.chmod(bits)
 
 
 def _clear_leftovers(path: Path) -> None:

@@ -2,18 +2,17 @@
 
 import json
 import os
-import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
 
 from mlf.data import Document
 from mlf.errors import ConfigError, MlfError
 from mlf.io.exports.ask import is_answer
+from mlf.io.writers.atomic import replacing_file
 from mlf.permissions import restrict
 from mlf.workflows.ask.questions import Answer
 
@@ -57,14 +56,15 @@ class AnswerFile:
         lines = [line for line in self._file.read()[: self._end].split(b"\n") if line.strip()]
         records = list(map(json.loads, lines))
         last = {record["text"]: record for record in records}
-        kept = [
+        remaining = [
             line + b"\n"
             for line, record in zip(lines, records, strict=True)
             if record["labels"] is not None or record is last[record["text"]]
         ]
-        if len(kept) < len(lines):
-            with suppress(OSError):  # The file is whole as it is, and the next call tries again.
-                _replace(self._path.resolve(), b"".join(kept))
+        if len(remaining) < len(lines):
+            # After a failure the file is still complete, and the next call tries again.
+            with suppress(MlfError, OSError), replacing_file(self._path) as file:
+                file.buffer.writelines(remaining)
 
     def _append(self, content: bytes) -> None:
         try:
@@ -119,19 +119,6 @@ def _lock(file: BinaryIO, path: Path) -> None:
         if os.path.samestat(os.fstat(file.fileno()), path.stat()):
             return
     raise MlfError(f"another mlf ask is writing to {path}")
-
-
-def _replace(path: Path, content: bytes) -> None:
-    """Replace the file atomically, and keep who may read it."""
-    with TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.") as folder:
-        with (temporary := Path(folder, path.name)).open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        if sys.platform != "win32":
-            os.chown(temporary, -1, path.stat().st_gid)
-        shutil.copymode(path, temporary)
-        temporary.replace(path)
 
 
 def _check_path(path: Path, force: bool) -> None:

@@ -8,6 +8,7 @@ import pytest
 
 from mlf.errors import MlfError
 from mlf.io.writers.atomic import replacing_file
+from mlf.permissions import Restriction, allowed_mode
 from tests.processes import Forked
 
 
@@ -36,6 +37,40 @@ def test_the_file_changes_only_at_the_end_and_keeps_its_link_and_permissions(pat
     assert (seen, path.read_bytes()) == (["old"], "日本語\r\n".encode())
     assert link.is_symlink()
     assert path.stat().st_mode & 0o777 == 0o640
+
+
+@pytest.fixture
+def other_group(path):
+    """Give the file a group that new files do not get."""
+    groups = {*os.getgroups(), *([12345] if os.geteuid() == 0 else [])} - {path.stat().st_gid}
+    if not groups:
+        pytest.skip("the user is in only one group")
+    os.chown(path, -1, min(groups))
+    path.chmod(0o640)
+    return min(groups)
+
+
+def test_the_file_keeps_its_group(path, other_group):
+    write(path, "new")
+    assert (path.stat().st_gid, path.stat().st_mode & 0o777) == (other_group, 0o640)
+
+
+@pytest.mark.parametrize(("before", "after"), [(0o640, 0o600), (0o664, 0o644)])
+def test_a_group_that_cannot_be_kept_passes_no_rights_on(
+    path, other_group, monkeypatch, before, after
+):
+    def refuse(*_):
+        raise PermissionError
+
+    path.chmod(before)
+    monkeypatch.setattr(os, "chown", refuse)
+    write(path, "new")
+    assert (path.read_text(), path.stat().st_mode & 0o777) == ("new", after)
+
+
+def test_the_kept_group_has_access_only_if_it_may_read_the_inputs(path, other_group):
+    assert allowed_mode(path, frozenset([Restriction(other_group)])) == 0o770
+    assert allowed_mode(path, frozenset([Restriction(os.getegid())])) == 0o700
 
 
 def test_a_callers_error_stays_its_own_and_changes_nothing(path):
