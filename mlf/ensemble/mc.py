@@ -48,15 +48,21 @@ class Mc(Combination):
 
     name = "mc"
 
-    gamma: Annotated[float, Gt(0)] = option(10.0, "How sharply the smooth F1 follows the score.")
+    gamma: Annotated[float, Gt(0)] = option(
+        10.0, "The steepness of the sigmoid in the smooth approximation of F1."
+    )
     sigma0: Annotated[float, Gt(0)] | None = option(
-        None, "The deviation of the threshold's prior; cross-validated by default."
+        None, "The standard deviation of the prior on the threshold. Cross-validated by default."
     )
     penalty: Literal["log-density", "density"] = option(
-        "log-density", "The prior's logarithm, or its density as the paper prints it."
+        "log-density",
+        "The penalty term: the logarithm of the prior, or the density itself, as printed in the "
+        "paper.",
     )
     candidates: Annotated[int, Ge(1)] | None = option(
-        None, "Labels of each document that the weights are fitted on; by default all, up to 300."
+        None,
+        "The number of candidate labels per document on which the weights are fitted. By default "
+        "all labels, up to 300.",
     )
 
     def default_learners(self, views: Collection[str]) -> Sequence[Mapping[str, Any]]:

@@ -39,17 +39,27 @@ class Stack(Combination):
     weighs_machine_labels = True
     has_cost_forecast = True
 
-    rule: RuleName = option("expected-f1", "How probabilities become label sets.")
-    names: bool = option(True, "Whether a label's name in the text counts as evidence.")
-    outside: bool = option(True, "Whether the models of --scores are combined too.")
+    rule: RuleName = option(
+        "expected-f1",
+        "How labels are chosen from the probabilities: for the highest expected F1, or by a "
+        "threshold.",
+    )
+    names: bool = option(True, "Use the appearance of a label's name in the text as a signal.")
+    outside: bool = option(True, "Use the external scores given with --scores as signals.")
     hidden: Annotated[int, Ge(0), Le(1024)] = option(
-        32, "The combiner's hidden units; with 0 it is a logistic regression."
+        32,
+        "The number of hidden units in the network that combines the signals. With 0 it is a "
+        "logistic regression.",
     )
     candidates: Annotated[int, Ge(1)] | None = option(
-        None, "Labels shortlisted for each document; by default it follows from the labels' number."
+        None,
+        "The number of candidate labels per document. By default it depends on the number of "
+        "labels.",
     )
     retriever: RetrieverName = option(
-        "auto", "Score every label, or those that an index finds; auto goes by the work."
+        "auto",
+        "How candidate labels are found: by scoring every label, or with an index, which is "
+        "faster for many labels. auto chooses by the size of the data.",
     )
 
     def retrieval(self) -> str:

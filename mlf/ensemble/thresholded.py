@@ -51,7 +51,9 @@ class Thresholded(Combination):
     name = "thresholded"
 
     shrinkage: Annotated[float, Ge(0)] | None = option(
-        None, "A label with this many documents keeps half its own threshold; tuned by default."
+        None,
+        "How strongly each label's threshold is pulled toward the shared one: halfway for a "
+        "label with this many documents. Tuned by default.",
     )
 
     def fit(

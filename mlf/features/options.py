@@ -15,33 +15,44 @@ class FeatureOptions:
 
     language: str = option(
         "en",
-        "en, ja (by MeCab), another language's code, or none.",
+        "The language of the texts: en, ja (which uses MeCab), another language code, or none.",
         metavar="CODE",
         heading="Words",
     )
     stop_words: str = option(
         "auto",
-        "terms view: a file of words to leave out, none, or auto (SMART's list for English).",
+        "The words to leave out of the terms feature set: a file, none, or auto (the SMART list "
+        "for English).",
         view="terms",
         metavar="FILE",
         path=True,
         not_paths=("auto", "none"),
     )
-    stemmer: Stemmer = option("none", "terms view: one of NLTK's stemmers.", view="terms")
+    stemmer: Stemmer = option("none", "The NLTK stemmer for the terms feature set.", view="terms")
     ngrams: Annotated[int, Ge(1), Le(5)] = option(
-        1, "terms view: also count runs of up to this many words.", view="terms", metavar="N"
+        1,
+        "Also count phrases of up to this many words in the terms feature set.",
+        view="terms",
+        metavar="N",
     )
     min_df: Annotated[int, Ge(1)] = option(
         2,
-        "terms view: leave out terms that fewer training documents have.",
+        "Leave a term out of the terms feature set if fewer than this many training documents "
+        "contain it.",
         view="terms",
         metavar="N",
     )
     weighting: Literal["counts", "tfidf"] = option(
-        "counts", "terms view: counts, or (1 + log count) times IDF.", view="terms"
+        "counts",
+        "The values in the terms feature set: counts, or TF-IDF, which is (1 + log count) times "
+        "IDF.",
+        view="terms",
     )
     normalize: Literal["sum", "unit", "none"] = option(
-        "sum", "terms view: scale each row to sum 1, or to length 1.", view="terms"
+        "sum",
+        "Scale each document in the terms feature set to a sum of 1 (sum) or to a length of 1 "
+        "(unit).",
+        view="terms",
     )
     effort: Literal["fast", "high", "max"] = option(
         "fast",

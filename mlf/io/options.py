@@ -24,85 +24,115 @@ class ReadOptions:
     """A column is given by its name, by its number from 1, or as a range such as "3-8"."""
 
     input_format: FormatName = option(
-        "auto", "The files' format; auto tells it by content and name.", heading="Reading files"
+        "auto",
+        "The format of the files. auto detects it from their content and names.",
+        heading="Reading files",
     )
     encoding: str | None = option(
-        None, "The files' encoding, such as cp1252, where it is not UTF-8.", metavar="NAME"
+        None, "The encoding of the files, such as cp1252, if it is not UTF-8.", metavar="NAME"
     )
-    header: Literal["auto", "yes", "no"] = option("auto", "Whether a table has a row of names.")
+    header: Literal["auto", "yes", "no"] = option(
+        "auto", "Whether a table has a header row with column names."
+    )
     skip_rows: Annotated[int, Ge(0)] | None = option(
-        None, "Rows that are no documents, below the header or, without one, first.", metavar="N"
+        None,
+        "The number of rows to skip below the header, or at the top if there is no header.",
+        metavar="N",
     )
     sheet: str | None = option(None, "The sheet of an xlsx file to read.", metavar="NAME")
     text_column: tuple[str, ...] = option(
-        (), "A column or JSON key of text; several are joined.", metavar="COLUMN"
+        (),
+        "The column or JSON key that holds the text. Repeat it to join several.",
+        metavar="COLUMN",
     )
     label_column: tuple[str, ...] = option(
-        (), "The column that lists the labels, or one 0/1 column for each.", metavar="COLUMN"
+        (),
+        "The column that lists each document's labels. If each label has a 0/1 column, "
+        "repeat the option for each.",
+        metavar="COLUMN",
     )
-    id_column: str | None = option(None, "The column of document ids.", metavar="COLUMN")
+    id_column: str | None = option(
+        None, "The column that holds the document ids.", metavar="COLUMN"
+    )
     feature_column: tuple[str, ...] = option(
-        (), "A column of categories or numbers to learn from beside the text.", metavar="COLUMN"
+        (),
+        "A column of categories or numbers to learn from in addition to the text. Repeatable.",
+        metavar="COLUMN",
     )
-    ignore_column: tuple[str, ...] = option(
-        (), "A column that is neither text, label nor feature.", metavar="COLUMN"
-    )
+    ignore_column: tuple[str, ...] = option((), "A column to ignore. Repeatable.", metavar="COLUMN")
     repeated_rows: Literal["join", "keep"] | None = option(
-        None, "Whether rows that repeat a text, or leave it blank, add labels to one document."
+        None,
+        "What to do with rows that repeat a text or leave it blank: join their labels into one "
+        "document, or keep them as separate documents.",
     )
 
     label_separator: str | None = option(
         None,
-        "What separates labels in a cell, in place of , ; and |.",
+        "The text that separates the labels in a cell. By default, a comma, a semicolon or | is "
+        "detected.",
         metavar="TEXT",
         heading="Shaping labels and text",
     )
     label_levels: bool | None = option(
-        None, "Whether the label columns are the steps of one path, such as Money > Refunds."
+        None, "Read the label columns as the levels of one path, such as Money > Refunds."
     )
     label_pattern: str | None = option(
         None, "Take each match of this regular expression as a label.", metavar="REGEX"
     )
     label_names: str | None = option(
         None,
-        "Rename labels: a name per line for 0, 1, ..., or a code and a name per line.",
+        "Rename the labels. Each line of the file has a code and a name, or only the name for "
+        "label 0, 1, 2 and so on.",
         metavar="FILE",
         path=True,
     )
     min_label_count: Annotated[int, Ge(1)] = option(
-        1, "Drop labels that fewer training documents have.", metavar="N"
+        1, "Drop the labels that have fewer than this many training documents.", metavar="N"
     )
     blank_labels: Literal["none", "unknown"] | None = option(
-        None, "Whether a blank label cell means no label, or that nobody has looked yet."
+        None,
+        "What a blank label cell means: the document has no labels (none), or it has not been "
+        "labelled yet (unknown).",
     )
     unknown_flag: Literal["-1", "0"] | None = option(
-        None, "Where labels are 1, 0 and -1, the one that means unknown."
+        None, "If the label columns hold 1, 0 and -1: the value that means unknown."
     )
     label_numbers: Literal["counts", "1-is-yes", "2-is-yes", "codes"] | None = option(
-        None, "What the numbers in several label columns are, where they are not just 0 and 1."
+        None, "How to read label columns that hold numbers other than 0 and 1."
     )
     fillers: Literal["drop", "keep"] | None = option(
-        None, "Whether NA, None, - and the like mean no label, or are labels."
+        None,
+        "What to do with NA, None, - and similar values in label cells: drop them, or keep them "
+        "as labels.",
     )
     spellings: Literal["merge", "keep"] | None = option(
-        None, "Whether labels such as Oil and oil, or 11 and 11.0, are one label."
+        None,
+        "What to do with variants such as Oil and oil, or 11 and 11.0: merge them into one "
+        "label, or keep them apart.",
     )
     late_label: tuple[str, ...] = option(
-        (), "A label that is unknown in the training rows before its first use.", metavar="LABEL"
+        (),
+        "A label that was introduced partway through the file. It counts as unknown in the "
+        "training rows before its first use. Repeatable.",
+        metavar="LABEL",
     )
-    strip_markup: bool = option(False, "Remove HTML and XML tags from text, and decode entities.")
+    strip_markup: bool = option(
+        False, "Remove HTML and XML markup from the texts, and decode entities such as &amp;."
+    )
 
     test_size: Annotated[float, Gt(0), Lt(1)] | None = option(
         None,
-        "Hold out this share of the documents for testing.",
+        "Hold out this fraction of the documents, such as 0.2, as the test split.",
         metavar="SHARE",
         heading="Splitting",
     )
     split_column: str | None = option(
-        None, "The column that says train or test on each row.", metavar="COLUMN"
+        None, "The column that assigns each row to train or test.", metavar="COLUMN"
     )
     split_by: str | None = option(
-        None, "Test on the latest rows by this column of dates or numbers.", metavar="COLUMN"
+        None,
+        "Use the latest rows as the test split, ordered by this column of dates or numbers.",
+        metavar="COLUMN",
     )
 
     wipo_section: Literal["A", "B", "C", "D", "E", "F", "G", "H"] | None = option(
@@ -114,7 +144,8 @@ class ReadOptions:
         "main-group", "WIPO-alpha: the IPC level of the labels."
     )
     wipo_fields: tuple[PatentField, ...] = option(
-        ("title", "abstract", "claims", "description"), "WIPO-alpha: the parts that become text."
+        ("title", "abstract", "claims", "description"),
+        "WIPO-alpha: the parts of a patent to use as its text.",
     )
     jpat_labels: str | None = option(
         None, "JPAT: the table of ids and F-terms.", metavar="FILE", path=True
@@ -123,23 +154,29 @@ class ReadOptions:
         None, "JPAT: keep the patents and F-terms of this theme, such as 5J104.", metavar="THEME"
     )
     jpat_fields: tuple[PatentField, ...] = option(
-        ("title", "abstract", "claims", "description"), "JPAT: the parts that become text."
+        ("title", "abstract", "claims", "description"),
+        "JPAT: the parts of a patent to use as its text.",
     )
     jpat_test_year: int = option(
         1998, "JPAT: test on the patents of this year and later.", metavar="YEAR"
     )
 
     max_document_mb: Annotated[float, Gt(0)] = option(
-        32.0, "Refuse a larger document or line.", metavar="MB", heading="Limits"
+        32.0,
+        "The largest document or line to accept, in megabytes.",
+        metavar="MB",
+        heading="Limits",
     )
     max_unpacked_mb: Annotated[float, Gt(0)] = option(
-        8000.0, "Refuse an archive or compressed file that unpacks to more.", metavar="MB"
+        8000.0,
+        "The largest unpacked size to accept for an archive or compressed file, in megabytes.",
+        metavar="MB",
     )
     max_feature_index: Annotated[int, Ge(1), Le(2**31 - 2)] = option(
-        20_000_000, "Refuse a higher feature index.", metavar="N"
+        20_000_000, "The highest feature index to accept.", metavar="N"
     )
     max_nesting: Annotated[int, Ge(2), Le(200)] = option(
-        32, "Refuse JSON values or archives that are nested deeper.", metavar="N"
+        32, "The deepest nesting to accept in JSON values and archives.", metavar="N"
     )
 
     def __post_init__(self) -> None:

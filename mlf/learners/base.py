@@ -48,7 +48,7 @@ class Learner(ABC):
     # Whether its scorers are parts, which a run and the cache can hold.
     can_be_saved: ClassVar[bool] = True
 
-    view: str = option("terms", "The features to learn from.")
+    view: str = option("terms", "The feature set to learn from.")
 
     @property
     def runs_in_threads(self) -> bool:

@@ -29,7 +29,7 @@ class _OnLogistic(ModelLearner):
     block_size = None
 
     C: Annotated[float, Gt(0)] | None = option(
-        None, "C of the logistic regressions; by default the one that tuning gives lrm-l."
+        None, "C of the logistic regressions. By default, the value that tuning chooses for lrm-l."
     )
 
     def tune(self, search: Search) -> Self:
@@ -44,7 +44,9 @@ class Chain(_OnLogistic):
     name = "chain"
 
     chains: Annotated[int, Ge(1)] = option(
-        1, "Chains in random orders, whose probabilities are averaged; 10 is the usual ensemble."
+        1,
+        "The number of chains, each with a random label order. Their probabilities are averaged, "
+        "and 10 is usual for an ensemble.",
     )
 
     def new_model(self, seed: int) -> Any:
@@ -67,9 +69,11 @@ class Rakel(_OnLogistic):
 
     name = "rakel"
 
-    k: Annotated[int, Ge(1), Le(20)] = option(3, "The labels in each subset; at most all of them.")
+    k: Annotated[int, Ge(1), Le(20)] = option(
+        3, "The number of labels in each subset, capped at the number of labels."
+    )
     models: Annotated[int, Ge(1)] | None = option(
-        None, "The number of subsets; by default twice the number of labels."
+        None, "The number of subsets. By default, twice the number of labels."
     )
 
     def new_model(self, seed: int) -> Any:
@@ -84,9 +88,11 @@ class MlKnn(ModelLearner):
     block_size = None
 
     k: Annotated[int, Ge(1)] = option(
-        10, "Neighbours by Euclidean distance; at most all documents."
+        10,
+        "The number of nearest neighbours by Euclidean distance, capped at the number of "
+        "documents.",
     )
-    smoothing: Annotated[float, Gt(0)] = option(1.0, "The pseudo-count; 1 is Laplace's.")
+    smoothing: Annotated[float, Gt(0)] = option(1.0, "The pseudo-count. 1 is Laplace smoothing.")
 
     def new_model(self, seed: int) -> Any:
         return _NeighbourCounts(self.k, self.smoothing)

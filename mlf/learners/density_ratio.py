@@ -40,24 +40,35 @@ class DensityRatio(PathLearner):
     name = "density-ratio"
 
     alpha: Alpha | tuple[Alpha, ...] | Literal["per-label"] | None = option(
-        None, "One α, a list in the labels' sorted order, or per-label; one is tuned by default."
+        None,
+        "The α of the relative density ratio: one value, a list in the sorted order of the "
+        "labels, or per-label to tune each. By default, one value is tuned for all labels.",
     )
-    C: Annotated[float, Gt(0)] | None = option(None, "The prior's variance; tuned by default.")
+    C: Annotated[float, Gt(0)] | None = option(
+        None,
+        "The inverse of the regularisation strength (the variance of the prior). Tuned by default.",
+    )
     bandwidth: Annotated[float, Ge(0.02)] | None = option(
-        None, "The width of uLSIF's kernel; tuned for each label by default."
+        None,
+        "The kernel width of uLSIF, the density-ratio estimator. Tuned for each label by default.",
     )
     ratio_penalty: Annotated[float, Ge(1e-12)] | None = option(
-        None, "uLSIF's λ over the number of documents; tuned for each label by default."
+        None,
+        "uLSIF's penalty λ, divided by the number of documents. Tuned for each label by default.",
     )
     step: Annotated[float, Gt(0), Le(1)] | None = option(
-        None, "The share of the way to the refit that a round goes; adaptive by default."
+        None,
+        "The step size: the fraction by which a round moves the weights toward the refitted "
+        "ones. Adaptive by default.",
     )
     epsilon: Annotated[float, Gt(0)] = option(
-        0.001, "A label has settled when ‖refit − β‖² is under this times ‖β‖²."
+        0.001, "A label has converged when ‖refit − β‖² is less than epsilon times ‖β‖²."
     )
-    max_rounds: Annotated[int, Ge(1)] = option(20, "Give up on a label after this many rounds.")
+    max_rounds: Annotated[int, Ge(1)] = option(20, "The maximum number of rounds for each label.")
     literal: bool = option(
-        False, f"A centre per document and step 1; for up to {MAX_LITERAL_DOCUMENTS} documents."
+        False,
+        "Use every document as a kernel centre, and a step of 1. Limited to "
+        f"{MAX_LITERAL_DOCUMENTS} documents.",
     )
 
     @classmethod

@@ -29,9 +29,13 @@ class KernelRidge(FoldLearner):
     name = "kernel-ridge"
     block_size = None
 
-    centres: Annotated[int, Ge(1)] = option(2000, "How many documents serve as centres.")
-    sharpness: Annotated[float, Gt(0)] = option(1.0, "Gamma times the mean squared distance.")
-    penalty: Annotated[float, Gt(0)] = option(1.0, "The weight of the function's norm.")
+    centres: Annotated[int, Ge(1)] = option(
+        2000, "The number of training documents used as kernel centres."
+    )
+    sharpness: Annotated[float, Gt(0)] = option(
+        1.0, "The kernel's gamma, multiplied by the mean squared distance between documents."
+    )
+    penalty: Annotated[float, Gt(0)] = option(1.0, "The strength of the ridge penalty.")
 
     def fit_folds(
         self, data: Dataset, labels: Ints, folds: Sequence[int], seed: int

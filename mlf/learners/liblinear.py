@@ -14,7 +14,9 @@ from mlf.learners.linear import has_both_classes
 
 Solver: TypeAlias = Literal["liblinear", "native"]
 
-SOLVER_HELP = "LIBLINEAR, or mlf's faster solver of the same problem; by default the config's."
+SOLVER_HELP = (
+    "LIBLINEAR, or mlf's faster solver for the same problem. By default, the config's solver."
+)
 
 # LIBLINEAR's options for each loss. -R leaves the bias out of the penalty.
 _LOSSES = {"logistic": "-s 0 -R", "hinge": "-s 3", "squared hinge": "-s 1"}

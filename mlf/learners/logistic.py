@@ -62,11 +62,16 @@ class LrmL(PathLearner):
 
     name = "lrm-l"
 
-    C: Annotated[float, Gt(0)] | None = option(None, "The prior's variance; tuned by default.")
-    class_weight: Literal["none", "balanced"] = option(
-        "none", "balanced gives a label's positives and its negatives equal total weight."
+    C: Annotated[float, Gt(0)] | None = option(
+        None,
+        "The inverse of the regularisation strength (the variance of the prior). Tuned by default.",
     )
-    tolerance: Annotated[float, Gt(0)] = option(_TOLERANCE, "When to stop, as liblinear's -e.")
+    class_weight: Literal["none", "balanced"] = option(
+        "none", "balanced gives a label's positive and negative documents the same total weight."
+    )
+    tolerance: Annotated[float, Gt(0)] = option(
+        _TOLERANCE, "The stopping tolerance, as in LIBLINEAR's option -e."
+    )
     solver: Solver | None = option(None, SOLVER_HELP)
 
     @classmethod
@@ -115,12 +120,18 @@ class LrmF(PathLearner):
 
     name = "lrm-f"
 
-    C: Annotated[float, Gt(0)] | None = option(None, "C of the starting fit; tuned by default.")
-    gamma: Annotated[float, Gt(0)] | None = option(
-        None, "How sharply the smooth F1 follows the score; tuned by default."
+    C: Annotated[float, Gt(0)] | None = option(
+        None, "C of the logistic regression that gives the initial weights. Tuned by default."
     )
-    steps: Annotated[int, Ge(0)] | None = option(None, "Steps of the climb; tuned by default.")
-    solver: Solver | None = option(None, "The solver of the starting fit; by default the config's.")
+    gamma: Annotated[float, Gt(0)] | None = option(
+        None, "The steepness of the sigmoid in the smooth approximation of F1. Tuned by default."
+    )
+    steps: Annotated[int, Ge(0)] | None = option(
+        None, "The number of optimisation steps on the smooth F1. Tuned by default."
+    )
+    solver: Solver | None = option(
+        None, "The solver for the initial logistic regression. By default, the config's solver."
+    )
 
     @classmethod
     def fit_path(

@@ -34,13 +34,15 @@ class Mml(PathLearner):
     name = "mml"
     block_size = None
 
-    C: Annotated[float, Gt(0)] | None = option(None, "The weight of the loss; tuned by default.")
+    C: Annotated[float, Gt(0)] | None = option(
+        None, "The weight of the loss against the regularisation. Tuned by default."
+    )
     unit_rows: bool = option(True, "Scale each document's features to length 1 first.")
     bias: bool | None = option(
-        None, "Add a constant feature, as centred ones need; tuned by default."
+        None, "Add a constant feature, which centred features need. Tuned by default."
     )
     tolerance: Annotated[float, Gt(0)] = option(
-        0.05, "Stop when the duality gap is this share of the objective."
+        0.05, "Stop when the duality gap falls to this fraction of the objective."
     )
 
     @classmethod

@@ -34,12 +34,18 @@ class SelectiveSvm(FoldLearner):
     block_size = fold_svm.MAX_LABELS
 
     prior: fold_svm.Prior = option(
-        "correlation", "A feature's prior variance: 1, or its squared correlation with the label."
+        "correlation",
+        "The prior variance of each feature's weight: 1, or the feature's squared correlation "
+        "with the label.",
     )
-    C: Annotated[float, Gt(0)] = option(0.7, "The weight of the loss, for rows of length 1.")
-    tolerance: Annotated[float, Gt(0)] = option(0.05, "Stop when a pass changes the dual less.")
+    C: Annotated[float, Gt(0)] = option(
+        0.7, "The weight of the loss, for feature vectors of length 1."
+    )
+    tolerance: Annotated[float, Gt(0)] = option(
+        0.05, "Stop when a pass over the documents changes the dual by less than this."
+    )
     least_effect: Annotated[float, Ge(0)] = option(
-        0.002, "Drop a weight that typically moves a score less than this."
+        0.002, "Drop the weights that typically change a score by less than this."
     )
 
     def fit_folds(

@@ -32,10 +32,14 @@ class Svm(Learner):
     name = "svm"
 
     C: Annotated[float, Gt(0)] | None = option(
-        None, "The weight of the loss; by default SVMlight's, 1 / (mean row length)²."
+        None,
+        "The weight of the loss. The default is SVMlight's: 1 / (mean length of the feature "
+        "vectors)².",
     )
-    tolerance: Annotated[float, Gt(0)] = option(0.1, "When to stop, as liblinear's -e.")
-    squared: bool = option(False, "Square the loss, as scikit-learn's LinearSVC does.")
+    tolerance: Annotated[float, Gt(0)] = option(
+        0.1, "The stopping tolerance, as in LIBLINEAR's option -e."
+    )
+    squared: bool = option(False, "Use the squared hinge loss, as scikit-learn's LinearSVC does.")
     solver: Solver | None = option(None, SOLVER_HELP)
 
     @property
@@ -103,9 +107,12 @@ class SvmF(PathLearner):
 
     name = "svm-f"
 
-    C: Annotated[float, Gt(0)] | None = option(None, "The weight of the slack; tuned by default.")
+    C: Annotated[float, Gt(0)] | None = option(
+        None, "The weight of the slack variable. Tuned by default."
+    )
     tolerance: Annotated[float, Gt(0)] = option(
-        5.0, "Stop when no labeling is violated by more points of F1 than the slack and this."
+        5.0,
+        "Stop when no constraint is violated by more than the slack plus this many points of F1.",
     )
 
     @classmethod

@@ -15,32 +15,41 @@ AS_IT_IS = {"--partial-vocabulary": "to take the vocabulary as it is"}
 class LabelOptions:
     vocabulary: str | None = option(
         None,
-        "The labels' names, synonyms and parents: a list, a table, SKOS, OWL or OBO.",
+        "A file with the labels' names, synonyms and parents: a list, a table, SKOS, OWL or OBO.",
         metavar="FILE",
         path=True,
         heading="The vocabulary",
     )
     name_language: str | None = option(
-        None, "The language of the vocabulary's names, if not --language.", metavar="TAG"
+        None,
+        "The language of the vocabulary's names, if it differs from --language.",
+        metavar="TAG",
     )
     partial_vocabulary: bool = option(
-        False, "Accept a vocabulary that lacks most labels, or that can be read only in part."
+        False,
+        "Accept a vocabulary that lacks most of the training labels, or that can be read only in "
+        "part.",
     )
     only_branch: tuple[str, ...] = option(
-        (), "Keep only this label and those below it.", metavar="LABEL"
+        (), "Keep only this label and its descendants. Repeatable.", metavar="LABEL"
     )
     exclude_branch: tuple[str, ...] = option(
-        (), "Leave out this label and those below it.", metavar="LABEL"
+        (), "Leave out this label and its descendants. Repeatable.", metavar="LABEL"
     )
     exclude_labels: str | None = option(
         None, "Leave out the labels that this file lists.", metavar="FILE", path=True
     )
     hierarchy: Literal["auto", "none", "ipc", "fi", "f-term", "decimal"] = option(
-        "auto", "Where parents come from: auto is the vocabulary and paths like A > B; or codes."
+        "auto",
+        "How each label's parents are found. auto uses the vocabulary and paths such as A > B. "
+        "ipc, fi, f-term and decimal derive them from classification codes.",
     )
     ancestors: Literal["auto", "include", "exclude"] = option(
-        "auto", "Whether a label comes with its ancestors; auto does as the training labels do."
+        "auto",
+        "Whether a label's ancestors are given along with it. auto follows the training labels.",
     )
     label_depth: Annotated[int, Ge(1)] | None = option(
-        None, "Replace deeper labels by their ancestors at this depth; the top is 1.", metavar="N"
+        None,
+        "Replace each deeper label by its ancestor at this depth. The top level is 1.",
+        metavar="N",
     )

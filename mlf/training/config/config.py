@@ -33,55 +33,79 @@ class RunOptions:
     train: tuple[str, ...] = option(
         (), "The training files or folders.", path=True, heading="The data"
     )
-    test: tuple[str, ...] = option((), "A test file or folder.", metavar="FILE", path=True)
-    dev: tuple[str, ...] = option(
+    test: tuple[str, ...] = option(
         (),
-        "Labelled documents that are kept out of training, and set the thresholds.",
+        "Labelled documents on which the model is evaluated. They are not used for training.",
         metavar="FILE",
         path=True,
     )
-    refit: bool = option(False, "Once the figures are taken, train again with dev and test too.")
+    dev: tuple[str, ...] = option(
+        (),
+        "Labelled development documents. They are left out of training and used to choose the "
+        "thresholds.",
+        metavar="FILE",
+        path=True,
+    )
+    refit: bool = option(
+        False, "After the evaluation, train the model again with the dev and test documents added."
+    )
     unlabelled: tuple[str, ...] = option(
-        (), "Documents without tags, from which the stack learns topics.", metavar="FILE", path=True
+        (),
+        "Unlabelled documents, from which the default method learns topics.",
+        metavar="FILE",
+        path=True,
     )
     machine_tags: tuple[str, ...] = option(
         (),
-        "Documents tagged by an LLM or by rules, trusted as far as a person's tags bear out.",
+        "Documents labelled by an LLM or by rules. They are weighted by their agreement with "
+        "human labels.",
         metavar="FILE",
         path=True,
     )
     corrections: tuple[str, ...] = option(
         (),
-        "An answered audit, a table of ids and labels, or an edited coded workbook.",
+        "Corrections to the training labels: a confirmed list from mlf audit, a table of ids and "
+        "labels, or an edited workbook from mlf predict.",
         metavar="FILE",
         path=True,
     )
     scores: tuple[str, ...] = option(
-        (), "Another model's held-out scores, to combine with.", metavar="NAME=FILE", path=True
+        (),
+        "An external model's scores, to use as a signal. They must be out-of-fold scores for "
+        "the training documents.",
+        metavar="NAME=FILE",
+        path=True,
     )
     score_labels: str | None = option(
         None,
-        "A label on each line, for a score file's columns or numbers.",
+        "A file with one label per line, which names the columns or label numbers of a score file.",
         metavar="FILE",
         path=True,
     )
     keep_texts: bool = option(
-        False, "Store in the run the starts of the texts that report and audit quote."
+        False, "Save the beginnings of the texts that mlf report and mlf audit quote in the run."
     )
     method: str = option(
         "stack",
-        f"One of {', '.join(METHODS)}; or a scikit-learn estimator's dotted path.",
+        f"The method to train: one of {', '.join(METHODS)}, or the dotted path of a scikit-learn "
+        "estimator.",
         metavar="NAME",
         heading="The method",
     )
-    target: Target = option("balanced", "The F1 to maximise; balanced is the mean of the three.")
+    target: Target = option(
+        "balanced",
+        "The average of F1 to maximise. balanced is the mean of micro, macro and labeling F1.",
+    )
     solver: Solver = option(
-        "native", "The solver of the paper's linear learners, unless their options name one."
+        "native",
+        "The solver for the F-score paper's linear learners, unless a learner's options name one.",
     )
     folds: Annotated[int, Ge(2), Le(50)] = option(
-        5, "Folds for out-of-fold scores and for tuning.", metavar="N"
+        5, "The number of cross-validation folds, for evaluation and tuning.", metavar="N"
     )
-    seed: Annotated[int, Ge(0), Lt(2**31)] = option(0, "Seeds all that is random.", metavar="N")
+    seed: Annotated[int, Ge(0), Lt(2**31)] = option(
+        0, "The seed for all random choices.", metavar="N"
+    )
 
 
 GROUPS = (RunOptions, LabelOptions, FeatureOptions, ReadOptions)

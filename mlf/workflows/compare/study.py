@@ -25,45 +25,60 @@ class StudyOptions:
 
     methods: tuple[str, ...] = option(
         (),
-        "A row, such as svm, mc-macro, lrm-l:C=10,name=Mine or sklearn.svm.LinearSVC:C=0.1. "
-        "A list, as in 'lrm-l:C=[1,10]', gives a row for each value. Repeatable.  "
-        f"[default: the configs' own, or {', '.join(DEFAULT_METHODS)}]",
+        "A method to compare, such as svm, mc-macro, lrm-l:C=10,name=Mine or "
+        "sklearn.svm.LinearSVC:C=0.1. A list of values, as in 'lrm-l:C=[1,10]', gives a table "
+        "row for each value. Repeatable.  [default: the methods in the configs, or "
+        f"{', '.join(DEFAULT_METHODS)}]",
         flag="--method",
         metavar="NAME[-TARGET][:KEY=VALUE,...]",
     )
     pick_best: bool = option(
-        False, "Add a row for each sweep, with the values that score best on dev or on the folds."
+        False,
+        "For each method with a list of values, add a row for the value that scores best on the "
+        "dev split or in cross-validation.",
     )
     baseline: str | None = option(
-        None, "The row to test against.  [default: the first]", metavar="NAME"
+        None,
+        "The method that the significance tests compare the others with.  [default: the first]",
+        metavar="NAME",
     )
     cross_validate: Annotated[int, Ge(2), Le(50)] | None = option(
         None,
-        "Score on K folds of the training documents.  [default without a test split: --folds]",
+        "Evaluate by K-fold cross-validation on the training documents.  [default without a test "
+        "split: --folds]",
         metavar="K",
     )
     seeds: Annotated[int, Ge(1), Le(100)] = option(
-        1, "Repeat with N seeds, from --seed up, and give mean and deviation.", metavar="N"
+        1,
+        "Repeat with N seeds, counting up from --seed, and report the mean and standard deviation.",
+        metavar="N",
     )
     train_sizes: tuple[str, ...] = option(
         (),
-        "A row for each of these numbers of training documents, or all. The samples are nested.",
+        "Train on samples of these sizes, for a learning curve. all means every document. Each "
+        "sample contains the smaller ones.",
         flag="--train-size",
         metavar="N,N,...",
     )
     columns: tuple[str, ...] = option(
-        (), "The table's metrics, in order, and perhaps seconds.  [default: all]", metavar="KEY,..."
+        (),
+        "The metrics to show, in order. The key seconds shows the time.  [default: all]",
+        metavar="KEY,...",
     )
     out: str | None = option(
         None,
-        "Also write the tables here in every format, and any plots.",
+        "Also write the tables, in every format, and any plots to this folder.",
         metavar="FOLDER",
     )
-    curves: Literal["svg", "pdf"] = option("svg", "The format of the plots.")
-    metrics: tuple[str, ...] = option((), "Further metrics, as --metric names them.")
-    zero_division: Annotated[int, Ge(0), Le(1)] = option(0, "The score of an empty denominator.")
-    count_no_label: bool = option(False, "Count having no label as a label.")
-    data: str | None = option(None, "The folder that the corpora's paths start from.")
+    curves: Literal["svg", "pdf"] = option("svg", "The file format of the plots.")
+    metrics: tuple[str, ...] = option(
+        (), "Further metrics to compute, with the names that --metric accepts."
+    )
+    zero_division: Annotated[int, Ge(0), Le(1)] = option(
+        0, "The value of a metric whose denominator is 0."
+    )
+    count_no_label: bool = option(False, "Treat having no label as one more label.")
+    data: str | None = option(None, "The folder to which the paths of the corpora are relative.")
 
 
 def split_options(settings: Mapping[str, Any]) -> tuple[StudyOptions, dict[str, Any]]:
