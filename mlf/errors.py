@@ -37,7 +37,10 @@ class MissingExtraError(MlfError):
 
     def __str__(self) -> str:
         needed_by, extra = self.args
-        return f"{needed_by} needs the {extra} extra: in mlf's folder, run pip install '.[{extra}]'"
+        return (
+            f"{needed_by} needs the {extra} extra (optional packages); in mlf's source folder, run "
+            f"pip install '.[{extra}]'"
+        )
 
 
 def suggestion(given: str, known: Iterable[str]) -> str:

@@ -76,7 +76,10 @@ def _path(label: str) -> list[Step]:
 
 def _refuse_too_deep(label: str, levels: int) -> None:
     if levels > MAX_LEVELS:
-        raise DataError(f"the label {label[:40]!r}... is more than {MAX_LEVELS} levels deep")
+        raise DataError(
+            f"the label {label[:40]!r}... is more than {MAX_LEVELS} levels deep; shorten its path, "
+            "or give --hierarchy none"
+        )
 
 
 def _fi(label: str) -> list[Step]:

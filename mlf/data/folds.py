@@ -24,8 +24,8 @@ def stratify(label_matrix: Sparse, groups: Ints, shares: Sequence[float], seed: 
     _, group_of, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     if len(sizes) < len(shares):
         raise DataError(
-            f"cannot divide {len(sizes)} distinct document(s) into {len(shares)} parts; "
-            "more documents are needed"
+            f"cannot divide {len(sizes)} distinct document(s) into {len(shares)} parts; more "
+            "documents are needed (repeats of one text count as one document)"
         )
     rng = np.random.default_rng(seed)
     share = np.asarray(shares)

@@ -40,9 +40,9 @@ class HeldOut(Part, kind="held-out"):
 
     def __post_init__(self) -> None:
         sizes = len(self.table.labels), self.truth.shape[0], len(self.folds)
-        require(len(set(sizes)) == 1, "the table does not fit its documents")
-        require(len(self.groups()) == sizes[0], "the groups do not fit the table")
-        require(len(self.ids) in (0, sizes[0]), "the ids do not fit the table")
+        require(len(set(sizes)) == 1, "the scores, labels and folds differ in length")
+        require(len(self.groups()) == sizes[0], "the duplicate groups and scores differ in length")
+        require(len(self.ids) in (0, sizes[0]), "the ids and scores differ in length")
 
     def of_documents(self, corpus: Corpus) -> "HeldOut":
         ids = tuple(document.id for document in corpus.documents)

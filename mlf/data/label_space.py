@@ -65,7 +65,7 @@ class Spellings(Part, kind="label-spellings"):
 
     def __post_init__(self) -> None:
         is_whole = len(self.texts) == self.labels.shape[0] == len(self.is_exact)
-        require(is_whole, "the spellings do not fit their labels")
+        require(is_whole, "the spellings and their labels differ in length")
 
     @classmethod
     def none(cls, n_labels: int) -> "Spellings":
@@ -103,9 +103,18 @@ class LabelSpace(Part, kind="label-space"):
     def __post_init__(self) -> None:
         size = len(self.ids)
         texts = (getattr(self, field) for field in TEXTS)
-        require(all(len(each) in (0, size) for each in texts), "the names do not fit the labels")
-        require(self.parents is None or self.parents.shape == (size, size), "misshapen parents")
-        require(not self.spellings or self.spellings.labels.shape[1] == size, "misshapen spellings")
+        require(
+            all(len(each) in (0, size) for each in texts),
+            "the names and the labels differ in length",
+        )
+        require(
+            self.parents is None or self.parents.shape == (size, size),
+            "the parents have the wrong shape",
+        )
+        require(
+            not self.spellings or self.spellings.labels.shape[1] == size,
+            "the spellings have the wrong shape",
+        )
         require(self.closure in get_args(Closure), f"unknown closure {self.closure!r}")
         require(self.scheme in get_args(Scheme), f"unknown hierarchy {self.scheme!r}")
 
@@ -162,7 +171,10 @@ class LabelSpace(Part, kind="label-space"):
             return meaning.labels[0]
         if several := [repr(self.ids[number]) for number in meaning.labels or meaning.rivals]:
             more = " ..." if len(several) > 5 else ""
-            problem = f"{text!r} could be {' or '.join(several[:5])}{more}"
+            problem = (
+                f"{text!r} could be {' or '.join(several[:5])}{more}; write the id of the label "
+                "that you mean"
+            )
         else:
             problem = f"there is no label {text!r}{suggestion(text, self.ids)}"
         raise DataError(f"{origin}: {problem}") if origin else ConfigError(problem)

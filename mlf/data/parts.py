@@ -107,7 +107,7 @@ def unpack(packed: Any, arrays: Mapping[str, Any], migrate: Migrate | None = Non
             layout = csr_matrix if "csr" in packed else csc_matrix
             matrix = layout(tuple(arrays[name] for name in names), shape=tuple(shape))
             # Compiled code trusts the indices, and SciPy skips the starts of an empty matrix.
-            require(np.all(matrix.indptr[:-1] <= matrix.indptr[1:]), "a matrix is out of order")
+            require(np.all(matrix.indptr[:-1] <= matrix.indptr[1:]), "a sparse matrix is invalid")
             matrix.check_format(full_check=True)
             return matrix
         case {"map": items}:

@@ -28,16 +28,26 @@ def by_column(corpus: Corpus, column: str) -> Bools:
     in_test = np.zeros(len(corpus), dtype=bool)
     for row, (cell, origin) in enumerate(_cells(corpus, column)):
         if cell.casefold() not in _IS_TEST:
-            raise DataError(f"{origin}: {column!r} is {cell!r}, not train, validation or test")
+            raise DataError(
+                f"{origin}: {column!r} is {cell!r}, not train, validation or test; correct the "
+                "cell, or give another --split-column"
+            )
         in_test[row] = _IS_TEST[cell.casefold()]
         if cell.casefold() in _DEV:
             corpus.documents[row].side = "dev"
     if in_test.all() or not in_test.any():
-        raise DataError(f"no row's {column!r} is {'train' if in_test.all() else 'test'}")
+        raise DataError(
+            f"--split-column: no row's {column!r} is {'train' if in_test.all() else 'test'}; the "
+            "column needs both train and test rows"
+        )
     # The user's split may be a published one, so it is not changed.
     groups = corpus.repeats()
     if repeats := int(np.isin(groups[in_test], groups[~in_test]).sum()):
-        logger.warning("%d test documents repeat the text or id of a training document", repeats)
+        logger.warning(
+            "%d test documents repeat the text or id of a training document, so the test metrics "
+            "may be too high",
+            repeats,
+        )
     return in_test
 
 
@@ -54,7 +64,10 @@ def latest(corpus: Corpus, column: str, share: float | None) -> Bools:
     times = first_seen[groups]
     cuts, earlier = np.unique(np.sort(times), return_index=True)
     if len(cuts) < 2:
-        raise DataError(f"--split-by: every document has the same {column!r}")
+        raise DataError(
+            f"--split-by: every document has the same {column!r}; choose a column whose dates or "
+            "numbers differ, or give --test-size alone"
+        )
     wanted = (1 - (share or _LATEST_SHARE)) * len(corpus)
     return times >= cuts[1:][np.argmin(np.abs(earlier[1:] - wanted))]
 

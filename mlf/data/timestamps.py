@@ -35,8 +35,8 @@ def timestamps(cells: Sequence[tuple[str, str]], column: str) -> list[float]:
     if not parses:
         cell, origin = cells[furthest]
         raise DataError(
-            f"{origin}: {column!r} is {cell!r}, not a number or a date like the rest; "
-            "write dates as 2024-01-31"
+            f"{origin}: {column!r} is {cell!r}, not a number or a date like the column's other "
+            "cells; write dates as 2024-01-31"
         )
     first, last = parses[0], parses[-1]
     if sorted(first, key=first.__getitem__) != sorted(last, key=last.__getitem__):

@@ -65,7 +65,10 @@ class Batch:
         numeric = [document.features is not None for document in self.documents]
         if any(numeric) and not all(numeric):
             odd = self.documents[numeric.index(not numeric[0])]
-            raise DataError(f"{odd.origin}: text and numeric features cannot be mixed")
+            raise DataError(
+                f"{odd.origin}: text and numeric features cannot be mixed; give files of one kind "
+                "only"
+            )
         return "numeric features" if numeric[0] else "word counts"
 
     @cached_property

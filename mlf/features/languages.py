@@ -106,7 +106,8 @@ class Tokenizer(Part, kind="tokenizer"):
             return str
         if _mecab_engine() != self.engine:
             log.warning(
-                "The model's texts were split by %s, but this is %s, so predictions may differ",
+                "The model's training texts were split into words by %s, but %s is installed, so "
+                "predictions may differ; install the earlier version, or train again",
                 self.engine,
                 _mecab_engine(),
             )
@@ -117,8 +118,9 @@ def warn_of_unspaced_text(texts: Sequence[str], language: str) -> None:
     sample = "".join(text[:200] for text in texts[:: max(1, len(texts) // 200)])
     if language != "ja" and len(re.findall(f"[{UNSPACED}]", sample)) > 0.1 * len(sample):
         log.warning(
-            "Much of the text is in a script without spaces, which the papers' terms cannot split "
-            "under --language %s; the default method can, and so can --language ja for Japanese",
+            "Much of the text is in a script without spaces between words, which this method "
+            "cannot split into words under --language %s; use the default method or, for "
+            "Japanese, give --language ja",
             language,
         )
 

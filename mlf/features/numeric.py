@@ -57,7 +57,10 @@ class Numeric(Vectorizer, kind="numeric"):
         ]
         columns = np.setdiff1d(np.concatenate(used), [-1])
         if not len(columns):
-            raise DataError("there is nothing to learn from: every feature is zero")
+            raise DataError(
+                "there is nothing to learn from: every feature is zero; check with mlf stats "
+                "which columns are read"
+            )
         values = _gathered(batch, names, columns)
         vectorizer = cls(names, columns, _fit_scaling(values, options))
         return vectorizer, vectorizer._scaled(values)
@@ -111,6 +114,6 @@ def _positions(
     if missing := sorted(set(training_names) - set(file_names)):
         raise DataError(
             f"these documents lack {len(missing)} of the features that the model is trained on, "
-            f"such as {missing[0]!r}"
+            f"such as {missing[0]!r}; add the missing columns to the file"
         )
     return look_up(file_names, numbered(training_names))

@@ -28,7 +28,7 @@ class RareWords(Part, kind="rare-words"):
     used: Ints
 
     def __post_init__(self) -> None:
-        require(self.n_buckets > 0 and self.used.ndim == 1, "the rare words have no buckets")
+        require(self.n_buckets > 0 and self.used.ndim == 1, "the number of hash buckets is invalid")
 
     @classmethod
     def of(cls, hashes: Hashes) -> "RareWords":

@@ -77,7 +77,8 @@ def available_vectorizers(batch: Batch, options: FeatureOptions) -> list[str]:
         reuters = "; for Reuters, train on NLTK's archive reuters.zip"
         hint = reuters if batch.content in _WORDS else ""
         raise ConfigError(
-            f"the encoder needs running text, and these documents are {batch.content}{hint}"
+            f"the encoder needs full text, but these documents are {batch.content}; train without "
+            f"an encoder{hint}"
         )
     return [
         name

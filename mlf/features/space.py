@@ -23,8 +23,8 @@ class FeatureSpace(Part, kind="feature-space"):
     def transform(self, batch: Batch) -> dict[str, Matrix]:
         if not self._can_read(batch.content):
             raise DataError(
-                f"{batch.documents[0].origin or 'the input'}: holds {batch.content}, "
-                f"but the model is trained on {self.content}"
+                f"{batch.documents[0].origin or 'the input'}: holds {batch.content}, but the model "
+                f"is trained on {self.content}; give a file of the same kind as the training files"
             )
         return {name: vectorizer.transform(batch) for name, vectorizer in self.views.items()}
 

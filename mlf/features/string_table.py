@@ -36,9 +36,11 @@ class StringTable(Part, kind="string-table"):
         shapes = {self.lengths.shape, self.hashes.shape, self.numbers.shape}
         kinds = self.lengths.dtype.name, self.hashes.dtype.name, self.numbers.dtype.name
         is_whole = shapes == {(len(self),)} and kinds == ("int32", "uint64", "int32")
-        require(is_whole and self.lengths.sum() == len(self._joined()), "a vocabulary is torn")
+        require(
+            is_whole and self.lengths.sum() == len(self._joined()), "a list of terms is incomplete"
+        )
         in_range = (self.numbers >= 0) & (self.numbers < len(self))
-        require(in_range.all(), "a vocabulary names columns that it lacks")
+        require(in_range.all(), "a term's index is out of range")
 
     @classmethod
     def of(cls, strings: Sequence[str], hashes: Hashes | None = None) -> "StringTable":

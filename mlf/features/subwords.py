@@ -32,7 +32,10 @@ class Subwords(Vectorizer, kind="subwords"):
     @classmethod
     def fit(cls, batch: Batch) -> tuple["Subwords", Sparse]:
         if not batch.tokens.words:
-            raise DataError("there is nothing to learn from: every text is empty, or has no words")
+            raise DataError(
+                "there is nothing to learn from: every text is empty, or has no words; check with "
+                "mlf stats which column is read as the text"
+            )
         # MeCab has split the words already. More pieces cost half as much again, and gain little.
         scheme: Scheme = "pairs" if batch.tokenizer.name == "mecab" else "by script"
         pieces = Pieces(batch.tokens.words, scheme)

@@ -38,7 +38,7 @@ class Terms(Vectorizer, kind="terms"):
     def fit(cls, batch: Batch, options: FeatureOptions) -> tuple["Terms", Sparse]:
         if options.ngrams > 1 and batch.content != "text":
             raise ConfigError(
-                "ngrams needs running text, and these documents are word counts; "
+                "--ngrams needs full text, but these documents are word counts; leave it out or, "
                 "for Reuters, train on NLTK's archive reuters.zip"
             )
         stop_words = stop_list(options.stop_words, options.language)
@@ -111,7 +111,10 @@ def _in_columns(
 
 def _why_no_terms(tokens: Tokens, terms: Sequence[str], options: FeatureOptions) -> str:
     if not tokens.words:
-        return "there is nothing to learn from: every text is empty, or has no words"
+        return (
+            "there is nothing to learn from: every text is empty, or has no words; check with mlf "
+            "stats which column is read as the text"
+        )
     if not terms:
         return "every word is a stop word or a number; try --stop-words none"
     return f"no term is in {options.min_df} or more documents; try --min-df 1"

@@ -24,13 +24,13 @@ _ONE_OR_TWO = {
     "--label-numbers 2-is-yes": "if 1 means no",
 }
 _TICKS = {
-    "--ignore-column": "for that other column if it is no label",
-    "--blank-labels none": "if a blank is a no",
-    "--blank-labels unknown": "if it is unknown",
+    "--ignore-column": "for that other column if it is not a label",
+    "--blank-labels none": "if a blank means no",
+    "--blank-labels unknown": "if a blank means not labelled yet",
 }
 _CODES = {
     "--label-numbers codes": "if the numbers are the labels",
-    "--ignore-column": "for a column that is no label",
+    "--ignore-column": "for a column that is not a label",
 }
 
 
@@ -64,7 +64,10 @@ def with_cell_styles(schema: Schema, records: Records, settings: Settings) -> Sc
         for name, key in zip(columns.named(keys["flags"]), keys["flags"], strict=True):
             cells = values(key)
             if cells.count("") > _MAX_BLANKS and set(map(as_flag, filter(None, cells))) == {True}:
-                problem = f"{name!r} has only ticks and blanks, while another column writes its no"
+                problem = (
+                    f"the label column {name!r} has only ticks and blanks, but another label "
+                    "column has 0 or no in it, so it is unclear what a blank means"
+                )
                 settings.doubt(records.origin, problem, _TICKS)
                 break
     numbers = (cell for key in keys["features"] for cell in values(key))

@@ -40,7 +40,8 @@ def csv_rows(file: File, delimiter: str) -> Iterator[Row]:
             start, size = reader.line_num + 1, 0
     except csv.Error:
         raise DataError(
-            f"{file.name}:{start}: a quoted cell is not closed, or has a quote that is not doubled"
+            f"{file.name}:{start}: a quoted cell is not closed, or has a quote that is not "
+            'doubled; end the cell with ", and write each " inside it as ""'
         ) from None
 
 

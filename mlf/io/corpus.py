@@ -95,7 +95,10 @@ def check_alike(earlier: Document, later: Document) -> None:
     """Refuse a document of text beside one of numeric features."""
     if (earlier.features is None) != (later.features is None):
         text, numbers = (earlier, later) if later.features else (later, earlier)
-        raise DataError(f"{text.origin} holds text, but {numbers.origin} holds numeric features")
+        raise DataError(
+            f"{text.origin} holds text, but {numbers.origin} holds numeric features; give files of "
+            "one kind only"
+        )
 
 
 @contextmanager
@@ -131,14 +134,20 @@ def _doubt_blanks(documents: Sequence[Document], settings: Settings) -> None:
     if len(blank) > max(_MAX_BLANKS, _MAX_BLANK_SHARE * len(documents)):
         problem = f"the labels of {len(blank):,} of {len(documents):,} documents are blank"
         settings.doubt(
-            blank, problem, BLANK_READINGS | {"--fillers keep": "if they say NA as a label"}
+            blank,
+            problem,
+            BLANK_READINGS | {"--fillers keep": "if NA or - in these cells is a real label"},
         )
     if {document.rejected for document in documents if document.labels is not None} == {()}:
         readings = {
-            "--blank-labels none": "if a label that a document leaves out is a no",
-            "--blank-labels unknown": "if it is unknown",
+            "--blank-labels none": "if the other labels do not apply",
+            "--blank-labels unknown": "if nobody has checked the other labels",
         }
-        settings.doubt(documents[0].origin, "no document says no to any label", readings)
+        settings.doubt(
+            documents[0].origin,
+            "the documents only say which labels apply, never which do not",
+            readings,
+        )
 
 
 def _mark_absent_columns(
@@ -176,7 +185,9 @@ def _without_superseded(documents: list[Document], files: Sequence[slice]) -> li
                 latest.setdefault(key, document)
     if n_changed:
         logger.warning(
-            "%d document(s) have other labels in a later file, and the later file wins", n_changed
+            "%d document(s) are in several files with different labels; the labels in the later "
+            "file are used",
+            n_changed,
         )
     return [document for document in documents if id(document) not in superseded]
 
@@ -187,7 +198,9 @@ def _mark_late_labels(documents: Sequence[Document], late_labels: Iterable[str])
         uses = (row for row, document in enumerate(documents) if label in (document.labels or ()))
         if (first := next(uses, None)) is None:
             names = {name for document in documents for name in document.labels or ()}
-            raise ConfigError(f"--late-label: no document has {label!r}{suggestion(label, names)}")
+            raise ConfigError(
+                f"--late-label: no document has the label {label!r}{suggestion(label, names)}"
+            )
         _mark_unknown(documents[:first], (label,))
 
 

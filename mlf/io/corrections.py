@@ -47,19 +47,23 @@ def read_corrections(source: str, options: ReadOptions) -> list[Correction] | Co
             Loader(Settings(options, "labels")), [source], is_training=False
         ).tagged()
     if not table or not _NEEDED.issubset(names):
-        raise DataError(f"{source}: has no rows with id, label and problem, as mlf audit writes")
+        raise DataError(
+            f"{source}: has no rows with id, label and problem columns; keep the columns that mlf "
+            "audit wrote"
+        )
     rows = [(f"{table.origin}:{n}", dict(zip(names, row, strict=False))) for n, row in table.rows]
     keys = {key for _, record in rows for key, value in record.items() if _text(value)}
     has_answers = CONFIRMED in names
     if not has_answers and (foreign := sorted(keys - _LISTED)):
         raise DataError(
-            f"{source}: has the column {foreign[0]!r} and no {CONFIRMED!r}; "
-            f"if it holds the answers, call it {CONFIRMED}"
+            f"{source}: has the column {foreign[0]!r} and no {CONFIRMED!r} column; if that column "
+            f"holds your yes or no answers, rename it to {CONFIRMED}"
         )
     answers = [_answer(record, origin) if has_answers else True for origin, record in rows]
     if set(answers) == {None}:
         raise DataError(
-            f"{source}: no row is answered; put yes under {CONFIRMED!r} where the problem is real"
+            f"{source}: no row is answered; write yes in the column {CONFIRMED!r} for each problem "
+            "that you agree with"
         )
     return [_correction(record, origin) for origin, record in compress(rows, answers)]
 
@@ -75,7 +79,10 @@ def _correction(record: dict[str, Any], origin: str) -> Correction:
     id, label, problem, text = (_text(record.get(k)) for k in ("id", "label", "problem", "text"))
     problem = unicodedata.normalize("NFKC", problem).casefold().rstrip(".")
     if not id or not label or problem not in ("missing", "wrong"):
-        raise DataError(f"{origin}: needs an id, a label, and the problem missing or wrong")
+        raise DataError(
+            f"{origin}: the row needs an id, a label, and either 'missing' or 'wrong' as its "
+            "problem"
+        )
     return Correction(id, label, "missing" if problem == "missing" else "wrong", text, origin)
 
 

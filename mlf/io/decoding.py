@@ -24,7 +24,7 @@ from mlf.io.values import NUMBER, THOUSANDS, as_fields, as_text, cell_text, reme
 # spaCy's key for a flag per label, where a label that is left out is unknown.
 _SPACY_KEY = "cats"
 _MAX_CELLS_AHEAD = 5_000_000
-_SUMMARY_HINT = "if the row holds units or totals, remove it"
+_SUMMARY_HINT = "if the row holds units or totals, remove the row"
 
 
 class _Plan(NamedTuple):
@@ -190,7 +190,10 @@ class Decoder:
         missing = ", ".join(repr(name) for name in trained if folded(name) not in present)
         is_recalled = settings.needs_content and not settings.options.text_column
         if missing and len(trained) > 1 and is_recalled:
-            message = f"lacks the text column {missing}, which the model learnt from"
+            message = (
+                f"lacks the text column {missing}, which the model learnt from, so predictions may "
+                "be worse; add the column, or give --text-column"
+            )
             settings.warn_once(self._records.origin, message)
 
     def _features(self, row: list[Any], origin: str) -> FeatureRow:
@@ -215,7 +218,7 @@ class Decoder:
             return float(flag)
         raise DataError(
             f"{origin}: {self._feature_names[column]!r} is {cell[:40]!r}, not a number like "
-            f"1234.5; if the column is no feature, give --ignore-column; {_SUMMARY_HINT}"
+            f"1234.5; if the column is not a feature, give --ignore-column; {_SUMMARY_HINT}"
         )
 
     # Labels
@@ -271,9 +274,9 @@ class Decoder:
             named = enumerate(zip(flags, self._flag_names, strict=True))
             at = next(at for at, (x, name) in named if x.strip() != name and x not in self._flags)
             raise DataError(
-                f"{origin}: the label {self._flag_names[at]!r} is {flags[at][:40]!r}, not 0 or "
-                "1; if the column is no label, give --ignore-column; for other numbers, give "
-                f"--label-numbers; {_SUMMARY_HINT}"
+                f"{origin}: the label {self._flag_names[at]!r} is {flags[at][:40]!r}, not 0 or 1; "
+                "correct the cell or, if the column is not a label, give --ignore-column; if it "
+                f"holds other numbers on purpose, give --label-numbers; {_SUMMARY_HINT}"
             ) from None
         if not lists:
             return flagged

@@ -54,8 +54,8 @@ class TwoNegativesError(ValueError):
 
     def __str__(self) -> str:
         return (
-            "the labels have both 0 and -1; say which of them means unknown, "
-            "with --unknown-flag -1 or --unknown-flag 0"
+            "the label columns have both 0 and -1; say which of them means unknown, with "
+            "--unknown-flag -1 or --unknown-flag 0"
         )
 
 

@@ -13,10 +13,10 @@ _BINARY: dict[bytes | tuple[bytes, ...], str] = {
     b"SQLite format 3\0": "an SQLite database; export a table as CSV",
     (b"ARROW1\0", b"\xff\xff\xff\xff"): "an Arrow or Feather file; save it as Parquet",
     (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"): "a Python pickle; save it as Parquet",
-    b"\x93NUMPY": "a NumPy array, which holds no documents",
+    b"\x93NUMPY": "a NumPy array, which holds no documents; give CSV or JSON Lines",
     b"\x89HDF": "an HDF5 file; save it as Parquet or CSV",
     (b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"II*\0", b"MM\0*"): (
-        "a picture; take its text out first"
+        "a picture; extract its text first, with OCR"
     ),
 }
 _CONTROL = re.compile(r"[\0-\x08\x0e-\x1a\x1c-\x1f]")
@@ -67,7 +67,8 @@ def refuse_binary(file: File) -> None:
         _MAX_STRAY_CONTROLS, len(preview) / 25
     ):
         raise DataError(
-            f"{file.name}: is binary data, or text that needs --encoding, such as utf-16"
+            f"{file.name}: is binary data, or text in another encoding; if it is text, name the "
+            "encoding, as in --encoding utf-16"
         )
 
 

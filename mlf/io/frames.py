@@ -31,7 +31,10 @@ class Frame:
         self._names = [str(key) for key, _ in columns]
         are_columns = all(hasattr(x, "__len__") and not isinstance(x, str) for _, x in columns)
         if not are_columns or len({len(x) for _, x in columns}) > 1:
-            raise DataError(f"{name}: its values must be columns of one length")
+            raise DataError(
+                f"{name}: each value of the mapping must be a column, and all columns must have "
+                "the same length"
+            )
         self._values = [_restore_integers(list(map(plain, values))) for _, values in columns]
         features = getattr(table, "features", None) if hasattr(table, "column_names") else None
         types = [(features or {}).get(key) for key in self._names]

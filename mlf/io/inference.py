@@ -171,7 +171,7 @@ class _Roles:
         options, streaming = self._settings.options, self._settings.streaming
         strict, is_table = self._must_fit_options, self._is_table
         self.keep = [
-            next(iter(self._given([name], "the column to keep or split by", strict, 1)), None)
+            next(iter(self._given([name], "the requested column", strict, 1)), None)
             for name in self._settings.keep
         ]
         self.id = self._given([options.id_column], "--id-column", strict, 1)
@@ -193,7 +193,10 @@ class _Roles:
         roles = {"text": self.text, "labels": self.labels, "a feature": self.fields.values()}
         for one, other in combinations(roles, 2):
             if both := sorted(set(roles[one]) & set(roles[other])):
-                raise self._error(f"{self._columns.listed(both)} cannot be both {one} and {other}")
+                raise self._error(
+                    f"{self._columns.listed(both)} cannot be both {one} and {other}; name each "
+                    "column in one option only"
+                )
 
         self._ignored = set(self._given(options.ignore_column, "--ignore-column", is_table))
         self._ignored |= {at for at, x in enumerate(self._names) if x in self._records.reserved}
@@ -372,7 +375,7 @@ class _Roles:
         """Refuse a table without a label column. A JSON object may always lack its labels."""
         settings = self._settings
         # A column that is left over may hold the labels, under an unusual name.
-        may_lack = settings.allow_untagged == "any" and self.text and not self._unused()
+        may_lack = settings.allow_unlabelled == "any" and self.text and not self._unused()
         is_lacking = self._is_table and not self.labels and self._records.labels is None
         if is_lacking and settings.needs_labels and not may_lack:
             self._refuse_unclear("the labels", "--label-column")
@@ -390,8 +393,8 @@ class _Roles:
                     self._records.origin,
                     f"{self._columns.listed(left_out)} is not numeric",
                     {
-                        "--text-column": "to learn from it",
-                        "--id-column or --ignore-column": "if not",
+                        "--text-column": "to learn from it as text",
+                        "--id-column or --ignore-column": "to leave it out",
                     },
                 )
             return
@@ -427,8 +430,9 @@ class _Roles:
             self.features = [at for at in numeric if at not in ignored]
             if unclear := [at for at in words if at not in ignored]:
                 raise self._error(
-                    f"{self._columns.listed(unclear)} is not numeric; "
-                    "name it with --text-column, --id-column or --ignore-column"
+                    "no column of text was found, so the columns are read as numeric features, "
+                    f"but {self._columns.listed(unclear)} is not numeric; name it with "
+                    "--text-column, --id-column or --ignore-column"
                 )
         elif not named and (len(words) == 1 or (len(free) == 1 and not numeric)):
             self.text = words or free
@@ -458,12 +462,15 @@ class _Roles:
             problem = f"{self._lacks_trained_text()}, but has {listed}"
             raise self._error(f"{problem}; name the text with --text-column")
         if not is_plain and len(trained.text) == 1:
-            message = f"{self._lacks_trained_text()}, so {listed} is read"
+            message = (
+                f"{self._lacks_trained_text()}, so {listed} is read instead; to choose another "
+                "column, give --text-column"
+            )
             self._settings.warn_once(self._records.origin, message)
 
     def _lacks_trained_text(self) -> str:
         missing = (x for x in self._trained.text if not self._columns.recall([x]))
-        return f"lacks {', '.join(map(repr, missing))}, the text that the model learnt from"
+        return f"lacks {', '.join(map(repr, missing))}, the text column that the model learnt from"
 
     def _doubt_unread_text(self) -> None:
         """Notice a title beside the text, or in JSON another key that is as likely the text."""
@@ -477,7 +484,7 @@ class _Roles:
                     f"--text-column {name!r} --text-column {text!r}": "to read both",
                     f"--ignore-column {name!r}": "to leave it out",
                 }
-                problem = f"{name!r} holds text too, beside {text!r}"
+                problem = f"{name!r} holds text too, but only {text!r} is read"
                 self._settings.doubt(self._records.origin, problem, readings)
 
     # Columns and their cells
@@ -547,7 +554,11 @@ class _Roles:
             firsts = [(self._cells(at) or [""])[0] for at in range(len(self._names))[:12]]
             listed = ", ".join(f"{n} ({cell[:20]!r})" for n, cell in enumerate(firsts, 1))
             listed += " (no header)"
-        problem = f"cannot tell which holds {role} among the columns {listed}"
+        problem = f"cannot tell which of these columns holds {role}: {listed}"
         if role == "the text" and self._trained.text:
             problem = f"{self._lacks_trained_text()}; {problem}"
-        self._settings.refuse(self._error(f"{problem}; give {flag}, once for each"))
+        self._settings.refuse(
+            self._error(
+                f"{problem}; give {flag} with the column's name, and repeat it if there are several"
+            )
+        )

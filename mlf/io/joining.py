@@ -44,7 +44,9 @@ def join_rows(rows: list[Document], contexts: Sequence[int], settings: Settings)
             rows[group[0]].labels = tuple(dict.fromkeys(chain.from_iterable(known))) or known[0]
     joined = [row for at, row in enumerate(rows) if at not in further]
     name = rows[0].origin.rpartition(":")[0]
-    logger.info("%s: joined %d rows of one label into %d documents", name, len(rows), len(joined))
+    logger.info(
+        "%s: joined %d rows, with one label each, into %d documents", name, len(rows), len(joined)
+    )
     return joined
 
 

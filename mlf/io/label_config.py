@@ -31,7 +31,9 @@ def read_tags(config: str | bytes) -> list[Tag]:
     try:
         root = ElementTree.fromstring(config, forbid_dtd=True)
     except DefusedXmlException:
-        raise DataError("the labelling config has a DOCTYPE, which is not read") from None
+        raise DataError(
+            "the labelling config has a DOCTYPE, which mlf does not read; remove it"
+        ) from None
     except ElementTree.ParseError as error:
         raise DataError(f"the labelling config is not XML: {error}") from None
     return _tags_in(root, depth=1)
@@ -40,7 +42,7 @@ def read_tags(config: str | bytes) -> list[Tag]:
 def _tags_in(element: Any, depth: int) -> list[Tag]:
     """Return an element's tag, and then all those inside it."""
     if depth > _MAX_LEVELS:
-        raise DataError(f"the labelling config is nested over {_MAX_LEVELS} deep")
+        raise DataError(f"the labelling config is nested over {_MAX_LEVELS} levels deep")
     inside = [_tags_in(child, depth + 1) for child in element]
     tag = {key.lower(): value for key, value in element.attrib.items()}
     tag |= {"tag": element.tag.rpartition("}")[2].lower(), "children": [x[0] for x in inside]}
@@ -51,7 +53,10 @@ def controls_in(tags: list[Tag]) -> list[Tag]:
     """Return the controls that label a whole document."""
     named = (tag for tag in tags if tag["tag"] in KINDS and "name" in tag)
     if not (controls := [tag for tag in named if tag.get("perregion") != "true"]):
-        raise DataError("the labelling config has no Choices or Taxonomy")
+        raise DataError(
+            "the labelling config has no Choices or Taxonomy element; add one that offers the "
+            "labels"
+        )
     return controls
 
 

@@ -114,7 +114,7 @@ def _is_plain_text(file: File, settings: Settings) -> bool:
 def _log_unread(folder: Folder, members: list[str], used: Collection[str | None]) -> None:
     if rest := [member for member in members if member not in used]:
         more = f" and {len(rest) - 3:,} more" if len(rest) > 3 else ""
-        logger.info("%s: passing over %s%s", folder.name, ", ".join(rest[:3]), more)
+        logger.info("%s: skipping %s%s", folder.name, ", ".join(rest[:3]), more)
 
 
 def _texts(folder: Folder, paths: Mapping[str, str]) -> Iterator[Document]:

@@ -35,15 +35,15 @@ def warn_of_levels(
     if left_out:
         problem = f"the column {left_out[0]!r} is not read"
     elif not options.label_levels and any(map(is_level, schema.labels)) and _are_nested(samples):
-        problem = f"{schema.labels[0]!r} and {schema.labels[1]!r} each give labels of their own"
+        problem = f"{schema.labels[0]!r} and {schema.labels[1]!r} are read as separate labels"
     else:
         return
     names = sorted((*schema.labels, *left_out), key=depth_of)
     flags = " ".join(f"--label-column {name!r}" for name in names)
     settings.warn_once(
         origin,
-        f"{problem}; for paths such as 'Money > Other', give {flags} --label-levels, "
-        "and otherwise --no-label-levels",
+        f"{problem}; to join the columns into labels such as 'Money > Other', give {flags} "
+        "--label-levels; to keep this reading without the warning, give --no-label-levels",
     )
 
 

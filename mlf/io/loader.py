@@ -79,7 +79,7 @@ class Loader:
         # The feature columns in which no document of the current source has had a value.
         self._blank_fields: list[str] = []
         # The origin of the current file's first document, while none has known labels.
-        self._untagged_from = ""
+        self._unlabelled_from = ""
 
     def documents(
         self,
@@ -101,7 +101,7 @@ class Loader:
                 parsed = self._parse(source)
                 yield from self._complete(self._join(parsed, source, is_one_of_several), source)
                 self._record(parsed, slice(file_start, self._count))
-                if refusal := self._refusal_if_untagged(parsed.schema):
+                if refusal := self._refusal_if_unlabelled(parsed.schema):
                     if self._count > file_start + 1:  # A folder may have a file for each document.
                         self.settings.refuse(refusal)
                     refusals.append(refusal)
@@ -170,7 +170,7 @@ class Loader:
         """Fill in what the readers leave open, and note what the documents lack."""
         settings, split, row_ids = self.settings, source.split, source.row_ids
         strips_markup = settings.options.strip_markup
-        self._untagged_from, is_untagged = "", settings.needs_labels
+        self._unlabelled_from, is_unlabelled = "", settings.needs_labels
         for document in documents:
             self._count += 1
             if document.id == "":
@@ -178,10 +178,10 @@ class Loader:
                 if row_ids:
                     id = row_ids[int(document.origin.rpartition(":")[2]) - 1]
                     document.id = id if type(id) is int else str(id)
-            if is_untagged:
-                is_untagged = document.labels is None
-                self._untagged_from = (
-                    (self._untagged_from or document.origin) if is_untagged else ""
+            if is_unlabelled:
+                is_unlabelled = document.labels is None
+                self._unlabelled_from = (
+                    (self._unlabelled_from or document.origin) if is_unlabelled else ""
                 )
             if strips_markup and document.text:
                 _strip_markup(document)
@@ -206,25 +206,28 @@ class Loader:
         if settings.is_first_file or in_names != settings.in_names:
             self.settings = replace(settings, is_first_file=False, in_names=in_names)
 
-    def _refusal_if_untagged(self, schema: Schema) -> DataError | None:
-        origin, allowed = self._untagged_from, self.settings.allow_untagged
+    def _refusal_if_unlabelled(self, schema: Schema) -> DataError | None:
+        origin, allowed = self._unlabelled_from, self.settings.allow_unlabelled
         if not origin or allowed == "any" or (allowed == "with_column" and schema.labels):
             return None
         if schema.format == "jsonl" and not schema.labels:
             keys = (*schema.id, *schema.text, *schema.ignored)[:12]
             listed = ", ".join(repr(key[:40]) for key in keys)
             return DataError(
-                f"{origin}: the labels are unknown, as none of the keys {listed} is 'labels'; "
-                "name their key with --label-column"
+                f"{origin}: no labels were found, as none of the keys {listed} is 'labels'; name "
+                "the key that holds them with --label-column"
             )
-        return DataError(f"{origin}: the labels are unknown, here and in the rest of the file")
+        return DataError(
+            f"{origin}: the labels are unknown, here and in the rest of the file; label some "
+            "documents, or check with mlf stats which column is read as the labels"
+        )
 
     def _report_blank_fields(self, name: str, schema: Schema) -> None:
         origin = "standard input" if name == "-" else name
         listed = ", ".join(map(repr, self._blank_fields))
         if self.settings.options.feature_column and not schema.labels:
             raise ConfigError(f"{origin}: has no column {listed} for --feature-column")
-        message = f"has nothing in the feature column {listed}, which counts as blank"
+        message = f"the feature column {listed} is missing or empty, so the model works without it"
         self.settings.warn_once(origin, message)
 
 
@@ -260,5 +263,8 @@ def _text_to_keep(document: Document, keep: Sequence[str], file_name: str) -> di
     """Return the columns to keep for a format without columns, which has only a text."""
     for name in keep:
         if name.casefold() != "text" or document.text is None:
-            raise DataError(f"{file_name}: has no column {name!r}")
+            raise DataError(
+                f"{file_name}: has no column {name!r}, because its format has no columns; leave "
+                "out the option that names it"
+            )
     return dict.fromkeys(keep, document.text)

@@ -114,7 +114,10 @@ def is_held(source: str) -> bool:
 
 def sources_in_memory(name: str, budget: Budget) -> Iterator[Source]:
     if (held := _held.get(name)) is None:
-        raise DataError(f"{name}: was given in Python, and is gone; name a file in its place")
+        raise DataError(
+            f"{name}: this data was passed in Python and was not saved, so it cannot be read "
+            "again; give a file instead"
+        )
     return held.sources(budget)
 
 
@@ -161,4 +164,4 @@ def _document(item: Any, origin: str, parser: LabelParser) -> Document:
             return Document(
                 "", () if labels is BLANK else labels, text, origin=origin, unknown=unknown
             )
-    raise DataError(f"{origin}: is not a text with a list of its labels: {item!r:.80}")
+    raise DataError(f"{origin}: is not a pair of a text and a list of its labels: {item!r:.80}")

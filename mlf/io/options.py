@@ -184,16 +184,21 @@ class ReadOptions:
             "".encode(self.encoding or "utf-8")
         except (LookupError, ValueError):
             raise ConfigError(
-                f"--encoding: {self.encoding!r} is unknown; usual ones are utf-8, cp1252 and utf-16"
+                f"--encoding: {self.encoding!r} is unknown; common encodings are utf-8, cp1252 and "
+                "utf-16"
             ) from None
         try:
             re.compile(self.label_pattern or "")
         except re.error as error:
             raise ConfigError(f"--label-pattern is not a regular expression: {error}") from None
         if self.label_separator == "":
-            raise ConfigError("--label-separator is empty")
+            raise ConfigError(
+                "--label-separator is empty; give the text that stands between labels, such as ';'"
+            )
         if self.split_column and (self.split_by or self.test_size):
-            raise ConfigError("--split-column sets the split, so drop --split-by and --test-size")
+            raise ConfigError(
+                "--split-column already decides the split; leave out --split-by and --test-size"
+            )
 
     def changed(self, given: Mapping[str, Any]) -> Self:
         """Apply flags or keywords. One column may be named without a list."""

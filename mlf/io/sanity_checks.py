@@ -34,17 +34,25 @@ def doubt_labels(corpus: Corpus, settings: Settings) -> None:
     n_labels = len(corpus.label_names)
     if len(corpus) >= _MIN_DOCUMENTS and names and all(size == n_labels for size in sizes):
         shown = ", ".join(map(repr, corpus.label_names[:5]))
-        origin, problem = corpus.documents[0].origin, f"every document has the labels {shown}"
+        origin, problem = (
+            corpus.documents[0].origin,
+            f"every document has the labels {shown}, so there is nothing to tell apart",
+        )
         if options.label_column or not any(schema.labels for schema in corpus.layouts):
             settings.warn_once(origin, problem)
         else:
-            settings.doubt(origin, problem, {"--label-column": "with the column of labels"})
+            settings.doubt(
+                origin,
+                problem,
+                {"--label-column": "with the name of the column that holds the labels"},
+            )
 
 
 def warn_of_leak(train: Corpus, test: Corpus) -> None:
     if (seen := test.count_among(train.fingerprints())) > _MAX_REPEAT_SHARE * len(test):
         message = (
-            "%d of the %d test documents are also training documents, which can flatter a score"
+            "%d of the %d test documents are also training documents, so the test metrics may be "
+            "too high; remove them from the training or the test data"
         )
         logger.warning(message, seen, len(test))
 
@@ -54,8 +62,15 @@ def _doubt_fillers(corpus: Corpus, names: Sequence[str], settings: Settings) -> 
     has_cells = any(schema.styles and schema.width for schema in corpus.layouts)
     words = FILLERS | NONE_WORDS
     if fillers := [x for x in names if x.casefold() in words and (has_cells or x != "none")]:
-        readings = {"--fillers drop": "if it means no label", "--fillers keep": "if it is a label"}
-        settings.doubt(_rows_with(corpus, fillers), f"{fillers[0]!r} may be a filler", readings)
+        readings = {
+            "--fillers drop": "if it means no label",
+            "--fillers keep": "if it is a real label",
+        }
+        settings.doubt(
+            _rows_with(corpus, fillers),
+            f"{fillers[0]!r} may be a placeholder for an empty cell",
+            readings,
+        )
 
 
 def _doubt_spellings(corpus: Corpus, names: Sequence[str], settings: Settings) -> None:
@@ -65,10 +80,13 @@ def _doubt_spellings(corpus: Corpus, names: Sequence[str], settings: Settings) -
         (a, b) for b in names if (a := first.setdefault(spelling_key(b), b)).strip() != b.strip()
     ]
     if pairs:
-        more = f", as may {len(pairs) - 1:,} more such pair(s)" if len(pairs) > 1 else ""
+        more = f" (there are {len(pairs) - 1:,} more such pairs)" if len(pairs) > 1 else ""
         rows = min((_rows_with(corpus, [name]) for name in pairs[0]), key=len)
         problem = f"{pairs[0][0]!r} and {pairs[0][1]!r} may be one label{more}"
-        readings = {"--spellings merge": "if so", "--spellings keep": "if they are two"}
+        readings = {
+            "--spellings merge": "if they are one label",
+            "--spellings keep": "if they are two labels",
+        }
         settings.doubt(rows, problem, readings)
 
 
@@ -83,8 +101,8 @@ def _doubt_unsplit(corpus: Corpus, names: Sequence[str], settings: Settings) -> 
         parts = words if separator == " " and len(names) > 2 * len(words) else known
         if found := [x for x in names if len(lists[x]) > 1 and parts.issuperset(lists[x])]:
             readings = {
-                f"--label-separator {separator!r}": "if it is several",
-                "--label-separator ';'": "if it is one",
+                f"--label-separator {separator!r}": "if it is several labels",
+                "--label-separator ';'": "if it is one label",
             }
             problem = f"{found[0]!r} may be one label or several"
             settings.doubt(_rows_with(corpus, found), problem, readings)

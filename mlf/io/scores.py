@@ -74,7 +74,10 @@ def read_scores(
     corpus = read_corpus([source], options, labels_only=True)
     for document in corpus.documents:
         if document.labels is None:
-            raise DataError(f"{document.origin}: has no predicted labels; an empty list means none")
+            raise DataError(
+                f"{document.origin}: has no predicted labels; if none was predicted, write an "
+                "empty list, []"
+            )
     rows = [Scored(str(d.id), d.origin, None, d.labels) for d in corpus.documents]
     if all(document.numbered for document in corpus.documents):
         return [row._replace(id=None) for row in rows]
@@ -102,7 +105,8 @@ class ScoreLookup:
         for row in rows:
             if row.id is not None and self._by_id.setdefault(row.id, row) is not row:
                 raise DataError(
-                    f"{row.origin}: the id {row.id!r} is repeated, so rows cannot be matched"
+                    f"{row.origin}: the id {row.id!r} is repeated, so the rows cannot be matched "
+                    "with documents; give each row a different id"
                 )
         # `predict` gives the ids 1, 2, ... to documents that have none.
         self._may_be_places = in_order and _counts(list(self._by_id), 1)
@@ -110,7 +114,11 @@ class ScoreLookup:
     def take(self, document: Document) -> Scored:
         self._seen_ids.append(id := str(document.id).strip())
         if len(self._seen_ids) == 1 and id not in self._by_id and self._may_be_places:
-            log.info("%s: its ids only number the rows, so they go by order", self._source)
+            log.info(
+                "%s: its ids are only row numbers, so its rows are matched with the documents in "
+                "order",
+                self._source,
+            )
             self._by_id.clear()
         if not self._by_id and len(self._seen_ids) <= len(self._rows):
             return self._rows[len(self._seen_ids) - 1]
@@ -130,14 +138,15 @@ class ScoreLookup:
         if numbers != self._seen_ids and sorted(numbers) == sorted(self._seen_ids):
             name = "first column" if counters[0][0] == "#" else f"column {counters[0][0]!r}"
             raise DataError(
-                f"{self._source}: its {name} may hold the documents' ids, or only number rows "
-                "that are in the documents' order; to match by id, call it id, or else remove it"
+                f"{self._source}: cannot tell whether its {name} holds the documents' ids or only "
+                "row numbers; rename it to id to match rows by id, or remove it to match them in "
+                "order"
             )
 
     def _mismatch(self, documents: str) -> DataError:
         return DataError(
-            f"{self._source}: has {len(self._rows):,} rows and no ids, "
-            f"but there are {documents} documents"
+            f"{self._source}: has {len(self._rows):,} rows and no ids, but there are {documents} "
+            "documents; add an id column, or give one row for each document"
         )
 
 
@@ -157,7 +166,10 @@ class ExternalScores:
             listed = dict.fromkeys(label for row in rows for label in _as_scores(row))
             if listed and not any(map(labels.find, listed)):
                 example = next(iter(listed))
-                raise DataError(f"{path}: no label, such as {example!r}, is one of the model's")
+                raise DataError(
+                    f"{path}: none of its labels, such as {example!r}, is a label of the model; "
+                    "spell the labels as the training files do"
+                )
 
     def attached(self, documents: Iterable[Document]) -> Iterator[Document]:
         for name, files in self._files.items():
@@ -220,15 +232,21 @@ def _matrix(source: str, names: list[str] | None) -> list[Scored]:
         raise unreadable(source, error) from None
     except Exception:  # Damage shows as nearly any kind of error.
         raise DataError(
-            f"{source}: is not a matrix of numbers, or an .npz with one called scores; "
-            "any labels and ids must be saved as lists of strings, and not with dtype object"
+            f"{source}: is not a matrix of numbers, or an .npz file with a matrix called scores; "
+            "save any labels and ids as lists of strings, not with dtype object"
         ) from None
     names = names or list(map(str, arrays.get("labels", ())))
     if not names:
-        raise ConfigError(f"{source}: list its columns' labels in a file, and give --score-labels")
+        raise ConfigError(
+            f"{source}: the matrix has no label names; list the label of each column in a file, "
+            "and give that file as --score-labels"
+        )
     ids = list(map(str, arrays["ids"])) if "ids" in arrays else [None] * len(np.atleast_1d(matrix))
     if matrix.shape != (len(ids), len(names)):
-        raise DataError(f"{source}: has the shape {matrix.shape}, not {(len(ids), len(names))}")
+        raise DataError(
+            f"{source}: has the shape {matrix.shape}, not {(len(ids), len(names))}; it needs a row "
+            "for each document and a column for each label"
+        )
     return [
         Scored(id, where := f"{source}:{n}", _scores(zip(names, row.tolist(), strict=True), where))
         for n, (id, row) in enumerate(zip(ids, matrix, strict=True), 1)
@@ -248,7 +266,10 @@ def _lines(file: File, names: list[str] | None) -> list[Scored]:
         if names is None or not label.isdecimal():
             return label
         if int(label) >= len(names):
-            raise DataError(f"{origin}: has the label {label}, but only {len(names)} are listed")
+            raise DataError(
+                f"{origin}: has the label number {label}, but only {len(names)} labels are listed; "
+                "check --score-labels"
+            )
         return names[int(label)]
 
     rows, sizes = [], []
@@ -256,7 +277,9 @@ def _lines(file: File, names: list[str] | None) -> list[Scored]:
         origin, line = f"{file.name}:{number}", line.strip()
         pairs = _PAIR_OR_REST.findall(line)
         if ("", "") in pairs:
-            raise DataError(f"{origin}: is not a line of label:score pairs")
+            raise DataError(
+                f"{origin}: is not a line of label:score pairs, such as wheat:0.9 corn:0.2"
+            )
         sizes.append(len(pairs))
         rows.append(
             Scored(None, origin, _scores(((named(k, origin), v) for k, v in pairs), origin))
@@ -303,7 +326,9 @@ def _table_scores(table: Records, settings: Settings, labels: LabelSpace) -> lis
         if chosen or not any(_are_scores(cells[at]) for at in scored):
             return []
         if unread := columns.named(at for at in others if at not in scored):
-            log.warning("Columns with no number are not read as scores: %s", ", ".join(unread))
+            log.warning(
+                "These columns hold no numbers, and are not read as scores: %s", ", ".join(unread)
+            )
         for origin, row in records:
             found.append((_scores(((names[at], row[at]) for at in scored), origin), None))
     rows = [
@@ -352,7 +377,7 @@ def _mapping(value: Any, labels: tuple[str, ...] | None, origin: str) -> dict[st
     except DataError:
         raise
     except (ValueError, AttributeError, RecursionError):
-        raise DataError(f'{origin}: its scores are not like {{"wheat": 0.9}}') from None
+        raise DataError(f'{origin}: the scores are not an object like {{"wheat": 0.9}}') from None
 
 
 def _scores(cells: Iterable[tuple[str, Any]], origin: str) -> dict[str, float]:

@@ -39,7 +39,7 @@ class Settings:
     # Whether each document gets its `row`.
     whole_rows: bool = False
     # Which files may have no known label: none, those that have a label column, or any.
-    allow_untagged: Literal["none", "with_column", "any"] = "none"
+    allow_unlabelled: Literal["none", "with_column", "any"] = "none"
     # False for a table of scores or corrections, whose rows are taken as they are.
     holds_documents: bool = True
     # Recognises a folded column name, in a table that lacks the usual names of a corpus.

@@ -77,7 +77,9 @@ def read_table(source: Source, settings: Settings) -> Records | None:
         return None
     counts = Counter(cell.strip() for cell in records.header or ())
     if repeated := [name for name, count in counts.items() if name and count > 1]:
-        raise DataError(f"{records.origin}: has the column {repeated[0]!r} twice")
+        raise DataError(
+            f"{records.origin}: has the column {repeated[0]!r} twice; rename or remove one of them"
+        )
     records = records.with_sample(None)
     if not records.sample or records.columns:
         return records if records.sample else None
@@ -141,7 +143,7 @@ def _in_file(
 def _in_folder(folder: folders.Folder, settings: Settings, depth: int) -> Iterator[Source]:
     notes = [name for name in folder.members if _NOTES.fullmatch(PurePosixPath(name).name)]
     if notes and settings.streaming:  # They get no record, which a user could miss.
-        logger.info("%s: passing over %s", folder.name, ", ".join(notes[:5]))
+        logger.info("%s: skipping %s", folder.name, ", ".join(notes[:5]))
     members = [name for name in folder.members if name not in notes]
     if settings.options.input_format in ("auto", "reuters"):
         for member in members:

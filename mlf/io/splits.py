@@ -51,18 +51,25 @@ def read_splits(
     """
     column = options.split_column or options.split_by
     if test and (column or options.test_size):
-        raise ConfigError("give either --test, or --test-size, --split-by or --split-column")
+        raise ConfigError(
+            "--test cannot be combined with --test-size, --split-by or --split-column; choose one "
+            "way to get test documents"
+        )
     keep = (column,) if column else ()
     settings = Settings(
         options, "learn", has_vocabulary=has_vocabulary, only_describes=only_describes
     )
     loader = Loader(
-        replace(settings, keep=keep, allow_untagged="with_column" if needs_tags else "any")
+        replace(settings, keep=keep, allow_unlabelled="with_column" if needs_tags else "any")
     )
     whole = load_corpus(loader, train, is_training=True)
     if needs_tags and all(document.labels is None for document in whole.documents):
         origin = whole.documents[0].origin
-        loader.settings.refuse(DataError(f"{origin}: the labels are unknown, here and in the rest"))
+        message = (
+            f"{origin}: the labels are unknown, here and in every other training document; label "
+            "some documents, or check with mlf stats which column is read as the labels"
+        )
+        loader.settings.refuse(DataError(message))
     _close_complete(whole.documents)
     names = loader.label_names
     training, testing = predefined_split(whole, "train"), None
@@ -122,7 +129,10 @@ def _divide(corpus: Corpus, hold_out: Callable[[Corpus], Bools]) -> tuple[Corpus
     """Hold out documents, but none without known labels, and no batch that lacks the column."""
     is_known = np.array([d.labels is not None and d.kept != {} for d in corpus.documents])
     if not is_known.any():
-        raise DataError(f"{corpus.documents[0].origin}: no training document has known labels")
+        raise DataError(
+            f"{corpus.documents[0].origin}: no training document has known labels, so none can be "
+            "held out for testing; label some documents, or give --test"
+        )
     in_test = np.zeros(len(corpus), dtype=bool)
     in_test[is_known] = hold_out(corpus.subset(np.flatnonzero(is_known)))
     return corpus.subset(np.flatnonzero(~in_test)), corpus.subset(np.flatnonzero(in_test))
@@ -133,7 +143,9 @@ def _rare_labels(train: Corpus, test: Corpus | None, min_count: int) -> frozense
         return frozenset()
     counts = Counter(chain.from_iterable(document.labels or () for document in train.documents))
     if max(counts.values(), default=0) < min_count:
-        raise DataError(f"no label is on {min_count} training documents; lower --min-label-count")
+        raise DataError(
+            f"no label is on {min_count} training documents or more; lower --min-label-count"
+        )
     names = chain(counts, test.label_names if test else ())
     rare = frozenset(name for name in names if counts[name] < min_count)
     logger.info(

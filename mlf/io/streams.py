@@ -155,8 +155,9 @@ class File:
                 and end - start > _MIN_LINE_LIMIT
             ):
                 raise DataError(
-                    f"{self.name}:{start}: a document is still open after {end - start - 1:,} "
-                    "lines; if that is right, raise --max-document-mb"
+                    f"{self.name}:{start}: the document that starts here has not ended after "
+                    f"{end - start - 1:,} lines; look for a quote or bracket that is not closed "
+                    "or, if it really is that long, raise --max-document-mb"
                 )
 
     def chunks(self) -> Iterator[bytes]:
@@ -311,7 +312,10 @@ def _damage_errors() -> tuple[type[Exception], ...]:
 def unreadable(name: str, error: Exception) -> DataError:
     if isinstance(error, OSError) and error.strerror:
         return DataError(f"{name}: {error.strerror.lower()}")
-    return DataError(f"{name}: is damaged or cut short ({' '.join(str(error).split())})")
+    return DataError(
+        f"{name}: is damaged or cut short ({' '.join(str(error).split())}); get a new copy of the "
+        "file"
+    )
 
 
 def too_large(origin: str, options: ReadOptions) -> DataError:
@@ -323,6 +327,6 @@ def too_large(origin: str, options: ReadOptions) -> DataError:
 
 def too_deep(origin: str, options: ReadOptions) -> DataError:
     return DataError(
-        f"{origin}: is nested more than {options.max_nesting} deep; "
-        "if that is right, raise --max-nesting"
+        f"{origin}: is nested more than {options.max_nesting} levels deep; if that is right, raise "
+        "--max-nesting"
     )

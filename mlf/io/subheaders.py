@@ -50,7 +50,10 @@ def count_subheaders(name: str, header: Row | None, rows: Sequence[Row], setting
 def doubt_row(origin: str, content: str, settings: Settings) -> int:
     """Return how many rows to skip where the first looks like a heading: as training did, or 1."""
     if (count := settings.trained.given.get("skip_rows")) is None:
-        readings = {"--skip-rows 1": "if it is a heading", "--skip-rows 0": "if it is a document"}
+        readings = {
+            "--skip-rows 1": "if it is a title or part of the header",
+            "--skip-rows 0": "if it is a document",
+        }
         settings.doubt(origin, f"{content[:60]!r} is unlike the rows below it", readings)
     return 1 if count is None else int(count)
 

@@ -61,7 +61,11 @@ def text_table(file: File, format: str, rows: Iterator[Row], settings: Settings)
             elif len(cells) >= min_width and not "".join(cells[width:]).strip():
                 yield Row(line, (cells + [""] * width)[:width])
             else:
-                hint = "; quote a cell that holds the separator" if len(cells) > width else ""
+                hint = (
+                    "; put double quotes around any cell that holds the separator"
+                    if len(cells) > width
+                    else ""
+                )
                 raise DataError(
                     f"{file.name}:{line}: has {len(cells)} cell(s), "
                     f"but the table has {width} columns{hint}"

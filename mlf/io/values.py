@@ -68,7 +68,10 @@ def as_fields(values: Mapping[str, Any], origin: str) -> dict[str, str | float] 
             continue
         items = value if isinstance(value, list) else [value]
         if any(isinstance(item, dict | list) for item in items):
-            raise DataError(f"{origin}: {name!r} is neither a category nor a number")
+            raise DataError(
+                f"{origin}: {name!r} is neither a category nor a number; give --feature-column a "
+                "column or key that holds plain values"
+            )
         names = (str(item).strip() for item in items if item is not None)
         if joined := "\n".join(filter(None, names)):
             fields[name] = without_surrogates(joined)

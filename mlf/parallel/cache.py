@@ -61,7 +61,7 @@ class Cache:
             if _contents(arrays) != contents:
                 raise ValueError("the arrays are not those that were stored")
         except Exception as error:  # Damage shows as nearly any kind of error.
-            log.info("Computing a damaged cache entry again: %s (%s)", path, error)
+            log.info("A cache entry is damaged, and is computed again: %s (%s)", path, error)
             return None
         with suppress(OSError):
             os.utime(path)
@@ -126,8 +126,8 @@ class Cache:
         was_writable, self._writable = self._writable, False
         if was_writable:  # Another thread may have failed too.
             log.warning(
-                "Cannot write to the cache in %s (%s), so this run could not be resumed; "
-                "set MLF_CACHE_DIR or give --no-cache",
+                "Cannot write to the cache in %s (%s), so this command cannot resume if it is "
+                "interrupted; set MLF_CACHE_DIR to another folder, or give --no-cache",
                 self.folder,
                 error.strerror or error,
             )

@@ -151,7 +151,7 @@ class Cluster:
         while True:
             live = self._client.nthreads()
             for worker in self._checked - live.keys():
-                log.warning("The worker %s has gone; its work goes to the others", worker)
+                log.warning("The worker %s has gone; its tasks go to the other workers", worker)
                 self._checked.remove(worker)
                 for upload in self._uploads.values():
                     upload.copies.pop(worker, None)
@@ -182,7 +182,10 @@ class Cluster:
         idle = self._client.run(_is_idle, workers=paused, on_error="return") if paused else {}
         stalled = {worker for worker, answer in idle.items() if answer is True}
         for worker in sorted(stalled - self._stalled):
-            log.warning("The worker %s is paused for memory; its work goes to the others", worker)
+            log.warning(
+                "The worker %s is paused for lack of memory; its tasks go to the other workers",
+                worker,
+            )
             for shared, upload in list(self._uploads.items()):
                 if not upload.packed.done():  # It may be queued on that worker.
                     del self._uploads[shared]
@@ -222,7 +225,10 @@ class Cluster:
             raise
 
     def _lost(self) -> WorkerError:
-        return WorkerError(f"the scheduler at {self._address} has stopped, or has dropped the work")
+        return WorkerError(
+            f"the scheduler at {self._address} has stopped, or has cancelled the tasks; check that "
+            "it is running, and run the command again"
+        )
 
 
 def _connect(address: str) -> Any:
@@ -288,8 +294,8 @@ def _free_slots(
 
 def _workers_keep_dying() -> WorkerError:
     return WorkerError(
-        "one unit of work has killed several workers, most likely for lack of memory; "
-        "give them a higher --memory-limit"
+        "one task has killed several workers, most likely for lack of memory; give them a higher "
+        "--memory-limit"
     )
 
 

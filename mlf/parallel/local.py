@@ -128,8 +128,8 @@ class Local:
 
     def _worker_died(self) -> WorkerError:
         return WorkerError(
-            "a worker process died, most likely killed for lack of memory; "
-            f"try fewer --jobs than {self._jobs}"
+            "a worker process died, most likely killed for lack of memory; try again with --jobs "
+            f"below {self._jobs}"
         )
 
 

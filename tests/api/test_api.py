@@ -97,7 +97,11 @@ def test_labels_in_memory_mean_what_they_would_in_a_file(written, labels):
         (lambda: mlf.train([("a", ["x"]), (None, ["x"])]), DataError, "<train>:2: is not"),
         (lambda: mlf.train([("a", float("nan"))]), DataError, "the labels are unknown"),
         (lambda: mlf.train([mlf.Document(1, text="a")]), DataError, "the labels are unknown"),
-        (lambda: mlf.train({"text": "a", "labels": ["x"]}), DataError, "columns of one length"),
+        (
+            lambda: mlf.train({"text": "a", "labels": ["x"]}),
+            DataError,
+            "columns must have the same length",
+        ),
         (lambda: mlf.train(news(9), unlabelled=["heep.csv"]), DataError, "no such file"),
         (lambda: mlf.train("train.jsonl", test=news(5), test_size=0.2), ConfigError, "either"),
         (lambda: mlf.read("train.jsonl", test_size=0.2), ConfigError, "does not split"),

@@ -269,7 +269,7 @@ def test_training_and_predict_match_scores_by_such_an_id_too():
 @pytest.mark.parametrize("index", ["", "Unnamed: 0", "index"])
 def test_an_index_that_could_be_the_ids_is_not_guessed_at(index):
     command = perfect("truth.csv", "id", "scores.csv", index, SHUFFLED)
-    assert "may hold the documents' ids, or only number" in call(*command, status=1).stderr
+    assert "holds the documents' ids or only row numbers" in call(*command, status=1).stderr
     assert call_json(*perfect("truth.csv", "id", "scores.csv", index, range(80)))["micro_f1"] == 1
     assert call_json(*command[:2], "test.jsonl", *command[3:])["micro_f1"] == 1
 

@@ -38,7 +38,7 @@ def test_another_dictionary_draws_a_warning(caplog):
 
 def test_unspaced_text_in_the_papers_terms_draws_a_warning(caplog):
     mlf.train(PAIRS, method="lrm-l", options={"C": 1}, jobs=1)
-    assert "--language ja for Japanese" in caplog.text
+    assert "for Japanese, give --language ja" in caplog.text
 
 
 def test_without_the_extra_the_error_gives_the_command(monkeypatch):

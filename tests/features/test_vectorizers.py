@@ -99,7 +99,7 @@ def test_a_vectorizer_fitted_on_counts_reads_text(name):
 )
 def test_options_that_need_running_text_ask_for_the_archive(name, options):
     counted = [Document(n, ("a",), counts={"oil": n}) for n in (1, 2)]
-    with pytest.raises(ConfigError, match=r"running text.*reuters\.zip"):
+    with pytest.raises(ConfigError, match=r"full text.*reuters\.zip"):
         mlf.train(counted, learners=[{"method": "svm", "view": name}], **options)
 
 

@@ -94,7 +94,7 @@ def test_labels_must_be_declared(read):
         ("1,green,1,no", "'the colour' is 'green'"),
         ("inf,red,1,no", "finite number"),
         ("1,red,2,no", "not 0 or 1"),
-        ("{4 1}", "index outside"),
+        ("{4 1}", "index that is not between 0 and 3"),
         ("{0 1, 0 2}", "not a sparse row"),
         ("{0 1, 2 1", "not a sparse row"),
     ],

@@ -164,7 +164,7 @@ def test_marc_in_other_scripts(read):
 def test_marc_encodings(stream):
     assert stream("a", marc_8(marc_record("1", "H\xe8onig")))[0].title == "Hönig"
     mislabelled = marc_8(marc_record("1", "Hönig".encode().decode("latin-1")))
-    with pytest.raises(DataError, match="a:1: this record says MARC-8, but is UTF-8"):
+    with pytest.raises(DataError, match="a:1: this record says MARC-8 in its leader, but is UTF-8"):
         stream("a", mislabelled)
     assert stream("a", mislabelled, ReadOptions(encoding="utf-8"))[0].title == "Hönig"
 

@@ -132,7 +132,7 @@ def test_doccanos_members_share_their_documents(read, stream, caplog, format, op
     assert not caplog.text
     files[f"cy.{format}"] = member_file(format, [[], ["c"], []])
     assert read("a.zip", zipped(files), **options)[1].labels == ("b", "c")
-    assert "members labelled a document differently" in caplog.text
+    assert "members labelled this document differently" in caplog.text
 
 
 def test_a_json_file_of_one_document_is_its_id(save, tmp_path):

@@ -42,9 +42,9 @@ def test_the_first_line_of_the_repository_format_counts_the_rows(read):
 @pytest.mark.parametrize(
     ("row", "message"),
     [
-        ("1 2:x", "not pairs"),
-        ("1 2:1 3", "not pairs"),
-        ("1 2 3:1", "not a row"),
+        ("1 2:x", "not index:value pairs"),
+        ("1 2:1 3", "not index:value pairs"),
+        ("1 2 3:1", "not a LIBSVM row"),
         ("1 2:1 2:1", "twice"),
         ("1 2:inf", "infinite"),
         ("1 99999999999999:1", "--max-feature-index"),

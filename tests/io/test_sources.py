@@ -165,7 +165,7 @@ def test_repeats_past_the_limit_are_refused_before_most_are_read(save, pack, lin
     [('text,labels\n"', "a"), ('text\tlabels\n"', "a"), ('{"text": [', "1,"), ('"__label__a', "a")],
 )
 def test_a_record_that_never_ends_is_refused(read, start, line):
-    with pytest.raises(DataError, match="still open after 100,000 lines"):
+    with pytest.raises(DataError, match="not ended after 100,000 lines"):
         read("a", f"{start}\n" + f"{line}\n" * 110_000, max_document_mb=1)
 
 

@@ -32,7 +32,7 @@ def test_test_size_is_stratified_and_keeps_repeats_together(save):
     assert test.label_matrix(["rare"]).sum() == 2
     assert not {d.text for d in train.documents} & {d.text for d in test.documents}
     assert read_splits([path], [], ReadOptions(), seed=3).test is None
-    with pytest.raises(ConfigError, match="either --test"):
+    with pytest.raises(ConfigError, match="--test cannot be combined"):
         read_splits([path], [path], ReadOptions(test_size=0.2), seed=3)
 
 

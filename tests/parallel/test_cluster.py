@@ -187,7 +187,7 @@ def test_the_others_do_the_work_of_a_paused_worker_until_none_is_left(
             assert len((tmp_path / "pauses").read_text().split()) == 1
             with pytest.raises(WorkerError, match=r"every worker .* higher --memory-limit"):
                 executor.run(tasks.pause_the_worker, shared, range(8), threads=False)
-            assert caplog.text.count("is paused for memory") == 2
+            assert caplog.text.count("is paused for lack of memory") == 2
 
 
 def test_a_worker_with_another_version_is_refused_even_if_it_joins_late(dask, executor, news_files):

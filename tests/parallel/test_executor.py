@@ -65,7 +65,7 @@ def test_a_process_with_threads_starts_fresh_workers_and_sends_the_data_once(tmp
 
 @pytest.mark.parametrize(
     ("function", "kind", "words"),
-    [(tasks.refuse, DataError, "nothing to learn"), (tasks.die, WorkerError, "fewer --jobs")],
+    [(tasks.refuse, DataError, "nothing to learn"), (tasks.die, WorkerError, "--jobs below")],
 )
 def test_a_failure_in_a_worker_is_a_clear_error_and_the_executor_goes_on(function, kind, words):
     def work():

@@ -191,7 +191,7 @@ def test_the_later_file_wins_only_for_the_same_id_and_text(base, caplog):
     rows = [["r1", OIL, "money"], ["x1", "another text", "007"], ["x2", WHEAT, "grain"]]
     later = write("later.csv", [["id", "text", "labels"], *rows])
     assert label_counts(base, later) == {"007": 1, "crude oil": 1, "grain": 1, "money": 1}
-    assert "1 document(s) have other labels in a later file" in caplog.text
+    assert "1 document(s) are in several files with different labels" in caplog.text
     assert "money" not in label_counts(later, base)
 
 

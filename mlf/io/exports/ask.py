@@ -39,7 +39,10 @@ def _documents(records: Records, settings: Settings) -> Iterator[Document]:
     for line, record in records.rows:
         origin = f"{records.origin}:{line}"
         if not is_answer(record):
-            raise DataError(f"{origin}: is not an answer of mlf ask, as the lines before it are")
+            raise DataError(
+                f"{origin}: is not an answer of mlf ask, unlike the lines above it; remove the "
+                "line, or move it to another file"
+            )
         id, title, fields = record.get("id"), record.get("title"), record.get("fields")
         document = Document(id if isinstance(id, str | int) else "", text=record["text"])
         document.origin, document.title = origin, title if isinstance(title, str) else ""

@@ -30,12 +30,12 @@ SCORES_SHEET, SCORES_COLUMNS = "Scores", ("id", "text", "labels")
 LISTS_SHEET = "Input codes"
 
 _RETYPED = (
-    "no row of the sheet Scores has this text or id, so mlf cannot see whether the codes were "
+    "no row of the sheet Scores has this text or id, so mlf cannot see whether the labels were "
     "changed; check them and put your name under coded_by, or restore the text"
 )
 _RENAMED = (
-    "the column {old!r} is gone and the new column {new!r} has a 1, so mlf cannot see which codes "
-    "were changed; to rename a code, replace its name in the whole workbook, on the sheet Scores "
+    "the column {old!r} is gone and the new column {new!r} has a 1, so mlf cannot see which labels "
+    "were changed; to rename a label, replace its name in the whole workbook, on the sheet Scores "
     "too; if you coded these rows, put your name under coded_by"
 )
 _LIST_EDITED = (

@@ -61,8 +61,8 @@ class MemberJoiner:
         if first.labels and other.labels and set(first.labels) != set(other.labels):
             self._settings.warn_once(
                 other.origin,
-                "members labelled a document differently, and it gets the labels of all; "
-                "to follow one member, name that file alone",
+                "project members labelled this document differently, so it gets every label that "
+                "any of them gave; to use one member's labels, give only that member's file",
             )
         if other.labels:
             first.labels = tuple(dict.fromkeys((*(first.labels or ()), *other.labels)))

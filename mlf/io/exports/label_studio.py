@@ -81,27 +81,40 @@ def respell(documents: Sequence[Document], exported: Sequence[Document]) -> None
     A config may offer Tennis as "tennis", or as a step of a path, and the export then says so.
     """
     exported_ids = set(map(id, exported))
-    ours = {label for document in exported for label in document.labels or ()}
-    theirs = {label for d in documents if id(d) not in exported_ids for label in d.labels or ()}
+    exported_labels = {label for document in exported for label in document.labels or ()}
+    other_labels = {
+        label for d in documents if id(d) not in exported_ids for label in d.labels or ()
+    }
     # These load SciPy, which `predict` reads without.
     from mlf.data.codes import is_path, path_steps
     from mlf.data.label_space import LabelSpace
 
-    by_last_step = any(map(is_path, ours)) != any(map(is_path, theirs))
+    by_last_step = any(map(is_path, exported_labels)) != any(map(is_path, other_labels))
 
     def comparable(label: str) -> str:
         return path_steps(label)[-1] if by_last_step else label
 
-    free = tuple(sorted(theirs - ours))
+    free = tuple(sorted(other_labels - exported_labels))
     space = LabelSpace(free, names=tuple(map(comparable, free)))
-    found = {label: space.find(comparable(label)).labels for label in sorted(ours - theirs)}
+    found = {
+        label: space.find(comparable(label)).labels
+        for label in sorted(exported_labels - other_labels)
+    }
     claims = Counter(found.values())
     new = {label: free[at[0]] for label, at in found.items() if at and claims[at] == 1}
     for document in exported if new else ():
         document.labels = document.labels and tuple(new.get(x, x) for x in document.labels)
     if new:
-        more = f", and {len(new) - 1:,} more likewise" if len(new) > 1 else ""
-        logger.info("Label Studio's %r is read as %r%s", *next(iter(new.items())), more)
+        more = (
+            f", and {len(new) - 1:,} more labels are respelt in the same way"
+            if len(new) > 1
+            else ""
+        )
+        logger.info(
+            "Label Studio's %r is read as %r, to match the other files%s",
+            *next(iter(new.items())),
+            more,
+        )
 
 
 def _annotations(task: JsonObject) -> Any:
@@ -137,7 +150,9 @@ def _flattened(task: JsonObject, origin: str) -> JsonObject:
                     if _lists_choices(value):
                         answers.setdefault(str(result.get("from_name")), []).append(value)
     except (AttributeError, TypeError):
-        raise DataError(f"{origin}: its annotations are not as Label Studio writes them") from None
+        raise DataError(
+            f"{origin}: the annotations are not in Label Studio's format; export the project again"
+        ) from None
     return record
 
 
@@ -177,7 +192,9 @@ def _controls(name: str, sample: Sequence[JsonObject], settings: Settings) -> tu
     if len(free := listing or plain) == 1:  # --label-column may be meant for the other files.
         if data.intersection(options.label_column):
             settings.warn_once(
-                name, f"--label-column is imported data; {keys.listed(free)} is read"
+                name,
+                "--label-column names imported data and not an annotation, so the labels are "
+                f"read from {keys.listed(free)}",
             )
         return keys.named(free)
     keys.require(options.label_column, "--label-column")
@@ -190,8 +207,8 @@ def _controls(name: str, sample: Sequence[JsonObject], settings: Settings) -> tu
         )
     if likely and not listing:
         others = keys.listed([at for at in free if at not in likely])
-        problem = f"the answers may be in {keys.listed(likely)}, or also in {others}"
-        settings.doubt(name, problem, {"--label-column": "once for each that holds labels"})
+        problem = f"the labels may be in {keys.listed(likely)} alone, or also in {others}"
+        settings.doubt(name, problem, {"--label-column": "once for each column that holds labels"})
     return keys.named(likely)
 
 

@@ -67,7 +67,10 @@ def _answer(record: JsonObject) -> str:
 def _answers(record: JsonObject, origin: str, parser: LabelParser) -> dict[Any, bool | None]:
     """Return a yes or no for each label asked about. The key None says that all were."""
     if (word := _answer(record)) and word not in _ANSWERS:
-        raise DataError(f"{origin}: its answer is {word[:40]!r}, not accept, reject or ignore")
+        raise DataError(
+            f"{origin}: the answer is {word[:40]!r}, not accept, reject or ignore; correct or "
+            "remove the line"
+        )
     if (answer := _ANSWERS.get(word)) is None:
         return {}
     try:
@@ -83,4 +86,7 @@ def _answers(record: JsonObject, origin: str, parser: LabelParser) -> dict[Any, 
         chosen = parser.value_in(chosen) if isinstance(chosen, str) else chosen
         return (offered or {None: True}) | dict.fromkeys(chosen, True)
     except (TypeError, KeyError):
-        raise DataError(f"{origin}: is not a Prodigy task with a label or options") from None
+        raise DataError(
+            f"{origin}: is not a Prodigy task with a label or options; remove the line, or export "
+            "only text classification tasks"
+        ) from None

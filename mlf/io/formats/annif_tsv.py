@@ -19,10 +19,10 @@ def fits(file: File) -> bool:
     """Return whether most lines end in URIs, with no known header above them."""
     lines = file.preview().splitlines()[: -1 if file.is_longer_than_head else None]
     rows = [cells for line in lines if len(cells := line.rstrip().split("\t")) > 1]
-    tagged = [bool(_URIS.fullmatch(cells[-1].strip())) for cells in rows]
-    if sum(tagged) <= len(rows) / 2:
+    has_uris = [bool(_URIS.fullmatch(cells[-1].strip())) for cells in rows]
+    if sum(has_uris) <= len(rows) / 2:
         return False
-    above = "\n".join(lines).partition("\t".join(rows[tagged.index(True)]))[0]
+    above = "\n".join(lines).partition("\t".join(rows[has_uris.index(True)]))[0]
     return not any(folded(cell) in USUAL_NAMES for cell in re.split(r"[\t\n]", above))
 
 
@@ -54,4 +54,4 @@ def read(file: File, settings: Settings) -> Iterator[Document]:
             stray.append(origin)
         yield Document("", labels, text, origin=origin)
     if stray and settings.needs_labels:
-        settings.doubt(stray, "no tab with URIs follows the text", BLANK_READINGS)
+        settings.doubt(stray, "the text is not followed by a tab and subject URIs", BLANK_READINGS)

@@ -46,7 +46,10 @@ def read(file: File, settings: Settings) -> ParsedFile:
             and settings.options.id_column != ""
         ):
             for name in _likely_ids(rows.feature_attributes, sample, count):
-                readings = {f"--id-column {name!r}": "if it is", "--id-column ''": "if not"}
+                readings = {
+                    f"--id-column {name!r}": "if it is the id",
+                    "--id-column ''": "if it is a feature",
+                }
                 settings.doubt(file.name, f"the feature {name!r} looks like an id", readings)
 
     return ParsedFile(schema, documents())
@@ -155,7 +158,8 @@ class _Rows:
             del row[-3:]  # the row's weight
         if len(row) != len(self._attributes):
             raise DataError(
-                f"{origin}: has {len(row)} values for {len(self._attributes)} attributes"
+                f"{origin}: has {len(row)} values for {len(self._attributes)} attributes; give the "
+                "row one value for each attribute"
             )
         return row
 
@@ -174,7 +178,10 @@ class _Rows:
         cells |= {at: cell for at, cell in self._omitted.items() if at not in cells}
         order = sorted(cells)
         if order and not 0 <= order[0] <= order[-1] < len(self._attributes):
-            raise DataError(f"{origin}: has an index outside 0 to {len(self._attributes) - 1}")
+            raise DataError(
+                f"{origin}: has an attribute index that is not between 0 and "
+                f"{len(self._attributes) - 1}"
+            )
         return cells if order == list(cells) else {at: cells[at] for at in order}
 
     def _label_set(self, cells: dict[int, str], origin: str) -> Parsed:

@@ -45,9 +45,10 @@ def read_header(name: str, lines: Iterator[tuple[int, str]]) -> tuple[str, list[
             attributes.append(attribute)
         else:
             raise DataError(
-                f"{name}:{number}: {line[:60]!r} is no numeric, nominal, string or date attribute"
+                f"{name}:{number}: {line[:60]!r} is not a numeric, nominal, string or date "
+                "attribute; correct or remove it"
             )
-    raise DataError(f"{name}: has no @data line")
+    raise DataError(f"{name}: has no @data line; check that the file is complete ARFF")
 
 
 def split_cells(line: str) -> list[str]:
@@ -79,7 +80,10 @@ def meka_labels(relation: str, columns: Columns) -> list[int]:
     match = re.search(r"-[Cc]\s+(-?[0-9]{1,9})", relation)
     count, everything = int(match[1]) if match else 0, list(range(len(columns.names)))
     if abs(count) >= len(everything):
-        raise DataError(f"{columns.origin}: says -C {count}, but has {len(everything)} attributes")
+        raise DataError(
+            f"{columns.origin}: @relation says -C {count}, but there are only {len(everything)} "
+            "attributes; correct it, or give --label-column"
+        )
     return everything[:count] if count >= 0 else everything[count:]
 
 
@@ -110,7 +114,9 @@ def mulan_labels(file: File, columns: Columns, *, required: bool) -> list[int]:
         if namesakes:
             missing = [name for name in names if not columns.recall([name])]
             cause = f"lists {missing[0]!r}, which {file.name} lacks" if names else "lists no labels"
-            raise DataError(f"{listing.name}: {cause}")
+            raise DataError(
+                f"{listing.name}: {cause}; correct this label list, or give --label-column"
+            )
     return []
 
 
@@ -136,6 +142,8 @@ def _label_list(file: File) -> list[str]:
     except (ElementTree.ParseError, LookupError, ValueError) as error:
         has_entities = isinstance(error, EntitiesForbidden)
         cause = "it declares entities, which mlf does not expand" if has_entities else error
-        raise DataError(f"{file.name}: is not a label list ({cause})") from None
+        raise DataError(
+            f"{file.name}: is not a label list ({cause}); correct it, or give --label-column"
+        ) from None
     labels = (element for element in elements if element.tag.rpartition("}")[2] == "label")
     return [label.attrib["name"] for label in labels if "name" in label.attrib]

@@ -13,7 +13,7 @@ _LABEL = re.compile(r"(?<![^\s\0])__label__([^\s\0]*)[\s\0]*", re.ASCII)
 _BETWEEN_LABELS = re.compile(r"[,;|]?__label__")
 _QUOTED = re.compile(r'"((?:[^"]++|"")*+)"[,;\s]*')
 _READINGS = {
-    "--label-separator ' '": "if that ends the label",
+    "--label-separator ' '": "if the space ends the label",
     "--input-format fasttext": "if it is part of the label, as fastText reads it",
 }
 

@@ -33,8 +33,9 @@ def read(file: File, settings: Settings) -> Iterator[Document]:
     file.encoding = file.encoding or _ENCODING
     if settings.f_terms is None and settings.needs_labels:
         raise ConfigError(
-            f"{file.name}: has no table of ids and F-terms; name a folder that holds the patents "
-            "and an f-terms.tsv or, where the command has it, give --jpat-labels"
+            f"{file.name}: no table of ids and F-terms was found for these patents; put an "
+            "f-terms.tsv in their folder and give the folder or, if the command has the option, "
+            "give --jpat-labels"
         )
     theme = _plain(options.jpat_theme or "")
     for origin, patent in _patents(file):
@@ -105,7 +106,10 @@ def _patents(file: File) -> Iterator[tuple[str, str]]:
             if (size := size + len(piece)) > file.options.max_document_mb * MB:
                 raise too_large(f"{file.name}:{start}", file.options)
     if not has_sections:
-        raise DataError(f"{file.name}:{start}: has no <SDO> section")
+        raise DataError(
+            f"{file.name}:{start}: the patent has no <SDO> section; check that the file is in "
+            "NTCIR's format"
+        )
     yield f"{file.name}:{start}", "".join(pieces)
 
 
@@ -116,7 +120,10 @@ def _identify(patent: str, file: File, origin: str) -> tuple[int, int]:
         return int(id[1]), int(id[2])
     if published := _PUBLICATION.search(_plain(strip_markup(patent[:5000]))):
         return int(published[2]) + (_YEAR_BEFORE_HEISEI if published[1] else 0), int(published[3])
-    raise DataError(f"{origin}: has no id like PATENT-JA-UPA-1993-123456, in DOCNO or its name")
+    raise DataError(
+        f"{origin}: has no id like PATENT-JA-UPA-1993-123456, either in <DOCNO> or in the file's "
+        "name"
+    )
 
 
 def _text(patent: str, settings: Settings) -> str:

@@ -54,17 +54,22 @@ def _pandas_rows(table: JsonObject) -> list[JsonObject] | None:
 def _wrapped(page: JsonObject, expected: set[str]) -> list[JsonObject] | None:
     """Return the only list of documents inside an object, at any depth, unless it is one itself."""
     found = []
-    own = expected.intersection(map(folded, page))
+    known_keys = expected.intersection(map(folded, page))
     for value in page.values():
         if _is_list_of(value, dict):
             items = list(map(_without_envelope, value))
             keys = expected.intersection(map(folded, items[0]))
             # A page may have a "message" or a "description", but its labels are in the list.
             if keys and (
-                not own or (keys & ALL_LABEL_NAMES and keys - ALL_LABEL_NAMES and own <= _PAGE_KEYS)
+                not known_keys
+                or (keys & ALL_LABEL_NAMES and keys - ALL_LABEL_NAMES and known_keys <= _PAGE_KEYS)
             ):
                 found.append(items)
-        elif type(value) is dict and own <= _PAGE_KEYS and (inner := _wrapped(value, expected)):
+        elif (
+            type(value) is dict
+            and known_keys <= _PAGE_KEYS
+            and (inner := _wrapped(value, expected))
+        ):
             found.append(inner)
     return found[0] if len(found) == 1 else None
 
@@ -126,7 +131,10 @@ def _loose_records(
             more = _rest_of_object(file, lines) if goes_on else ""
             if not more or getattr(error, "pos", 0) < len(text.rstrip()):
                 cause = getattr(error, "msg", "a number is too long").removesuffix(" at")
-                raise DataError(f"{origin}: is not valid JSON ({cause.lower()})") from None
+                raise DataError(
+                    f"{origin}: is not valid JSON ({cause.lower()}); correct it or, if the file is "
+                    "not JSON, give --input-format"
+                ) from None
             if len(text := text[start:] + more) > options.max_document_mb * MB:
                 raise too_large(origin, options) from None
             end = 0

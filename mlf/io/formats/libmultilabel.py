@@ -31,7 +31,10 @@ def _documents(file: File, width: int, parser: LabelParser) -> Iterator[Document
             continue
         origin = f"{file.name}:{number}"
         if len(cells) < width:
-            raise DataError(f"{origin}: has {len(cells)} cell(s), but the first row has {width}")
+            raise DataError(
+                f"{origin}: has {len(cells)} cell(s), but the first row has {width}; check the "
+                "tabs on this line"
+            )
         labels, unknown = parser.parse(cells[width - 2], origin)
         id, text = cells[0].strip() if width == 3 else "", "\t".join(cells[width - 1 :])
         yield Document(id, labels, text, origin=origin, unknown=unknown)

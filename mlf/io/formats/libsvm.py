@@ -33,13 +33,16 @@ def read(file: File, settings: Settings) -> Iterator[Document]:
         start = _LABELS.match(row)
         assert start  # It matches the empty string.
         if re.search(r"[^,\s]\s+[^,\s]", start[1]):
-            raise DataError(f"{origin}: is not a row like 0,3 1:0.5 7:1")
+            raise DataError(
+                f"{origin}: is not a LIBSVM row like 0,3 1:0.5 7:1 (labels, then index:value pairs)"
+            )
         labels = tuple(start[1].replace(",", " ").split())
         features = _features(row[start.end() :], origin, settings.options.max_feature_index)
         yield Document("", labels, features=features, origin=origin)
     if announced not in (None, count):
         raise DataError(
-            f"{file.name}: its first line counts {announced:,} documents, but {count:,} follow"
+            f"{file.name}: its first line counts {announced:,} documents, but {count:,} follow; "
+            "check that the file is complete"
         )
 
 
@@ -51,10 +54,14 @@ def _features(pairs: str, origin: str, max_index: int) -> FeatureRow:
         numbers = pairs.replace(":", " ").split()
         columns, values = list(map(int, numbers[::2])), list(map(float, numbers[1::2]))
     except ValueError:
-        raise DataError(f"{origin}: the features are not pairs like 1:0.5 7:1") from None
+        raise DataError(
+            f"{origin}: the features are not index:value pairs like 1:0.5 7:1"
+        ) from None
     if 0 in values or not all(map(lt, columns, columns[1:])):
         if len(set(columns)) < len(columns):
-            raise DataError(f"{origin}: has the same feature index twice")
+            raise DataError(
+                f"{origin}: has the same feature index twice; keep one of the two values"
+            )
         entries = sorted(entry for entry in zip(columns, values, strict=True) if entry[1])
         columns, values = [column for column, _ in entries], [value for _, value in entries]
     if columns and columns[-1] > max_index:
@@ -63,5 +70,5 @@ def _features(pairs: str, origin: str, max_index: int) -> FeatureRow:
             "if that is right, raise --max-feature-index"
         )
     if any(map(math.isinf, values)):
-        raise DataError(f"{origin}: has an infinite value")
+        raise DataError(f"{origin}: has an infinite value; replace it with a finite number")
     return FeatureRow(array("i", columns), array("d", values))

@@ -176,13 +176,15 @@ def _in_iso_2709(file: File) -> Iterator[Original]:
         if len(rest) > LONGEST_RECORD:
             break
     if rest.strip(b"\0\x1a \r\n"):
-        raise DataError(f"{file.name}: is not MARC 21 or MARCXML, or is cut short")
+        raise DataError(f"{file.name}: is not MARC 21 or MARCXML, or is cut short; export it again")
 
 
 def _decoded(raw: bytes, origin: str, given_encoding: str | None) -> Original:
     encoding = "utf-8" if raw[9:10] == b"a" else given_encoding or ""
     if not encoding and not raw.isascii() and raw.decode(errors="ignore").encode() == raw:
-        raise DataError(f"{origin}: this record says MARC-8, but is UTF-8; give --encoding utf-8")
+        raise DataError(
+            f"{origin}: this record says MARC-8 in its leader, but is UTF-8; give --encoding utf-8"
+        )
     # pymarc takes the name "iso8859-1" for MARC-8.
     name = "latin-1" if encoding == "iso8859-1" else encoding or "iso8859-1"
     with read_errors(origin, *_PARSE_ERRORS):
@@ -204,7 +206,10 @@ def _in_xml(file: File) -> Iterator[Original]:
                 (0, 0) if handler.records else (size + len(chunk), tags + chunk.count(b"<"))
             )
             if tags > _MAX_TAGS:
-                raise DataError(f"{file.name}: has a record of more than {_MAX_TAGS:,} tags")
+                raise DataError(
+                    f"{file.name}: has a record of more than {_MAX_TAGS:,} XML tags, which is over "
+                    "the limit; remove that record"
+                )
             if size > file.options.max_document_mb * MB:
                 raise too_large(file.name, file.options)
             # OAI-PMH has a <record> element too, which is empty for a deleted record.
@@ -214,10 +219,15 @@ def _in_xml(file: File) -> Iterator[Original]:
             handler.records = []
         parser.close()
     except EntitiesForbidden:
-        raise DataError(f"{file.name}: declares entities, which MARCXML does not have") from None
+        raise DataError(
+            f"{file.name}: declares entities, which MARCXML does not use; remove the DOCTYPE "
+            "declaration"
+        ) from None
     except DataError:
         raise
     except _PARSE_ERRORS as error:
         raise unreadable(file.name, error) from None
     if not has_records and "MARC21" not in file.preview():
-        raise DataError(f"{file.name}: is XML, but holds no MARC record")
+        raise DataError(
+            f"{file.name}: is XML, but holds no MARC record; export the records as MARCXML"
+        )

@@ -59,23 +59,34 @@ def _pdf_text(file: File) -> str | None:
     except DataError:
         raise
     except pypdf.errors.FileNotDecryptedError:
-        raise DataError(f"{file.name}: is a PDF file that needs a password") from None
+        raise DataError(
+            f"{file.name}: is a PDF file that needs a password; save a copy without the password"
+        ) from None
     except Exception as error:  # A damaged file raises all kinds.
         cause = " ".join(str(error).split())[:200]
-        raise DataError(f"{file.name}: cannot be read as a PDF file ({cause})") from None
+        raise DataError(
+            f"{file.name}: cannot be read as a PDF file ({cause}); replace the file, or leave it "
+            "out"
+        ) from None
     if text := "\n".join(pages).strip():
         return without_surrogates(text)
-    logger.warning("%s: has no text, and is left out; a scan needs OCR first", file.name)
+    logger.warning(
+        "%s: has no text, and is left out; if it is a scan, run OCR on it first", file.name
+    )
     return None
 
 
 def _may_lack_labels(settings: Settings) -> bool:
-    return settings.allow_untagged == "any" or settings.only_describes
+    return settings.allow_unlabelled == "any" or settings.only_describes
 
 
 def _no_labels(file: File) -> DataError:
     if is_pdf(file):
-        return DataError(f"{file.name}: has no labels; put a .tsv or .key file of them beside it")
+        return DataError(
+            f"{file.name}: has no labels; list them in a .tsv or .key file of the same name beside "
+            "it"
+        )
     return DataError(
-        f"{file.name}: is plain text, without labels; if it is not, give --input-format"
+        f"{file.name}: is plain text, without labels; give a file that has labels, such as a CSV "
+        "with the columns text and labels, or name this file's format with --input-format"
     )

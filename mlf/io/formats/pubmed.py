@@ -58,11 +58,17 @@ def _citations(file: File) -> Iterator[tuple[int, list[str]]]:
         if tag and start:
             lines.append(f"{tag[1]:4}- {line[tag.end() :].strip()}")
         elif tag and tag[1] in ("TI", "AB", "MH"):
-            raise DataError(f"{file.name}:{number}: this citation has no 'PMID- ' line above it")
+            raise DataError(
+                f"{file.name}:{number}: this citation has no 'PMID- ' line above it; add the line, "
+                "or export the file again"
+            )
         elif lines and line.strip():
             lines[-1] += f" {line.strip()}"
         file.check_record(start, number, size := size + len(line))
     if lines:
         yield start, lines
     elif file.preview().strip():
-        raise DataError(f"{file.name}: is not in PubMed's format, as no line begins with 'PMID- '")
+        raise DataError(
+            f"{file.name}: is not in PubMed's format, as no line begins with 'PMID- '; in PubMed, "
+            "save the citations with the format 'PubMed'"
+        )

@@ -21,11 +21,16 @@ def read_nltk(listing: File, settings: Settings) -> Iterator[Document]:
     """Read cats.txt, whose lines are like "test/14829 nat-gas crude", and the files it names."""
     root = listing.member.removesuffix("cats.txt")
     if listing.folder is None or root == listing.member:
-        raise DataError(f"{listing.name}: is not the folder or archive that holds cats.txt")
+        raise DataError(
+            f"{listing.name}: cannot be read alone; give the folder or archive that holds cats.txt"
+        )
     listing.encoding = listing.encoding or _ENCODING
     topics = {root + words[0]: words[1:] for line in listing.lines() if (words := line.split())}
     if missing := topics.keys() - set(listing.folder.members):
-        raise DataError(f"{listing.name}: lists {min(missing)!r}, which is not there")
+        raise DataError(
+            f"{listing.name}: lists {min(missing)!r}, which is not there; check that the "
+            "collection is complete"
+        )
     documents = []
     for member in listing.folder.members:
         id = member.removeprefix(root)
@@ -57,7 +62,9 @@ def read_sgml(file: File, settings: Settings) -> Iterator[Document]:
             yield _article("".join(article), origin)
             article = []
     if article:
-        raise DataError(f"{origin}: this article has no </REUTERS>")
+        raise DataError(
+            f"{origin}: this article has no </REUTERS>; check that the file is complete"
+        )
 
 
 def mod_apte(documents: list[Document]) -> list[Document]:

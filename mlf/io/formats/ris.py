@@ -52,7 +52,10 @@ def _references(file: File) -> Iterator[tuple[int, str]]:
             start, size = number, 0
         elif not lines:
             if line.startswith("ER") and line[2:].strip() == "-":
-                raise DataError(f"{file.name}:{number}: ends a reference that has no 'TY  - ' line")
+                raise DataError(
+                    f"{file.name}:{number}: the reference that ends here has no 'TY  - ' line; add "
+                    "one at its start"
+                )
             continue
         lines.append(line)
         file.check_record(start, number, size := size + len(line))
@@ -60,6 +63,11 @@ def _references(file: File) -> Iterator[tuple[int, str]]:
             yield start, "".join(lines)
             lines = []
     if lines:
-        raise DataError(f"{file.name}:{start}: this reference has no 'ER  - ' line at its end")
+        raise DataError(
+            f"{file.name}:{start}: this reference has no 'ER  - ' line at its end; add one, or "
+            "export the file again"
+        )
     if not start and file.preview().strip():
-        raise DataError(f"{file.name}: is not RIS, as no line begins with 'TY  - '")
+        raise DataError(
+            f"{file.name}: is not RIS, as no line begins with 'TY  - '; check --input-format"
+        )

@@ -21,7 +21,10 @@ def read(file: File, settings: Settings) -> Iterator[Document]:
     xml = file.text()
     records = list(zip(attributes(xml, "record"), contents(xml, "record"), strict=False))
     if not records:
-        raise DataError(f"{file.name}: has no <record> element")
+        raise DataError(
+            f"{file.name}: has no <record> element, so it is not a WIPO-alpha patent; leave the "
+            "file out"
+        )
     section = settings.options.wipo_section or ""
     for attrs, record in records:
         codes = _codes(record, file.name, settings)

@@ -42,7 +42,9 @@ def read(file: File, settings: Settings) -> Records:
 
 def rows_of(file: File, settings: Settings) -> Iterator[Row]:
     if file.workbook is None:
-        raise DataError(f"{file.name}: is not an xlsx file")
+        raise DataError(
+            f"{file.name}: is not an xlsx file; save it as an Excel workbook (.xlsx) or as CSV"
+        )
     sheet = _choose_sheet(file, _open(file, data_only=True), settings)
     return _rows(file, sheet, _Formulas(file, sheet.title))
 

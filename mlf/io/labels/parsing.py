@@ -90,7 +90,10 @@ class LabelParser:
         names = []
         for step in steps:
             if isinstance(step, list | dict):
-                raise DataError(f"{origin}: --label-levels needs one name in each column")
+                raise DataError(
+                    f"{origin}: --label-levels needs one name in each column, but this row has a "
+                    "list; correct the row, or leave the option out"
+                )
             if step is not None and step == step and (name := str(step).strip()):
                 names.append(name.removesuffix(".0") if isinstance(step, float) else name)
         if any(name == "?" or name.casefold() in SHEET_ERRORS for name in names):

@@ -66,7 +66,10 @@ class LabelShaper:
         """Report the labels that the options did not fit."""
         if unmatched := self._unmatched:
             more = f" (and {len(unmatched) - 1:,} more)" if len(unmatched) > 1 else ""
-            message = "--label-pattern matches nothing in %r, which gives no label%s"
+            message = (
+                "--label-pattern matches nothing in %r%s, so no label is read from it; check the "
+                "pattern"
+            )
             logger.warning(message, unmatched[0], more)
         unnamed = [code for code in self._codes if code not in self.renamed]
         # Naming only some labels is fine, unless the names count from 0 and the labels from 1.
@@ -75,11 +78,16 @@ class LabelShaper:
         if unnamed == [str(len(self.renamed))] and zero_is_unused and is_training:
             settings.doubt(
                 str(self._options.label_names),
-                f"{problem}, and no label is 0, so each name may go to the wrong label",
-                {"--label-names": "a file with a code before each name"},
+                f"{problem}; the names are numbered from 0, but no label is 0, so each name may go "
+                "to the wrong label",
+                {"--label-names": "a file with a label and its name on each line, as in 1,Fares"},
             )
         elif unnamed and len(unnamed) == len(self._codes):
-            logger.warning("%s, or for any other label; they stay as they are", problem)
+            logger.warning(
+                "%s, or for any other label, so nothing is renamed; each line of its file needs a "
+                "label as the data spells it, then the new name",
+                problem,
+            )
 
     def _shape_unknown(self, document: Document) -> None:
         labels = document.labels
@@ -115,7 +123,9 @@ def read_label_names(path: str, options: ReadOptions) -> dict[str, str]:
     with open_file(path, options) as file:
         text = file.text().rstrip()
     if not text:
-        raise DataError(f"{path}: holds no label names")
+        raise DataError(
+            f"{path}: holds no label names; write an old label and its new name on each line"
+        )
     if file.suffix == ".xml" or text.lstrip().startswith("<View"):
         return aliases_in(text)
     try:
@@ -130,7 +140,10 @@ def read_label_names(path: str, options: ReadOptions) -> dict[str, str]:
     for written, value in names if isinstance(names, tuple) else enumerate(names):
         code, name = unbracketed(str(written)), str(value).strip()
         if name and by_code.setdefault(code, name) != name:
-            raise DataError(f"{path}: names {code!r} twice, as {by_code[code]!r} and {name!r}")
+            raise DataError(
+                f"{path}: names {code!r} twice, as {by_code[code]!r} and {name!r}; keep one of the "
+                "two names"
+            )
     return by_code
 
 

@@ -72,16 +72,23 @@ def infer_style(
         if found.is_doubtful:
             end = next((x for x in "|;" if x not in marks and x in "".join(cells)), ";")
             several = f"--label-pattern '[^|;{marks}]+'"
-            readings = {f"--label-separator {end!r}": "if it is one", several: "if it is several"}
+            readings = {
+                f"--label-separator {end!r}": "if it is one label",
+                several: "if it is several labels",
+            }
             doubt(example, "may be one label or several", readings)
         else:
-            logger.info("%s: %r is read as one label", origin, example[:80])
+            logger.info(
+                "%s: %r is read as one label; to split it, give --label-separator",
+                origin,
+                example[:80],
+            )
     elif "," not in found.in_names and (name := separators.never_apart(cells, style.name_endings)):
         is_in_list = any(name in cell and name != cell for cell in cells)
         pattern = re.escape(name).replace("\\ ", " ") + "|[^, ][^,]*"
         whole = f"--label-pattern {shlex.quote(pattern)}" if is_in_list else "--label-separator ';'"
-        readings = {whole: "if it is one", "--label-separator ','": "if it is two"}
-        doubt(name, "may be one label, since its parts never come apart", readings)
+        readings = {whole: "if it is one label", "--label-separator ','": "if it is two labels"}
+        doubt(name, "may be one label, since its parts only ever occur together", readings)
     return style, known
 
 

@@ -41,7 +41,7 @@ _SUFFIXES = {
     **dict.fromkeys((".rdf", ".owl", ".xml"), "xml"),
     ".obo": "obo",
 }
-_FORMS = "a vocabulary is a list, a table, SKOS, OWL or OBO"
+_FORMS = "give the vocabulary as a list of names, a table, or a SKOS, OWL or OBO file"
 
 
 def read_vocabulary(
@@ -61,7 +61,7 @@ def read_vocabulary(
             raise DataError(f"{path}: is PDF; {_FORMS}")
         concepts = _read(source, settings, language)
     if not concepts:
-        raise DataError(f"{path}: holds no concepts")
+        raise DataError(f"{path}: holds no concepts; list the labels in it, one on each line")
     return concepts
 
 
@@ -171,7 +171,10 @@ def _merged(concepts: Sequence[Concept]) -> list[Concept]:
             continue
         if earlier.names != concept.names or earlier.is_deprecated != concept.is_deprecated:
             line = earlier.origin.rpartition(":")[2]
-            raise DataError(f"{concept.origin}: the id {concept.id!r} is already on line {line}")
+            raise DataError(
+                f"{concept.origin}: the id {concept.id!r} is already on line {line}, with another "
+                "name or status; give each concept a different id"
+            )
         earlier.description = " ".join(tidy((earlier.description, concept.description)))
         for field in ("synonyms", "notations", "parents", "replacements"):
             setattr(earlier, field, tidy(getattr(earlier, field) + getattr(concept, field)))
@@ -194,6 +197,7 @@ def _drop_external_links(name: str, concepts: Sequence[Concept], *, only_uris: b
         concept.replacements = tuple(filter(stays, concept.replacements))
     if missing:
         logger.warning(
-            "%s: lacks %d parent(s) of its concepts, such as %r; those links are left out",
+            "%s: refers to %d parent concept(s) that it does not define, such as %r; the links to "
+            "them are left out",
             *(name, len(missing), next(iter(missing))),
         )

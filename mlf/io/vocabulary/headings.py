@@ -31,7 +31,7 @@ _QCODE = re.compile(rf"{_THING}?qcode(?:\(flat\))?")
 # What is dropped from a heading: a namespace, and the end of IPTC's "Level1/NewsCode".
 _AFFIX = re.compile(r"^(?:skos|rdfs|owl|dc|dct|dcterms):|(?<=level\d)/.*")
 _IN_LANGUAGES = ("name", "synonyms", "description")
-_TAGGED = re.compile(r"(.+?) ?[_@ (-]([a-z]{2,3}(?:[_-](?:[a-z]{2,4}|\d{3}))?)\)?", re.IGNORECASE)
+_SUFFIXED = re.compile(r"(.+?) ?[_@ (-]([a-z]{2,3}(?:[_-](?:[a-z]{2,4}|\d{3}))?)\)?", re.IGNORECASE)
 _ANY_HEADING = re.compile(
     "(?:[a-z]+:)?(?:{})|(?:name|label|preflabel)[@(]?[a-z]{{2}}(?:[a-z]{{2}})?\\)?".format(
         "|".join(pattern for _, pattern in (*_FIRST_CHOICES, *_SECOND_CHOICES))
@@ -55,11 +55,11 @@ def roles_of(headings: Sequence[str]) -> defaultdict[str, list[Heading]]:
     known = {at for at, name in free.items() for _, x in _SECOND_CHOICES if re.fullmatch(x, name)}
     for role, pattern in _FIRST_CHOICES:
         for at, name in list(free.items()):
-            tagged = role in _IN_LANGUAGES and at not in known and _TAGGED.fullmatch(headings[at])
+            suffix = role in _IN_LANGUAGES and at not in known and _SUFFIXED.fullmatch(headings[at])
             if re.fullmatch(pattern, name):
                 roles[role].append(Heading(at))
-            elif tagged and re.fullmatch(pattern, _AFFIX.sub("", folded(tagged[1]))):
-                roles[role].append(Heading(at, tagged[2]))
+            elif suffix and re.fullmatch(pattern, _AFFIX.sub("", folded(suffix[1]))):
+                roles[role].append(Heading(at, suffix[2]))
             else:
                 continue
             del free[at]

@@ -32,7 +32,8 @@ def read_obo(file: File) -> list[Concept]:
                 yield line
             elif line:
                 raise DataError(
-                    f"{file.name}:{number}: is not valid OBO (no known stanza, and no tag)"
+                    f"{file.name}:{number}: is not valid OBO; each line must be a heading such as "
+                    "[Term], or 'tag: value'"
                 )
 
     terms = get_sections(lines())[1]
@@ -41,7 +42,7 @@ def read_obo(file: File) -> list[Concept]:
 
 def _concept(term: dict[str, Any], origin: str) -> Concept:
     if not (id := term.get("id")):
-        raise DataError(f"{origin}: has no id")
+        raise DataError(f"{origin}: this term has no id; add an 'id:' line")
     synonyms = (_QUOTED.match(text) for tag in _SYNONYM_TAGS for text in term.get(tag, ()))
     definition = _QUOTED.match(term.get("def", ""))
     prefixed = _PREFIXED.fullmatch(id)

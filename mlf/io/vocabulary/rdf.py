@@ -71,7 +71,9 @@ def read_rdf(file: File, syntax: str, settings: Settings, language: str) -> list
         concept.origin = f"{file.name}:{line}" if line else file.name
     if not any(concept.names for concept in concepts):
         problem = "no concept has a skos:prefLabel or an rdfs:label"
-        settings.doubt(concepts[0].origin, problem, {"the names": "as either", **AS_IT_IS})
+        settings.doubt(
+            concepts[0].origin, problem, {"each concept": "one of the two as its name", **AS_IT_IS}
+        )
     return concepts
 
 

@@ -60,7 +60,10 @@ class _Reader:
         roles, self.above = self.roles, list[str]()
         self.paths: dict[tuple[tuple[str, ...], str], tuple[str, ...]] = {}
         if not any(roles[role] for role in ("id", "name", "path", "level")):
-            raise DataError(f"{columns.origin}: has no id or name among {columns.listed()}")
+            raise DataError(
+                f"{columns.origin}: has no id or name among the columns {columns.listed()}; rename "
+                "one of them to id or name"
+            )
         # Annif deprecates a concept by taking its names away.
         self.needs_names = is_annif or (
             folded(columns.names[0]) == "uri" and any(name.language for name in roles["name"])
@@ -77,15 +80,17 @@ class _Reader:
             if cell := cells[at].strip():
                 by_role.setdefault(role, []).append((language, cell))
         concept, roles = Concept("", origin), self.roles
-        for role, tagged in by_role.items():
-            texts = [text for _, text in tagged]
+        for role, with_languages in by_role.items():
+            texts = [text for _, text in with_languages]
             match role:
                 case "id" if cells[roles["id"][0].column].strip():
                     concept.id, concept.notations = _bare(texts[0]), tuple(map(_bare, texts[1:]))
                 case "name":
-                    concept.names = preferred_first(tagged, self.language)
+                    concept.names = preferred_first(with_languages, self.language)
                 case "description":
-                    concept.description = in_first_language(preferred_first(tagged, self.language))
+                    concept.description = in_first_language(
+                        preferred_first(with_languages, self.language)
+                    )
                 case "synonyms" | "parents" | "replacements":
                     setattr(concept, role, _several([values[at] for at, _ in roles[role]]))
                 case "path":
@@ -95,7 +100,10 @@ class _Reader:
                 case "deprecated":
                     concept.is_deprecated = any(as_flag(x) or _YEAR.search(x) for x in texts)
         if not (concept.id if roles["id"] else concept.names or concept.path):
-            raise DataError(f"{origin}: has no {'id' if roles['id'] else 'name'}")
+            raise DataError(
+                f"{origin}: the row has no {'id' if roles['id'] else 'name'}; fill it in, or "
+                "remove the row"
+            )
         if concept.replacements or (self.needs_names and not (concept.names or concept.notations)):
             concept.is_deprecated = True
         return concept
@@ -122,13 +130,17 @@ def _report_unused(
     # Those without a name are called by their number.
     named = (at for at, name in enumerate(columns.names) if any(map(str.isalpha, name)))
     if unused := [at for at in named if at not in used]:
-        logger.info("%s: leaving out %s", columns.origin, columns.listed(unused, limit=5))
+        logger.info(
+            "%s: leaving out the column(s) %s", columns.origin, columns.listed(unused, limit=5)
+        )
     for at in unused:
         cells = [cell_text(row[at]).strip() for row in rows]
         if any(cells) and (heading := _likely_heading(columns.names[at], cells, reader, concepts)):
             origins = [x.origin for x, cell in zip(concepts, cells, strict=True) if cell]
             problem = f"the column {columns.names[at]!r} is left out, but may hold the {heading}"
-            settings.doubt(origins, problem, {"it": f"the heading {heading!r}", **AS_IT_IS})
+            settings.doubt(
+                origins, problem, {"that column": f"the heading {heading!r}", **AS_IT_IS}
+            )
 
 
 def _likely_heading(

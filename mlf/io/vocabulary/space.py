@@ -34,7 +34,7 @@ from mlf.io.vocabulary.thesaurus import SPELLERS, Speller, linked, unlinked, wit
 logger = logging.getLogger(__name__)
 
 _SAMPLE_LABELS = 1000
-# The share of documents that may break the pattern, as tagging errors.
+# The share of documents that may break the pattern, as labelling errors.
 _MAX_EXCEPTIONS = 0.05
 _FORCED: dict[str, Closure] = {"include": "ancestors", "exclude": "specific"}
 
@@ -117,7 +117,10 @@ def _left_out(space: LabelSpace, options: LabelOptions, read_options: ReadOption
             if not (entry.is_implied or is_gone_already):
                 removed[space.one(entry.id, entry.origin)] = True
     if removed.all():
-        raise ConfigError("--only-branch, --exclude-branch and --exclude-labels leave no label")
+        raise ConfigError(
+            "--only-branch, --exclude-branch and --exclude-labels leave no label; exclude fewer "
+            "labels"
+        )
     return removed
 
 
@@ -129,7 +132,10 @@ def _scheme(options: LabelOptions, concepts: Sequence[Concept], labels: Sequence
         return "path" if any(map(is_path, codes)) or any(c.path[1:] for c in concepts) else "none"
     scheme = decimal_scheme(codes) if options.hierarchy == "decimal" else options.hierarchy
     if codes and not any(lineage(code, scheme) for code in codes):
-        raise DataError(f"--hierarchy {options.hierarchy} fits no label, such as {codes[0]!r}")
+        raise DataError(
+            f"--hierarchy {options.hierarchy} fits no label (the labels look like {codes[0]!r}); "
+            "choose another --hierarchy, or leave it out"
+        )
     odd = [] if concepts else [x for x in labels if not lineage(x, scheme)]
     if odd:
         logger.warning(
@@ -154,21 +160,24 @@ def _doubt_fit(
     wanted = set(unfit)
     origins = [d.origin for d in train.documents if not wanted.isdisjoint(d.labels or ())]
     problem = (
-        f"{file} has no single current concept for {_counted(unfit)} of "
-        f"{len(train.label_names):,}, and its ids are like {example.id!r}"
+        f"{file} lacks, repeats or deprecates {_counted(unfit)} of the {len(train.label_names):,} "
+        f"in the training files; its ids look like {example.id!r}"
     )
-    settings.doubt(origins, problem, {"--label-names": "to map the labels to it", **AS_IT_IS})
+    settings.doubt(origins, problem, {"--label-names": "to map the labels to its ids", **AS_IT_IS})
 
 
 def _warn(file: str, lacking: Sequence[str], removed: Sequence[str]) -> None:
     if lacking:
         logger.warning(
-            "%s: has no single concept for %s of the training files; they are kept as they are",
+            "%s: has no concept, or more than one, for %s of the training files; these labels are "
+            "kept without a concept; add them to the vocabulary, or give --partial-vocabulary to "
+            "hide this warning",
             *(file, _counted(lacking)),
         )
     if removed:
         logger.warning(
-            "%s: deprecates %s of the training files and names no replacement; they are left out",
+            "%s: deprecates %s of the training files and names no replacement, so these labels "
+            "are left out; to keep their documents' labels, add a replaced_by",
             *(file, _counted(removed)),
         )
 

@@ -88,8 +88,8 @@ def _sheet_rows(file: File, settings: Settings) -> Iterator[Row]:
     best = [title for title, score in scores.items() if score == max(scores.values())]
     if len(best) > 1:
         raise DataError(
-            f"{file.name}: has the sheets {', '.join(map(repr, best))}; "
-            "save the vocabulary as a file of its own"
+            f"{file.name}: has the sheets {', '.join(map(repr, best))}, and any of them could be "
+            "the vocabulary; save the right sheet as a separate file"
         )
     settings = replace(settings, options=replace(settings.options, sheet=best[0] if best else None))
     return xlsx.rows_of(file, settings) if best else iter(())
@@ -105,9 +105,15 @@ def _starts_with_uri(row: Row) -> bool:
 
 def _annif_row(file: File, row: Row) -> Row:
     if not _starts_with_uri(row):
-        raise DataError(f"{file.name}:{row.line}: starts with no <URI>, as the rows above do")
+        raise DataError(
+            f"{file.name}:{row.line}: does not start with a <URI>, unlike the rows above it; add "
+            "the URI, or remove the row"
+        )
     if "".join(row.cells[3:]).strip():
-        raise DataError(f"{file.name}:{row.line}: has more than a URI, a name and a notation")
+        raise DataError(
+            f"{file.name}:{row.line}: has more than a URI, a name and a notation; remove the other "
+            "cells, or add a header that names the columns"
+        )
     return Row(row.line, [*row.cells, "", ""][:3])
 
 
@@ -117,9 +123,9 @@ def _listed(file: File, rows: Sequence[Row]) -> tuple[Columns, list[Row]]:
     for row in rows:
         if len(cells := _filled(row)) > 1:
             raise DataError(
-                f"{file.name}: has no header with id or name, and line {row.line} is no single "
-                f"name but {', '.join(map(repr, cells[:3]))[:80]}; add a header such as id,name"
-                ", or name alone if each line is one"
+                f"{file.name}: has no header with id or name, and line {row.line} has several "
+                f"cells ({', '.join(map(repr, cells[:3]))[:80]}); add a header such as id,name or, "
+                "if each whole line is one name, the header name"
             )
     if any(not row.cells[0].strip() for row in rows):
         width = max(len(row.cells) for row in rows)

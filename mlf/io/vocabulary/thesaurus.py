@@ -97,12 +97,15 @@ def linked(space: LabelSpace, concepts: Sequence[Concept], labels: Sequence[str]
     space = replace(space, parents=vstack(rows, "csr"))
     for level in islice(space.hierarchy.levels(), MAX_LEVELS, MAX_LEVELS + 1):
         origin = f"{concepts[level[0]].origin}: " if level[0] < len(concepts) else ""
-        raise DataError(f"{origin}{space.ids[level[0]]!r} is more than {MAX_LEVELS} levels deep")
+        raise DataError(
+            f"{origin}{space.ids[level[0]]!r} is more than {MAX_LEVELS} levels deep; check its "
+            "parents"
+        )
     if cycle := space.hierarchy.cycle():
         shown = [space.ids[n] for n in cycle[:10]] + (["..."] if len(cycle) > 10 else [])
         raise DataError(
-            f"{concepts[min(cycle)].origin}: {shown[0]!r} is its own ancestor: "
-            + " < ".join([*shown, shown[0]])
+            f"{concepts[min(cycle)].origin}: {shown[0]!r} is its own ancestor; remove one of these "
+            "links to a parent: " + " < ".join([*shown, shown[0]])
         )
     return space
 
@@ -142,7 +145,10 @@ def linked_to(space: LabelSpace, concept: Concept, role: str, other: str) -> int
     if found := space.find(other):
         return found.labels[0]
     if found.rivals:
-        raise DataError(f"{concept.origin}: several concepts are called {other!r}; give an id")
+        raise DataError(
+            f"{concept.origin}: several concepts are called {other!r}; write the id of the one "
+            "that you mean"
+        )
     hint = suggestion(other, (id for id in space.ids if id != concept.id))
     if any(mark in other for mark in ",;"):
         hint = f"; put | between several {role}s"

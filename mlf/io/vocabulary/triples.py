@@ -72,7 +72,10 @@ def parse(
 def _refuse_swelling(name: str, content: bytes) -> None:
     """Expand the entities once without keeping them, and stop if they outgrow the file."""
     parser, left = expat.ParserCreate(), _MAX_GROWTH * len(content)
-    refusal = DataError(f"{name}: its entities make it over {_MAX_GROWTH} times as large")
+    refusal = DataError(
+        f"{name}: its XML entities make it over {_MAX_GROWTH} times as large; save it without "
+        "entities, or as Turtle"
+    )
 
     def count(text: str, attributes: dict[str, str] | None = None) -> None:
         nonlocal left
@@ -111,6 +114,9 @@ def _self_contained(name: str, text: str, settings: Settings) -> str:
 
     text = json.dumps(json.loads(text, object_hook=cleared))
     if addresses:
-        problem = f"the context {addresses[0][:200]!r} is not fetched, so its terms are not read"
+        problem = (
+            f"the JSON-LD context {addresses[0][:200]!r} is not in the file, and mlf downloads "
+            "nothing, so the terms that it defines are not read"
+        )
         settings.doubt(name, problem, {"the context": "in the file itself", **AS_IT_IS})
     return text

@@ -145,7 +145,9 @@ def _as_xml(original: Original, fields: Sequence[Any], origin: str) -> bytes:
         record.leader.coding_scheme = "a"
     xml = ElementTree.tostring(pymarc.record_to_xml_node(record), "unicode").encode()
     if _NOT_IN_XML.search(xml):
-        raise DataError(f"{origin}: has a control character that XML cannot hold; write marc")
+        raise DataError(
+            f"{origin}: has a control character that XML cannot hold; give --format marc"
+        )
     return xml.replace(b"\r", b"&#13;") + b"\n"
 
 
@@ -161,7 +163,7 @@ def _as_iso_2709(original: Original, fields: Sequence[Any], origin: str) -> byte
     written: bytes = record.as_marc()
     # A field's length has four digits, and a longer one shifts the directory.
     if len(written) > LONGEST_RECORD or written[24 + 12 * len(record.fields)] != 0x1E:
-        raise DataError(f"{origin}: is too long for MARC 21's binary form; write marcxml")
+        raise DataError(f"{origin}: is too long for MARC 21's binary form; give --format marcxml")
     return written
 
 

@@ -103,7 +103,7 @@ def _terminal(table: Table) -> str:
     header, *rows = _aligned(table, write)
     rule = ["-" * display_width(cell) for cell in header]
     lines = ["  ".join(row).rstrip() for row in (header, rule, *rows)]
-    notes = ["* marks the best figure.", *table.notes] if any(padding) else table.notes
+    notes = ["* marks the best value.", *table.notes] if any(padding) else table.notes
     return _paragraphs([escape_terminal(table.title)], lines, [*map(escape_terminal, notes)])
 
 

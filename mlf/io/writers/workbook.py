@@ -40,7 +40,9 @@ def check_size(n_rows: int, n_columns: int) -> None:
     """Refuse a table that Excel cannot hold. `n_rows` does not count the header."""
     if n_rows >= MAX_ROWS or n_columns > _MAX_COLUMNS:
         limit = f"{MAX_ROWS:,} rows" if n_rows >= MAX_ROWS else f"{_MAX_COLUMNS:,} columns"
-        raise DataError(f"an Excel sheet holds {limit}, and this needs more; write a .csv file")
+        raise DataError(
+            f"an Excel sheet holds {limit}, and this table needs more; write a .csv file instead"
+        )
 
 
 def write_workbook(file: BinaryIO, sheets: Iterable[Sheet]) -> None:

@@ -128,25 +128,25 @@ def test_skos(tmp_path, syntax):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("id,parent\na,\nb,c\nc,b\n", r"v:3: 'b' is its own ancestor: b < c < b"),
+        ("id,parent\na,\nb,c\nc,b\n", r"v:3: 'b' is its own ancestor; .*: b < c < b"),
         ("id,parent\na,a\n", r"v:2: 'a' is its own ancestor"),
         ("id,parent\nfood,\n\nb,fod\n", r"v:4: the parent 'fod' of 'b' is not in.*mean 'food'"),
         ("id,parent\na,\nb,\nc,a;b\n", r"v:4: .*put \| between several"),
         ("id,name,parent\na,X,\nb,X,\nc,,X\n", r"v:4: several concepts are called 'X'"),
         ("id,name\na,A\nb,B\na,C\n", r"v:4: the id 'a' is already on line 2"),
         ("id,name\na,Smith, J.\n", r"v:2: has 3 cell\(s\), but the table has 2 columns"),
-        ("id,name\n,A\n", r"v:2: has no id"),
-        ("<x:a>\tFood\nTotal\t1\n", r"v:2: starts with no <URI>"),
+        ("id,name\n,A\n", r"v:2: the row has no id"),
+        ("<x:a>\tFood\nTotal\t1\n", r"v:2: does not start with a <URI>"),
         ("<x:a>\tFood\t1\tRaw\n", r"v:1: has more than a URI, a name and a notation"),
         ("a,Food\nb,Fruit\n", "has no header with id"),
         ("id,name\n", "holds no concepts"),
         ("", "holds no concepts"),
-        ("parent,synonyms\na,b\n", "has no id or name among 'parent', 'synonyms'"),
+        ("parent,synonyms\na,b\n", "has no id or name among the columns 'parent', 'synonyms'"),
         ("id,name,replaced by\nfood,A,\nb,B,fod\n", r"v:3: the replacement 'fod' of 'b' is not"),
         ("Prefix(:=<x:>)\nOntology(<x:o>)\n", "is OWL, but not as RDF"),
         ("Prefix: : <x:>\nClass: :a\n", "is OWL, but not as RDF"),
         (b"PAR1" + b"\x15\x04\x00" * 9, "is binary data"),
-        ("<terms>\n<term>oil</term>\n</terms>", "is XML; a vocabulary is a list"),
+        ("<terms>\n<term>oil</term>\n</terms>", "is XML; give the vocabulary as a list"),
         (b"%PDF-1.7\n", "PDF"),
     ],
 )
@@ -224,7 +224,7 @@ def test_a_code_list_as_iptc_writes_it_or_keyed_by_id(tmp_path, content):
         ("id,name,synonmys\na,A,\nb,B,Bee\n", "v.csv:3: the column 'synonmys' .* the synonyms"),
         ("id,name,under\na,A,\nb,B,a\n", "v.csv:3: the column 'under' .* the parent"),
         ("id,wording\na1,Art\nb1,Bees\n", "v.csv:2, 3: the column 'wording' .* the name"),
-        ("id,name\n1,Art\n2,Bees\n", r"no single current concept for 2 labels \('a', 'b'\)"),
+        ("id,name\n1,Art\n2,Bees\n", r"lacks, repeats or deprecates 2 labels \('a', 'b'\)"),
     ],
 )
 def test_training_stops_where_a_vocabulary_may_be_misread(tmp_path, caplog, content, doubt):
@@ -326,7 +326,7 @@ http://www.w3.org/2002/07/owl#DeprecatedClass,DeprecatedClass,,false"""
     space = space_of(tmp_path / "v.csv", content)
     assert tree(space) == [("Food",), ("Fruit", "Food")]
     assert (space.synonyms[0], space.one(EX + "c")) == ("Fare\nMeals", 1)
-    assert caplog.messages[0].endswith(f"such as '{EX}plants'; those links are left out")
+    assert caplog.messages[0].endswith(f"such as '{EX}plants'; the links to them are left out")
 
 
 @pytest.mark.parametrize("header", ["", "uri\tlabel_en\n"])
@@ -412,7 +412,7 @@ id: part_of"""
     }
     assert space.subject(1).uri == "http://purl.obolibrary.org/obo/F_2"
     assert (space.one("F:9"), space.one("F:3")) == (1, 1)
-    assert "lacks 1 parent(s) of its concepts, such as 'G:1'" in caplog.text
+    assert "1 parent concept(s) that it does not define, such as 'G:1'" in caplog.text
     for line in ("Food", "[Trem]"):
         with pytest.raises(DataError, match="v:2: is not valid OBO"):
             space_of(tmp_path / "v", f"[Term]\n{line}\n")
@@ -468,7 +468,7 @@ def test_json_ld_reads_no_other_file(tmp_path, link, caplog):
     content = {"@context": {"s": skos}, "@id": "x:graph", "@graph": [concept]}
     space = space_of(tmp_path / "v.json", json.dumps(content))
     assert (space.names, space.synonyms) == (("Art",), ())
-    assert "terms.json' is not fetched" in caplog.text
+    assert "terms.json' is not in the file" in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -154,7 +154,7 @@ def test_codes_give_parents_and_find_their_concepts(build):
 
 
 def test_options_that_fit_no_label_are_refused(build):
-    with pytest.raises(DataError, match="--hierarchy ipc fits no label, such as 'oil'"):
+    with pytest.raises(DataError, match=r"--hierarchy ipc fits no label .*'oil'"):
         build(["oil"], table=None, hierarchy="ipc")
     with pytest.raises(ConfigError, match="--label-depth needs labels with parents"):
         build(["oil"], table=None, label_depth=1)

@@ -24,7 +24,7 @@ Label    F1    Gain
 日本   86.3*  -1.50
 R&D|x   5.0
 
-* marks the best figure.
+* marks the best value.
 5% held out.
 """,
     "csv": "Label,F1,Gain\n日本,86.3,-1.50\nR&D|x,5.0,\n",
