@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import chain
 from statistics import fmean
 
-from mlf.io.flags import FILLERS, MISSING, is_flag, whole_number
+from mlf.io.flags import FILLERS, MISSING, filler_key, is_flag, whole_number
 from mlf.io.labels.separators import split
 from mlf.io.values import NUMBER
 
@@ -33,7 +33,7 @@ def are_lists(cells: Sequence[str]) -> bool:
 
 def are_numbers(cells: Sequence[str]) -> bool:
     """Return whether most cells are numbers or dates. The others are reported when read."""
-    values = [cell for cell in cells if cell.casefold() not in MISSING]
+    values = [cell for cell in cells if filler_key(cell) not in MISSING]
     words = [cell for cell in values if any(map(str.isalpha, cell)) and not NUMBER.fullmatch(cell)]
     return len(words) <= len(values) / 4
 
@@ -54,4 +54,4 @@ def small_numbers(cells: Sequence[str]) -> list[int]:
 
 
 def _without_fillers(cells: Sequence[str]) -> list[str]:
-    return [x for x in cells if x.casefold() not in MISSING and x.casefold() not in FILLERS]
+    return [x for x in cells if filler_key(x) not in MISSING and filler_key(x) not in FILLERS]

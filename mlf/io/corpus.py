@@ -4,7 +4,8 @@ import gc
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain, groupby
+from itertools import chain, groupby, takewhile
+from statistics import fmean
 from typing import Any
 
 from mlf.data.corpus import Corpus
@@ -24,6 +25,8 @@ logger = logging.getLogger(__name__)
 
 # More blank label cells than both of these are more than a few.
 _MAX_BLANK_SHARE, _MAX_BLANKS = 0.05, 3
+# A final block of all-zero rows is no accident if a random order gives it less often than this.
+_MAX_CHANCE = 0.001
 
 
 def read_corpus(
@@ -54,6 +57,9 @@ def load_corpus(
         firsts = [next(run) for _, run in runs]
         for document in firsts[1:2]:
             check_alike(firsts[0], document)
+    for schema, rows in loader.files:
+        if schema.flags and schema.text and not schema.blank_is_no:
+            _check_final_zeros(documents[rows], settings)
     _merge_spellings(documents, loader)
 
     exported = [documents[at] for schema, at in loader.files if schema.format == "label-studio"]
@@ -129,9 +135,35 @@ def _merge_spellings(documents: Sequence[Document], loader: Loader) -> None:
         respell(chain(*batches), spellings)
 
 
+def _are_many(n_blank: int, n_documents: int) -> bool:
+    return n_blank > max(_MAX_BLANKS, _MAX_BLANK_SHARE * n_documents)
+
+
+def _check_final_zeros(table: Sequence[Document], settings: Settings) -> None:
+    """Treat a table's final block of all-zero rows as blanks, if it is too long to be chance.
+
+    A sheet that was filled with zeros and labelled from the top ends so, but so does a sorted one.
+    If a share p of all rows have no label, the last n have none with a chance of at most p^n.
+    """
+    known = [document for document in table if document.labels is not None]
+    block = list(takewhile(lambda document: not document.labels, reversed(known)))
+    if not _are_many(len(block), len(known)):
+        return
+    if fmean(not document.labels for document in known) ** len(block) >= _MAX_CHANCE:
+        return
+    origin = block[-1].origin
+    problem = f"the last {len(block):,} of {len(known):,} rows, from here on, say no to every label"
+    if settings.options.blank_labels == "unknown":
+        logger.info("%s: %s, and are read as not labelled yet", origin, problem)
+        for document in block:
+            document.labels, document.unknown = None, ()
+    else:
+        settings.doubt(origin, problem, BLANK_READINGS)
+
+
 def _doubt_blanks(documents: Sequence[Document], settings: Settings) -> None:
     blank = [document.origin for document in documents if document.labels is BLANK]
-    if len(blank) > max(_MAX_BLANKS, _MAX_BLANK_SHARE * len(documents)):
+    if _are_many(len(blank), len(documents)):
         problem = f"the labels of {len(blank):,} of {len(documents):,} documents are blank"
         settings.doubt(
             blank,

@@ -14,7 +14,7 @@ from mlf.data.document import Document, FeatureRow, InputRow
 from mlf.data.schema import LabelStyle, Schema
 from mlf.errors import ConfigError, DataError
 from mlf.io.columns import Columns, folded, label_of
-from mlf.io.flags import MISSING, Flags, TwoNegativesError, as_flag, is_flag
+from mlf.io.flags import MISSING, Flags, TwoNegativesError, as_flag, filler_key, is_flag
 from mlf.io.inference import infer_schema
 from mlf.io.labels.parsing import BLANK, LabelParser, Parsed, pooled
 from mlf.io.records import SAMPLE_SIZE, JsonObject, ParsedFile, Records
@@ -212,7 +212,7 @@ class Decoder:
         if NUMBER.fullmatch(cell) and (self.schema.decimal_comma or not THOUSANDS.fullmatch(cell)):
             if math.isfinite(number := float(cell.strip().replace(",", "."))):
                 return number
-        elif cell.strip().casefold() in MISSING:
+        elif filler_key(cell.strip()) in MISSING:
             return math.nan
         elif (flag := as_flag(cell)) is not None:
             return float(flag)

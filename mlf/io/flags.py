@@ -24,6 +24,14 @@ _SPELT_OUT = re.compile(r"(?:\+?([01])|[-−–](1))(?:[.,]0+)?(?:e[+-]?0+)?")
 _WHOLE = re.compile(r"(-?[0-9]+)\.0+")
 
 
+def filler_key(cell: str) -> str:
+    """Return the form in which a cell is looked up among the fillers.
+
+    pandas' NaT counts as NaN, but only in that letter case: NAT and Nat may be real labels.
+    """
+    return "nan" if cell == "NaT" else cell.casefold()
+
+
 def whole_number(cell: str) -> str:
     """Return "11" for "11.0", as a program writes it beside blanks. Other cells stay."""
     return match[1] if (match := _WHOLE.fullmatch(cell)) else cell
@@ -45,7 +53,7 @@ def is_flag(cell: str) -> bool:
 def _plain(cell: str) -> str:
     if cell in _FLAGS or len(cell) >= 40:
         return cell
-    cell = unicodedata.normalize("NFKC", cell).strip().casefold()
+    cell = filler_key(unicodedata.normalize("NFKC", cell).strip())
     return (number[1] or "-1") if (number := _SPELT_OUT.fullmatch(cell)) else cell
 
 

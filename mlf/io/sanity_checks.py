@@ -4,7 +4,7 @@ import logging
 from collections.abc import Collection, Sequence
 
 from mlf.data.corpus import Corpus
-from mlf.io.flags import FILLERS, NONE_WORDS
+from mlf.io.flags import FILLERS, NONE_WORDS, filler_key
 from mlf.io.labels.spellings import spelling_key
 from mlf.io.settings import Settings
 
@@ -61,7 +61,7 @@ def _doubt_fillers(corpus: Corpus, names: Sequence[str], settings: Settings) -> 
     # In an explicit list, "none" in lower case is a class like any other.
     has_cells = any(schema.styles and schema.width for schema in corpus.layouts)
     words = FILLERS | NONE_WORDS
-    if fillers := [x for x in names if x.casefold() in words and (has_cells or x != "none")]:
+    if fillers := [x for x in names if filler_key(x) in words and (has_cells or x != "none")]:
         readings = {
             "--fillers drop": "if it means no label",
             "--fillers keep": "if it is a real label",

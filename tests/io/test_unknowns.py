@@ -86,6 +86,58 @@ def test_the_option_says_what_blanks_mean(read, caplog, content):
     assert "the labels of 4 of 6 documents are blank" in caplog.text
 
 
+def flag_table(rows):
+    return "text,a,b\n" + "".join(f"Some words {n},{row}\n" for n, row in enumerate(rows))
+
+
+@pytest.mark.parametrize("end", [[], [","] * 5], ids=["zeros", "zeros, then blanks"])
+def test_a_final_block_of_zeros_may_not_be_labelled_yet(save, end):
+    path = save("a.csv", flag_table(["1,0", "0,0", "0,1"] * 10 + ["0,0"] * 20 + end))
+    (doubt,) = split(path).train.doubts
+    assert "a.csv:32: the last 20 of 50 rows" in doubt
+    top = [("a",), (), ("b",)] * 10
+    for meaning, labels in ("unknown", None), ("none", ()):
+        corpus = split(path, blank_labels=meaning).train
+        assert [d.labels for d in corpus.documents] == top + [labels] * (20 + len(end))
+        assert not corpus.doubts
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["1,0", "0,1"] * 10 + ["0,0"] * 3,
+        ["1,0", "0,1"] * 100 + ["0,0"] * 8,
+        (["0,0"] * 8 + ["1,0", "0,1"]) * 5 + ["0,0"] * 10,
+    ],
+    ids=["few rows", "a small share", "most rows have no label anyway"],
+)
+def test_final_zeros_that_may_be_chance_mean_no_label(save, rows):
+    path = save("a.csv", flag_table(rows))
+    assert not split(path).train.doubts
+    assert split(path, blank_labels="unknown").train.documents[-1].labels == ()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "text,labels\nOne,a\nTwo,{}\n",
+        "text,labels\nOne,11.0\nTwo,{}\n",
+        "text,tag1,tag2\nOne,a,b\nTwo,a,{}\n",
+        "text,a,b\nOne,1,0\nTwo,0,{}\n",
+    ],
+)
+def test_nat_is_read_as_nan_is(read, content):
+    nat, nan = (known(read("a.csv", content.format(cell))) for cell in ("NaT", "NaN"))
+    assert nat == nan
+    assert "NaT" not in str(nat)
+
+
+def test_nat_in_a_list_is_in_doubt_and_in_capitals_is_a_label(save):
+    path = save("a.csv", "text,labels\nOne,a;NaT\nTwo,NAT\n")
+    assert "'NaT' may be a placeholder" in split(path).train.doubts[0]
+    assert split(path, fillers="drop").train.label_names == ("NAT", "a")
+
+
 @pytest.mark.parametrize("content", ["text,labels\nOne,[]\n", '{"text": "One", "labels": []}'])
 def test_an_empty_list_is_not_blank(read, caplog, content):
     assert known(read("a", content, blank_labels="unknown") + read("a", content)) == [NONE] * 2

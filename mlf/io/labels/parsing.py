@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from mlf.data.document import Document
 from mlf.data.schema import LabelStyle
 from mlf.errors import ConfigError, DataError
-from mlf.io.flags import SHEET_ERRORS, Flags, TwoNegativesError, whole_number
+from mlf.io.flags import SHEET_ERRORS, Flags, TwoNegativesError, filler_key, whole_number
 from mlf.io.labels.notation import BARE_NAMES, cell_value, could_be_flags, unbracketed
 from mlf.io.labels.separators import (
     PATH_SEPARATOR,
@@ -115,7 +115,7 @@ class LabelParser:
         return cell
 
     def _parse_cell(self, cell: str) -> Parsed:
-        if not (cell := cell.strip()) or cell.casefold() in self._fillers:
+        if not (cell := cell.strip()) or filler_key(cell) in self._fillers:
             return BLANK, ()
         if self._separator and BARE_NAMES.fullmatch(cell):
             return tuple(filter(None, map(str.strip, self._separator.split(cell)))), ()

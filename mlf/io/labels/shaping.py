@@ -10,7 +10,7 @@ from itertools import chain
 
 from mlf.data.document import Document
 from mlf.errors import DataError
-from mlf.io.flags import FILLERS, NONE_WORDS
+from mlf.io.flags import FILLERS, NONE_WORDS, filler_key
 from mlf.io.label_config import aliases_in
 from mlf.io.labels.notation import unbracketed
 from mlf.io.labels.parsing import BLANK, without
@@ -107,7 +107,7 @@ class LabelShaper:
         return tuple(dict.fromkeys(chain.from_iterable(map(self._shape_label, labels))))
 
     def _shape_new_label(self, label: str) -> list[str]:
-        codes = [label] if label.strip() and label.casefold() not in self._fillers else []
+        codes = [label] if label.strip() and filler_key(label) not in self._fillers else []
         if codes and self._pattern and label not in self._new_names:
             codes = [match[0].strip() for match in self._pattern.finditer(label) if match[0]]
             if not codes and len(self._unmatched) < _MAX_REPORTED:

@@ -10,7 +10,7 @@ from itertools import chain
 from typing import Any
 
 from mlf.data.schema import LabelStyle
-from mlf.io.flags import FILLERS, NONE_WORDS, whole_number
+from mlf.io.flags import FILLERS, NONE_WORDS, filler_key, whole_number
 from mlf.io.labels import separators
 from mlf.io.labels.notation import R_VECTOR, cell_value, could_be_flags
 from mlf.io.labels.parsing import UNREADABLE, LabelParser
@@ -38,11 +38,11 @@ def infer_style(
     options, known = settings.options, settings.in_names
     cells = [value.strip() for value in sample if isinstance(value, str)]
     fillers = () if options.fillers == "keep" else _fillers(cells)
-    cells = [cell for cell in cells if cell and cell.casefold() not in fillers]
+    cells = [cell for cell in cells if cell and filler_key(cell) not in fillers]
     style = LabelStyle(_are_flag_lists(sample, LabelParser(options, strict=False)), fillers=fillers)
     names = {name for cell in set(cells) for name in cell.split("\n")}
     if options.spellings != "keep" and not options.label_pattern:
-        numbers = (x for x in names if x != "?" and x.casefold() not in fillers)
+        numbers = (x for x in names if x != "?" and filler_key(x) not in fillers)
         style = replace(style, whole_numbers=all(map(_WHOLE_NUMBERS.fullmatch, numbers)))
     if options.label_separator or options.label_pattern:
         return style, known
