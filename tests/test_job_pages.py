@@ -92,16 +92,18 @@ def test_rows_go_from_sqlite_through_a_model_and_back():
     pairs = [*news(100), ('wheat, "barley"\nand harvest silo', [])]
     with closing(sqlite3.connect("app.db")) as database:
         database.executescript(
-            "CREATE TABLE tickets (id INTEGER, body); CREATE TABLE tags (ticket_id INTEGER, tag);"
-            "CREATE TABLE suggested (ticket_id INTEGER, tag, score)"
+            "CREATE TABLE tickets (id INTEGER, body);"
+            "CREATE TABLE ticket_labels (ticket_id INTEGER, label);"
+            "CREATE TABLE suggested (ticket_id INTEGER, label, score)"
         )
         for n, (text, labels) in enumerate(pairs):
             database.execute("INSERT INTO tickets VALUES (?, ?)", (n, text))
-            database.executemany("INSERT INTO tags VALUES (?, ?)", [(n, tag) for tag in labels])
+            rows = [(n, label) for label in labels]
+            database.executemany("INSERT INTO ticket_labels VALUES (?, ?)", rows)
         database.commit()
         script = 'mlf() { "$PYTHON" -m mlf "$@"; }\n' + blocks("reference/databases.md")[0]
         subprocess.run(
             ["bash", "-c", script], env=os.environ | {"PYTHON": sys.executable}, check=True
         )
-        suggested = database.execute("SELECT ticket_id, tag, score > 0.5 FROM suggested")
+        suggested = database.execute("SELECT ticket_id, label, score > 0.5 FROM suggested")
         assert suggested.fetchall() == [(100, "grain", 1)]
