@@ -103,7 +103,7 @@ def test_labels_in_memory_mean_what_they_would_in_a_file(written, labels):
             "columns must have the same length",
         ),
         (lambda: mlf.train(news(9), unlabelled=["heep.csv"]), DataError, "no such file"),
-        (lambda: mlf.train("train.jsonl", test=news(5), test_size=0.2), ConfigError, "either"),
+        (lambda: mlf.train("train.jsonl", test=news(5), test_size=0.2), ConfigError, "combined"),
         (lambda: mlf.read("train.jsonl", test_size=0.2), ConfigError, "does not split"),
         (lambda: mlf.evaluate(7, "test.jsonl"), ConfigError, "give the run"),
         (lambda: mlf.save(mlf.estimators.StackClassifier(), "run"), ConfigError, "takes the run"),

@@ -150,6 +150,6 @@ def test_scores_a_vocabulary_and_corrections_are_frames_too():
 def test_a_saved_run_does_not_look_for_its_frames():
     mlf.save(mlf.train(tickets(40), test=tickets(20, 1), **QUICK), "run")
     gc.collect()
-    assert "passed in Python" in call("eval", "run").stderr
+    assert "given in Python" in call("eval", "run").stderr
     with pytest.raises(DataError, match="was passed in Python and was not saved"):
         mlf.train(config=next(Path("run").glob("*/config.yaml")))

@@ -33,7 +33,7 @@ def test_a_model_labels_japanese_and_records_its_dictionary(caplog):
 
 def test_another_dictionary_draws_a_warning(caplog):
     Tokenizer("mecab", "fugashi 0.1 with ipadic 0.1").tokenize(["猫"])
-    assert "ipadic 0.1, but this is fugashi" in caplog.text
+    assert "ipadic 0.1, but fugashi" in caplog.text
 
 
 def test_unspaced_text_in_the_papers_terms_draws_a_warning(caplog):
