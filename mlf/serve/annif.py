@@ -76,7 +76,7 @@ def suggest(served: Served, request: Request) -> dict[str, Any]:
     try:
         pairs = parse_qsl(request["body"].decode(), True, errors="strict", max_num_fields=MAX_KEYS)
     except ValueError:
-        raise Refusal("body", f"is not a form in UTF-8, of {MAX_KEYS:,} fields at most") from None
+        raise Refusal("body", f"must be a form in UTF-8 with at most {MAX_KEYS:,} fields") from None
     metadata = {
         key.removeprefix("metadata_"): value for key, value in pairs if key.startswith("metadata_")
     }
@@ -94,7 +94,9 @@ def suggest_batch(served: Served, request: Request) -> list[dict[str, Any]]:
 
 
 def learn(served: Served, _: Request) -> None:
-    raise Refusal(None, f"Project {served.project!r} learns only by mlf train", 403)
+    raise Refusal(
+        None, f"Project {served.project!r} cannot learn over HTTP; retrain it with mlf train", 403
+    )
 
 
 def refuse(refusal: Refusal) -> Response:

@@ -29,7 +29,10 @@ def make_app(
     projects: dict[str, Current] = {}
     for run in runs if isinstance(runs, Sequence) else [runs]:
         if projects.setdefault(run.project, run) is not run:
-            raise ConfigError(f"two runs are called {run.project!r}; rename one, or link to it")
+            raise ConfigError(
+                f"two runs are called {run.project!r}; rename one folder, or give a symbolic link "
+                "to it that has another name"
+            )
 
     def requested_run(request: Request) -> Current:
         name = request.path_params.get("project") or next(iter(projects))

@@ -24,16 +24,22 @@ class RequestReader:
             record = {key: value for key, value in given if key in given.model_fields_set}
             numbers, scores = given.features, given.scores
         if lacking := [name for name in model.external_names if name not in (scores or {})]:
-            raise Refusal(f"{where}.scores", f"this model needs the scores of {lacking[0]}")
+            raise Refusal(
+                f"{where}.scores", f"this model needs the external scores of {lacking[0]}"
+            )
         for name, by_label in (scores or {}).items():
             if len(by_label) > 1 and not any(map(model.label_space.find, by_label)):
                 raise Refusal(f"{where}.scores.{name}", "has none of the model's labels")
         if len(record) > MAX_KEYS:
-            raise Refusal(where, f"has over {MAX_KEYS:,} keys", 413)
+            raise Refusal(
+                where, f"has over {MAX_KEYS:,} keys; send only those that the model reads", 413
+            )
         if reads_numbers := model.space.content == "numeric features":
             record["text"] = ""
             if numbers is None:
-                raise Refusal(f"{where}.features", "is required, since this model reads numbers")
+                raise Refusal(
+                    f"{where}.features", "is required, since this model reads numeric features"
+                )
         elif record.get("text", "") is None:
             del record["text"]
         try:

@@ -47,7 +47,11 @@ class Guard:
         headers = dict(scope["headers"])
         try:
             if scope["path"] != "/health" and not self._admits(headers.get(b"authorization", b"")):
-                raise Refusal("Authorization", "give the token, as Bearer or as a password", 401)
+                raise Refusal(
+                    "Authorization",
+                    "send the server's token, as a Bearer token or as a Basic password",
+                    401,
+                )
             scope["body"] = await _body(receive, int(headers.get(b"content-length", 0)))
         except Refusal as refusal:
             return await self._refuse(scope, refusal)(scope, receive, send)
@@ -55,7 +59,12 @@ class Guard:
             await self._app(scope, receive, send)
         except Exception as error:  # The app has answered 500. Its message may quote a document.
             last = traceback.extract_tb(error.__traceback__)[-1]
-            log.error("%s at %s:%s", type(error).__name__, last.filename, last.lineno)
+            log.error(
+                "a request failed with an internal error: %s at %s:%s",
+                type(error).__name__,
+                last.filename,
+                last.lineno,
+            )
 
     def _admits(self, authorization: bytes) -> bool:
         """Label Studio and Annif can send only a name and a password."""
@@ -79,4 +88,4 @@ async def _body(receive: Receive, stated: int) -> bytes:
             raise Refusal("body", "was cut off", 400)
         body += message.get("body", b"")
         has_more = message.get("more_body", False)
-    raise Refusal("body", f"is over {MAX_BYTES:,} bytes", 413)
+    raise Refusal("body", f"is over {MAX_BYTES:,} bytes; send fewer documents per request", 413)

@@ -29,7 +29,8 @@ def answer_tasks(served: Served, body: TasksRequest) -> dict[str, Any]:
             refusals.append(refusal)
     if refusals:
         log.warning(
-            "%d of %d tasks get no prediction; the first is %s",
+            "%d of %d tasks get no prediction, because they cannot be read; the first is %s. "
+            "Check that the Label Studio config names the key that holds the text",
             len(refusals),
             len(body.tasks),
             refusals[0].field,
@@ -52,8 +53,12 @@ def instead_of(refusal: Refusal, scope: Scope) -> dict[str, Any] | None:
     if not dict(scope["headers"]).get(b"user-agent", b"").startswith(b"heartex/"):
         return None
     if refusal.status in (400, 413) and scope["path"].endswith("/predict"):
-        log.warning("Label Studio's %s; if it has several tasks, they will come singly", refusal)
+        log.warning(
+            "a request from Label Studio was refused (%s); if it had several tasks, Label Studio "
+            "will send them again one at a time",
+            refusal,
+        )
         return {"results": [[]]}
     if not (refusal.field or "").startswith("tasks"):  # Those are counted above.
-        log.warning("Label Studio is refused: %s", refusal)
+        log.warning("a request from Label Studio was refused: %s", refusal)
     return None

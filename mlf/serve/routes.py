@@ -62,7 +62,7 @@ def explain(served: Served, body: ExplainRequest) -> Answer:
     """Show the terms and passages behind one document's labels."""
     model, target, threshold = served.model, body.target, body.threshold
     if (body.text is None) == (body.documents is None):
-        raise Refusal("text", "give either text, or documents with one document")
+        raise Refusal("text", "give either text, or documents as a list of one document")
     with _blaming():
         check_options(model, target, None, threshold, spelt=str)
     given = (body.documents or [Input(text=body.text)])[0]
@@ -134,7 +134,7 @@ def openapi() -> Answer:
                 **({"requestBody": {"required": True, **content(body)}} if body else {}),
                 "responses": {
                     str(status): {"description": "The answer", **content(answer)},
-                    "4XX": {"description": "A refusal", **content(TypeAdapter(Problem))},
+                    "4XX": {"description": "An error", **content(TypeAdapter(Problem))},
                 },
             }
         }
@@ -144,7 +144,11 @@ def openapi() -> Answer:
 
 def _add_passages(model: Pipeline, documents: list[Document], records: list[Answer]) -> None:
     if sum(len(record["scores"]) for record in records) > MAX_EXPLAINED:
-        raise Refusal("passages", f"are given for {MAX_EXPLAINED:,} labels a request at most", 413)
+        raise Refusal(
+            "passages",
+            f"are limited to {MAX_EXPLAINED:,} labels per request; send fewer documents",
+            413,
+        )
     for document, record in zip(documents, records, strict=True):
         record["passages"] = {
             name: [passage._asdict() for passage in passages]

@@ -89,10 +89,10 @@ class Input(_Strict):
     text: str | None = None
     title: str | None = None
     features: Annotated[list[float | None], Field(fail_fast=True)] | None = Field(
-        default=None, description="For a model of numbers."
+        default=None, description="For a model of numeric features."
     )
     scores: _Scores | None = Field(
-        default=None, description="Outside models' scores, by their name and then by label."
+        default=None, description="External scores, by the name of their tool and then by label."
     )
 
 
@@ -107,12 +107,14 @@ class PredictRequest(_Deciding):
     precision: float | None = Field(None, gt=0, lt=1)
     each_label: bool = False
     passages: bool = Field(False, description="Add the passages behind each label.")
-    language: str | None = Field(None, max_length=40, description="Of the labels' names.")
+    language: str | None = Field(
+        None, max_length=40, description="The language of the labels' names."
+    )
 
 
 class ExplainRequest(_Deciding):
     documents: list[Input] | None = Field(None, max_length=1, min_length=1)
-    text: str | None = Field(None, description="In place of documents.")
+    text: str | None = Field(None, description="A text, in place of documents.")
     label: str | None = None
     terms: int = Field(5, ge=1, le=1000)
 
@@ -137,7 +139,7 @@ AnyPredictRequest = Annotated[
 
 
 class Passage(BaseModel):
-    """Its offsets count characters of the text, which begins with any title and a newline."""
+    """The offsets count characters of the text. A title and a newline come first, if given."""
 
     start: int
     end: int
@@ -148,7 +150,7 @@ class Record(BaseModel):
     id: str | int
     labels: list[str]
     scores: dict[str, float]
-    review: list[str] | None = Field(None, description="Only with precision.")
+    review: list[str] | None = Field(None, description="Labels to review, if precision is given.")
     names: dict[str, str] | None = Field(None, description="Only if labels have names.")
     passages: dict[str, list[Passage]] | None = Field(None, description="Only if asked for.")
 

@@ -29,10 +29,18 @@ class AllowedSites:
         """A browser always sends `Host`, so a request without one is not a page's."""
         host, origin = headers.get("host", "").lower(), headers.get("origin", "").lower()
         if host and not self._allows_host(host_name(host)):
-            raise Refusal("Host", f"{host[:100]!r} is not allowed; see --allow-host", 403)
+            raise Refusal(
+                "Host",
+                f"{host[:100]!r} is not allowed; start mlf serve with --allow-host NAME",
+                403,
+            )
         is_same_site = origin in (f"http://{host}", f"https://{host}")
         if origin and not (is_same_site or origin in self.origins or "*" in self.origins):
-            raise Refusal("Origin", f"{origin[:100]!r} is not allowed; see --allow-origin", 403)
+            raise Refusal(
+                "Origin",
+                f"{origin[:100]!r} is not allowed; start mlf serve with --allow-origin URL",
+                403,
+            )
 
     def _allows_host(self, name: str) -> bool:
         if is_loopback(name) or _matches(name, (*self.hosts, *_LOOPBACK_NAMES)):

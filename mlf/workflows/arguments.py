@@ -49,7 +49,7 @@ def as_run(given: "Run | PathName", *, with_held_out: bool = False) -> "Run":
         return read_run(Path(given), partial(read_run_folder, with_held_out=with_held_out))
     if not isinstance(given, Run):
         kind = type(given).__name__
-        raise ConfigError(f"give the run that train returned, or its folder, not a {kind}")
+        raise ConfigError(f"give the run that mlf.train returned, or its folder, not a {kind}")
     return given
 
 
@@ -66,6 +66,6 @@ def as_files(settings: Mapping[str, Any], sources: Sources) -> dict[str, Any]:
         elif key in _DOCUMENTS and value is not None and not (type(value) is tuple and not value):
             is_none = key not in ("train", "test") and type(value) is list and not value
             named[key] = () if is_none else sources.of(key, value, texts=key == "unlabelled")
-    if settings.get("dev") is settings.get("train") is not None:  # It holds its own dev side.
+    if settings.get("dev") is settings.get("train") is not None:  # The data includes a dev split.
         named["dev"] = named["train"]
     return named

@@ -22,13 +22,18 @@ def audit(run: Run | PathName, *, count: int = 100, listing: str = "tags") -> Re
     Set "confirmed" where a row is right, and give the rows to `train` as `corrections`.
     """
     if listing not in LISTINGS or count < 1:
-        raise ConfigError(f"listing is one of {', '.join(LISTINGS)}, and count is 1 or more")
+        raise ConfigError(
+            f"listing must be one of {', '.join(LISTINGS)}, and count must be 1 or more"
+        )
     run = as_run(run, with_held_out=True)
     if not run.pipeline.classifier.combiner.gives_probabilities:
-        raise ConfigError(f"audit needs probabilities, which {run.pipeline.method} lacks")
+        raise ConfigError(
+            f"audit needs probabilities, which the method {run.pipeline.method} does not give; "
+            "train with the default method"
+        )
     if run.held_out is None:
         raise ConfigError(
-            "audit needs the held-out score table, which this older run lacks; train it again"
+            "audit needs out-of-fold scores that an older release did not save; train again"
         )
     return LISTINGS[listing](run, run.held_out, count)
 
@@ -85,12 +90,12 @@ _REPEAT_COLUMNS = ["ids", "tagged", "text"]
 def _mention_other_listings(run: Run, held_out: HeldOut) -> None:
     labels, names = run.pipeline.labels, run.pipeline.names
     if pairs := [
-        f"{caption(labels[given], names)} for {caption(labels[likelier], names)}"
+        f"{caption(labels[given], names)} in place of {caption(labels[likelier], names)}"
         for given, likelier, _ in mix_ups(held_out, 3)
     ]:
-        log.info("People may mix labels up: %s; --list mix-ups has more", ", ".join(pairs))
+        log.info("Some labels seem to be mixed up: %s; see --list mix-ups", ", ".join(pairs))
     if repeats := conflicting_repeats(held_out):
-        log.info("%d repeated text(s) are tagged differently; see --list repeats", len(repeats))
+        log.info("%d repeated text(s) are labelled differently; see --list repeats", len(repeats))
 
 
 def _id(held_out: HeldOut, row: int) -> str | int:

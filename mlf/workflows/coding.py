@@ -58,7 +58,7 @@ class WideWriter:
 
     def finish(self) -> None:
         corpus = Corpus(self._documents)
-        labels, by_person = _labelled_by_people(corpus, self._run, self._labels)
+        labels, by_person = _human_labels(corpus, self._run, self._labels)
         partly = {n: by_person.pop(n) for n in list(by_person) if None in by_person[n]}
         given = [
             _completed(partly[n], labels, each.labels) if n in partly else each.labels
@@ -68,7 +68,7 @@ class WideWriter:
         columns = list(dict.fromkeys(column for row in cells for column in row))
         header = _header([name for name, _ in columns], [*labels.ids, *self._last_columns])
         rows = (
-            [*map(row.get, columns), *self._codes(n, labels, given[n], by_person.get(n))]
+            [*map(row.get, columns), *self._label_cells(n, labels, given[n], by_person.get(n))]
             for n, row in enumerate(cells)
         )
         if self._format == "xlsx":
@@ -87,7 +87,7 @@ class WideWriter:
             rows = ([*row, labels.ids[0]] for row in rows)
         return RowWriter(self._file, self._format, header).write(rows)
 
-    def _codes(
+    def _label_cells(
         self, row: int, labels: LabelSpace, given: Sequence[str], by_person: list[Any] | None
     ) -> list[Any]:
         """Return a row's cells from the first label on."""
@@ -102,7 +102,7 @@ class WideWriter:
     def _scores(
         self, labels: LabelSpace, given: Sequence[Sequence[str]], by_person: dict[int, Any]
     ) -> Iterator[list[Any]]:
-        """Yield the model's answer for each row. By it, a reader sees which rows were edited."""
+        """Yield the model's prediction for each row, so that edits can be found later."""
         for n, (document, prediction) in enumerate(
             zip(self._documents, self._predictions, strict=True)
         ):
@@ -113,7 +113,7 @@ class WideWriter:
                 yield [*row, "\n".join(given[n]), *map(prediction.scores.get, labels.ids)]
 
     def _label_lists(self, cells: Sequence[dict[tuple[str, int], Any]]) -> Iterator[Sheet]:
-        """Yield a copy of the input's columns that list labels, by which a reader sees edits."""
+        """Yield a copy of the input's columns that list labels, to find edits in them later."""
         schemas = [self._run.pipeline.schema, *(x.row.schema for x in self._documents[:1] if x.row)]
         listing = {name for schema in schemas if not schema.flags for name in schema.labels}
         if names := sorted(name for name in listing if cells and (name, 0) in cells[0]):
@@ -130,7 +130,7 @@ def _completed(cells: Sequence[Any], labels: LabelSpace, predicted: Sequence[str
     return list(compress(labels.ids, (x if x in (0, 1) else id in predicted for id, x in pairs)))
 
 
-def _labelled_by_people(
+def _human_labels(
     corpus: Corpus, run: Run, labels: LabelSpace
 ) -> tuple[LabelSpace, dict[int, list[Any]]]:
     """Return the labels, with any that people added, and the 0/1 cells of the rows they labelled.
@@ -163,8 +163,11 @@ def _labelled_by_people(
         if record and record.schema.flags:
             # A coded table says that the row is a person's, so the model must add nothing to it.
             absent = "?" if record.schema.format == coded.FORMAT else None
-            own, others = answered(record.schema.labels), by_person.get(row, [absent] * len(cells))
-            cells = [cell if k in own or cell == 1 else others[k] for k, cell in enumerate(cells)]
+            in_columns = answered(record.schema.labels)
+            others = by_person.get(row, [absent] * len(cells))
+            cells = [
+                cell if k in in_columns or cell == 1 else others[k] for k, cell in enumerate(cells)
+            ]
         by_person[row] = cells
     return labels, by_person
 

@@ -72,7 +72,8 @@ def evaluate_run(
 def warn_if_trained_on(pipeline: Pipeline, corpus: Corpus, name: str = "the model") -> None:
     if n_seen := corpus.count_among(pipeline.fingerprints):
         log.warning(
-            "%s trained on %d of these %d documents, which flatters its scores",
+            "%s was trained on %d of these %d documents, so its scores are higher than they would "
+            "be on new documents",
             name,
             n_seen,
             len(corpus),
@@ -95,10 +96,14 @@ def _test_documents(
         raise ConfigError(f"--target needs documents to predict, but {reason}; give --data FILE")
     if scoring.deeper_widths(0, len(pipeline.labels)):
         raise ConfigError(
-            f"only {DEFAULT_WIDTH} ranks are stored, and {reason}; for more, give --data FILE"
+            f"the run stores only each document's {DEFAULT_WIDTH} best labels, which is too few "
+            f"for this metric, and {reason}; give --data FILE"
         )
     if split == "test":
-        log.warning("%s, so these are its stored scores; --data FILE predicts again", reason)
+        log.warning(
+            "%s, so these are the scores stored at training; to predict again, give --data FILE",
+            reason,
+        )
     return None
 
 
@@ -107,8 +112,8 @@ def _for_another_target(run: Run, target: Target) -> Evaluation:
     is_forward = run.evaluation.split == "forward"
     if (held_out := run.dev if is_forward else run.held_out) is None:
         raise ConfigError(
-            "--target needs the held-out score table, which this older run does not hold; "
-            "train it again, or give --data FILE"
+            "--target needs held-out scores that an older release did not save; "
+            "train the model again, or give --data FILE"
         )
     labels, scores = held_out.table.labels, held_out.table.columns["score"].astype(float)
     if is_forward:
@@ -155,7 +160,8 @@ def evaluate_predictions(
     for metric in scoring.further:
         if metric.reads_scores and rows[0].scores is None:
             raise ConfigError(
-                f"{metric.key} needs more than label sets, and {predictions} has no scores"
+                f"{metric.key} needs a score for each label, and {predictions} has no scores; "
+                "add scores to the file, or leave this metric out"
             )
     scoring.check_training_labels(bool(train), "give --train FILE")
     scoring.check_probabilities(predictions, has_probabilities)
@@ -181,8 +187,8 @@ def _warn_of_short_rankings(evaluation: Evaluation, scoring: Scoring) -> None:
         median = int(np.median(np.isfinite(evaluation.ranked_scores).sum(axis=1)))
         if median < 0.9 * wanted:
             log.warning(
-                "the predictions score about %d label(s) a document, and %s reads more; the rest "
-                "rank last. mlf predict --top-k writes more",
+                "the predictions have scores for about %d label(s) per document, but %s needs "
+                "more, so unscored labels are ranked last; mlf predict --top-k K writes more",
                 median,
                 deepest.key,
             )

@@ -23,14 +23,14 @@ class Split(NamedTuple):
 
 
 def export_features(
-    config: Config, view: str, executor: Executor
+    config: Config, feature_set: str, executor: Executor
 ) -> tuple[dict[str, Split], dict[str, Any]]:
-    """Return each split as a learner on `view` gets it, and an index of the rows and columns."""
+    """Return each split in the given feature set, and an index of the rows and columns."""
     splits = gather(config.read_splits(), config)
     run = config.run
     data = prepare(
         splits,
-        [Recipe(LrmL(view=view))],
+        [Recipe(LrmL(view=feature_set))],
         config.features,
         executor,
         n_folds=run.folds,
@@ -43,17 +43,20 @@ def export_features(
             continue
         corpus = splits.labels.respell(corpus.tagged())
         if (truth := corpus.truth(pooled.ids)).n_unknown:
-            raise DataError(f"some {name} labels are unknown, which a 0/1 matrix cannot say")
+            raise DataError(
+                f"some labels of the {name} split are unknown, which a 0/1 matrix cannot hold; "
+                "fill them in, or remove those documents"
+            )
         if name == "train":
-            features = data.matrices[view].value
+            features = data.matrices[feature_set].value
         else:
             batch = Batch(corpus.documents, data.space.tokenizer, executor)
-            features = data.space.transform(batch)[view]
+            features = data.space.transform(batch)[feature_set]
         matrices[name] = Split(csr_matrix(features), truth.yes.astype("int8"))
         ids[name] = [document.id for document in corpus.documents]
     index = {
         "labels": pooled.ids,
-        "features": list(data.space.views[view].column_names()),
+        "features": list(data.space.views[feature_set].column_names()),
         "ids": ids,
         "folds": data.folds.tolist(),
     }

@@ -23,14 +23,14 @@ _FACTS = ("trained", "data", "sha256", "documents", "labels", "split", *NINE)
 
 
 def read_history(run: Path) -> list[dict[str, Any]]:
-    """Return JSON values for each kept version, newest first. No model is loaded."""
+    """Return JSON values for each saved version, newest first. No model is loaded."""
 
     def read(_: Path) -> tuple[list[dict[str, Any]], list[RunError]]:
         pointer, versions, errors = read_pointer(run), [], []
         for name in pointer.versions:
             try:
                 facts = _facts(run / name)
-            except RunError as error:  # The others are now needed most.
+            except RunError as error:  # List the others, since a rollback needs one of them.
                 facts = dict.fromkeys(_FACTS)
                 errors.append(error)
             state = {"current": name == pointer.current, "withdrawn": name in pointer.withdrawn}
@@ -72,6 +72,9 @@ def history_table(versions: Sequence[Mapping[str, Any]]) -> Table:
         for version in versions
     ]
     header = ["Version", "State", "Trained", "Data", "Documents", "Labels", "Scored on"]
-    notes = ["Each was scored on its own documents; mlf compare takes --run RUN/VERSION."]
+    notes = [
+        "Each version may have been scored on different documents. For a fair comparison, run:",
+        "mlf compare --run RUN/VERSION --run RUN --test FILE",
+    ]
     title = "Versions, newest first, with scores in percent"
     return Table([*header, *map(column_heading, F1_KEYS)], rows, title=title, notes=notes)

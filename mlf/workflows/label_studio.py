@@ -56,7 +56,10 @@ class Project:
         object_name = _to_name(self._controls[0])
         self._object: Tag = next((tag for tag in self._tags if tag.get("name") == object_name), {})
         if self._offers.get(best) == {}:
-            _warn_once("the labelling config offers none of the model's labels")
+            _warn_once(
+                "the Label Studio config offers none of the model's labels, so tasks get no "
+                "predictions; add the labels to its Choices or Taxonomy"
+            )
 
     def record(self, data: Mapping[str, Any]) -> dict[str, Any]:
         """Turn a task's data into a record, whose text is the object that the control labels."""

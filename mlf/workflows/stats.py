@@ -27,10 +27,10 @@ _ROW_NAMES = {
     "train_documents": "Training documents",
     "test_documents": "Test documents",
     "labels": "Labels",
-    "mean_labels": "Mean labels a document",
-    "max_labels": "Most labels a document",
-    "label_sets": "Label sets",
-    "documents_per_label_set": "Documents a label set",
+    "mean_labels": "Mean labels per document",
+    "max_labels": "Most labels on one document",
+    "label_sets": "Distinct label sets",
+    "documents_per_label_set": "Documents per label set",
     "terms": "Terms in training",
     "features": "Features used in training",
     "documents_without_labels": "Documents without labels",
@@ -38,7 +38,7 @@ _ROW_NAMES = {
     "partly_known_documents": "Documents with some labels unknown",
     "unknown_pairs": "Unknown pairs of document and label",
     "empty_documents": "Empty documents",
-    "repeated_documents": "Repeats of a text or id",
+    "repeated_documents": "Documents that repeat a text or id",
     "documents_in_both_splits": "Test documents also in training",
     "labels_only_in_test": "Labels only in test",
 }
@@ -125,18 +125,21 @@ def _reading_table(stats: dict[str, Any]) -> Table:
 def _labels_table(counts: dict[str, int]) -> Table:
     commonest, rarest = islice(counts.items(), _LISTED), reversed(counts.items())
     rows = [(*common, *rare) for common, rare in zip(commonest, rarest, strict=False)]
-    return Table(["Commonest labels", "Documents", "Rarest labels", "Documents"], rows)
+    return Table(["Most common labels", "Documents", "Rarest labels", "Documents"], rows)
 
 
 def _counts_table(stats: dict[str, Any]) -> Table:
     unseen = stats["labels_only_in_test"]
     values = stats | {"labels_only_in_test": len(unseen)}
     rows = [[name, values[key]] for key, name in _ROW_NAMES.items() if key in values]
-    notes = [f"Only in test: {_listed(unseen)}"] if unseen else []
+    notes = [f"Labels only in test: {_listed(unseen)}"] if unseen else []
     if unknown := list(islice(stats["unknown_counts"].items(), _LISTED)):
-        notes += ["Most often unknown: " + ", ".join(f"{name!r} ({n:,})" for name, n in unknown)]
-    notes += [f"In doubt, so train would stop: {doubt}" for doubt in stats["doubts"]]
-    return Table(["Figure", "Value"], rows, notes=notes)
+        notes += [
+            "Labels that are most often unknown: "
+            + ", ".join(f"{name!r} ({n:,})" for name, n in unknown)
+        ]
+    notes += [f"mlf train would stop with this error: {doubt}" for doubt in stats["doubts"]]
+    return Table(["Statistic", "Value"], rows, notes=notes)
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -95,7 +95,7 @@ def test_mix_ups_and_conflicting_repeats_are_named():
     assert listed("--list", "repeats") == [repeat]
 
 
-@pytest.mark.parametrize(("run", "cause"), [("stack", "older run"), ("mc", "probabilities")])
+@pytest.mark.parametrize(("run", "cause"), [("stack", "older release"), ("mc", "probabilities")])
 def test_a_run_that_cannot_be_audited_says_why(run, cause):
     assert cause in call("audit", HERE / run, status=2).stderr
 

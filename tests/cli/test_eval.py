@@ -144,7 +144,7 @@ def test_ranks_beyond_the_usual_ten(news_files):
     write_jsonl("train.jsonl", [(text, [f"x{n % 15}"]) for n, (text, _) in enumerate(news(90))])
     train("--method", "lrm-l", "--set", "options.C=1")
     assert call_json("eval", "run", "--data", "train.jsonl", "--metric", "r@15")["recall@15"] == 1
-    assert "only 10 ranks" in call("eval", "run", "--metric", "r@15", status=2).stderr
+    assert "document's 10 best labels" in call("eval", "run", "--metric", "r@15", status=2).stderr
     assert "needs probabilities" in call("eval", "run", "--metric", "ece", status=2).stderr
 
 
@@ -188,7 +188,7 @@ def test_documents_without_labels_cap_labeling_f1(files):
 def test_ranks_need_more_than_label_sets(files):
     label_file("truth.jsonl", x="a")
     label_file("found.jsonl", x="a")
-    assert "more than label sets" in call(*files, "--metric", "p@1", status=2).stderr
+    assert "needs a score for each label" in call(*files, "--metric", "p@1", status=2).stderr
 
 
 def test_labels_that_are_spelt_otherwise_get_a_warning(files):

@@ -69,7 +69,7 @@ def test_a_document_is_taken_from_a_file_by_its_id(news_files):
 
 def test_it_says_what_share_a_kernel_hides():
     output = call("explain", numbers_run(), "--label", "hot").stdout
-    assert "% of the evidence cannot be put in terms: kernel-ridge on scaled" in output
+    assert "% of the evidence has no terms. It comes from kernel-ridge on scaled" in output
     output = call("explain", numbers_run(), "--data", numbers_file(), "--id", "r0").stdout
     assert "% of the evidence)" in output
     assert "--data FILE" in call("explain", numbers_run(), "--text", TEXT, status=2).stderr

@@ -124,7 +124,7 @@ def test_runs_of_earlier_releases_are_compared_and_a_seen_document_is_named():
     runs = "--run", HERE / "stack", "--run", HERE / "stack-2"
     result = call("compare", *runs, "--test", HERE / "texts.csv", "--metric", "p@1")
     assert "P@1" in result.stdout
-    assert "stack-2 trained on" in result.stderr
+    assert "stack-2 was trained on" in result.stderr
     assert "needs --test" in call("compare", *runs, status=2).stderr
     assert "leave --seeds out" in call("compare", *runs, "--seeds", 2, status=2).stderr
 

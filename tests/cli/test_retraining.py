@@ -69,7 +69,7 @@ DAMAGED = {
     ),
     "another text column": (
         [(f"clerk{n % 7} wrote note{n}", labels) for n, (_, labels) in enumerate(GROWN)],
-        "both runs scored",
+        "both models were scored on",
     ),
     "another label column": (
         [(text, ["wheat" if "wheat" in text else "other"]) for text, _ in GROWN],
@@ -160,7 +160,7 @@ def test_a_refusal_shows_both_scores_and_the_labels_that_lost_most():
 
 def test_a_damaged_model_is_replaced_and_a_run_must_be_named():
     next(RUN.glob("*/model.npz")).write_bytes(b"")
-    assert "compared with none" in retrain(IN_SERVICE, status=0)[0]
+    assert "cannot be checked against the current one" in retrain(IN_SERVICE, status=0)[0]
     assert mlf.load(RUN).labels
     assert "--out" in call("train", "new", "--unless-worse", status=2).stderr
 

@@ -96,7 +96,7 @@ def test_dev_documents_set_the_promise(tmp_path):
     assert "nothing is accepted" in result.stderr
 
 
-@pytest.mark.parametrize(("run", "cause"), [("stack", "older run"), ("mc", "probabilities")])
+@pytest.mark.parametrize(("run", "cause"), [("stack", "older release"), ("mc", "probabilities")])
 def test_a_run_that_can_promise_nothing_says_why(run, cause):
     assert cause in call("predict", HERE / run, "test.jsonl", "--precision", 0.9, status=2).stderr
 

@@ -66,7 +66,7 @@ def test_numeric_features_from_standard_input():
 @pytest.mark.parametrize("format", ["table", "csv", "markdown", "latex"])
 def test_tables_keep_labels_as_text(format):
     printed = stats("train.csv", "--test", "test.jsonl", "--format", format).stdout
-    assert "Mean labels a document" in printed
+    assert "Mean labels per document" in printed
     assert "1.20" in printed
     assert "\x1b" not in printed
 
@@ -122,7 +122,7 @@ def test_unknown_labels_are_counted_and_shown():
     expected |= {"unknown_counts": {"oil": 2, "gas": 1}, "documents_without_labels": 1}
     assert as_json("-", input=content).items() >= (expected | {"mean_labels": 2 / 3}).items()
     printed = stats("-", input=content).stdout
-    assert "Most often unknown: 'oil' (2), 'gas' (1)" in printed
+    assert "Labels that are most often unknown: 'oil' (2), 'gas' (1)" in printed
     assert "Its labels: unknown" in printed
 
 

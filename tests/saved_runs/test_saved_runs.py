@@ -53,7 +53,7 @@ def test_it_promises_and_audits_as_it_did(tmp_path):
 
 
 def test_a_command_that_needs_the_held_out_table_says_so_of_an_older_run():
-    assert "older run" in call("eval", HERE / "stack", "--target", "macro", status=2).stderr
+    assert "older release" in call("eval", HERE / "stack", "--target", "macro", status=2).stderr
 
 
 def test_every_kind_of_part_is_in_one_of_them():

@@ -116,7 +116,7 @@ def test_a_refusal_is_a_problem_as_annif_words_it(client, path, sent, status, na
 def test_a_model_of_numbers_says_that_it_reads_no_text():
     client = TestClient(make_app(Current(numbers_run())))
     answer = client.post("/v1/projects/numbers-stack/suggest", data={"text": "a"})
-    assert (answer.status_code, "reads numbers" in answer.text) == (400, True)
+    assert (answer.status_code, "reads numeric features" in answer.text) == (400, True)
 
 
 def test_the_token_and_the_size_limit_hold(run):

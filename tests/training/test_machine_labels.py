@@ -72,7 +72,7 @@ def test_without_a_person_the_figures_are_agreement_and_nothing_is_promised(file
     assert "agreement with that model" in " ".join(call("train", *flags).stdout.split())
     assert call_json("eval", "run")["agreement_with_machine"]
     refusal = call("predict", "run", "test.jsonl", "--precision", 0.8, status=2).stderr
-    assert "only a machine's" in refusal
+    assert "trained only on --machine-tags" in refusal
     assert "agreement_with_machine" not in call_json("train", *flags, "--dev", "test.jsonl")
     call("predict", "run", "test.jsonl", "--precision", 0.8)
 

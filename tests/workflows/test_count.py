@@ -97,7 +97,7 @@ def test_blank_rows_new_labels_and_unsampled_groups(run, caplog):
     assert {(x["low"], x["high"]) for x in result if x["group"] == "(blank) / 1"} == {(0, 1)}
     assert "fewer than 10 sampled rows" in caplog.text
     assert sum(row["count"] for row in result if row["label"] == "novel") >= 1
-    assert "601 documents, without the 1" in str(result)
+    assert "601 documents, not counting 1 with no text" in str(result)
 
 
 def test_a_sample_that_is_not_from_the_data_or_is_its_top_is_pointed_out(run, caplog):
@@ -106,11 +106,11 @@ def test_a_sample_that_is_not_from_the_data_or_is_its_top_is_pointed_out(run, ca
     mlf.count(run, ROWS, sample=coded(ROWS[:100]))
     assert "one end of the data" in caplog.text
     mlf.count(run, ROWS[100:], sample=coded(ROWS[:100]), by="region")
-    assert "100 of the sample's 100 rows are not in the data" in caplog.text
+    assert "100 of the sample's 100 rows are not among the documents to count" in caplog.text
 
 
 def test_what_cannot_give_a_valid_interval_is_refused(run):
-    with pytest.raises(ConfigError, match=r"no valid interval.*suggest --random"):
+    with pytest.raises(ConfigError, match=r"needs a labelled random sample.*suggest --random"):
         mlf.count(run, ROWS)
     with pytest.raises(ConfigError, match=r"uncertainty.*suggest --random"):
         mlf.count(run, ROWS, sample=coded(mlf.suggest(run, ROWS, count=30)))
@@ -191,7 +191,7 @@ def test_ticks_beside_a_yes_no_question_are_not_read_as_unknown(run, tmp_path):
 @pytest.mark.parametrize("old", [["cereal"], []])
 def test_a_sample_with_an_older_list_of_labels_is_refused(run, old):
     sample = [x | {"labels": old} if "grain" in x["labels"] else x for x in SAMPLE]
-    with pytest.raises(DataError, match=r"never has 'grain'.*recode"):
+    with pytest.raises(DataError, match=r"never has 'grain'.*update the sample"):
         mlf.count(run, ROWS, sample=sample)
 
 

@@ -118,7 +118,7 @@ def _lock(file: BinaryIO, path: Path) -> None:
         # The job that held the lock may have replaced the file since it was opened here.
         if os.path.samestat(os.fstat(file.fileno()), path.stat()):
             return
-    raise MlfError(f"another mlf ask is writing to {path}")
+    raise MlfError(f"another mlf ask is writing to {path}; wait for it, or name another --out file")
 
 
 def _check_path(path: Path, force: bool) -> None:

@@ -71,9 +71,17 @@ def next_questions(
     new = list(compress(chosen, is_new))[: count - len(finished)]
     asked = list(questions(model, new, **prompt))
     if len(finished) + len(asked) < count:
-        log.warning("only %d documents are new and unlike each other", len(asked))
+        log.warning(
+            "only %d documents are left to ask about; the rest are blank, already labelled, or "
+            "near-duplicates",
+            len(asked),
+        )
     if n_cut := sum(question.is_cut for question in asked):
-        log.info("%d texts are cut at --max-characters %d", n_cut, asked[0].max_characters)
+        log.info(
+            "only the start of %d long texts is sent; to send more, raise --max-characters from %d",
+            n_cut,
+            asked[0].max_characters,
+        )
     return asked
 
 

@@ -59,8 +59,8 @@ class Chat:
         # The first of `Question.response_formats` that the server has not been seen to reject.
         self._format_index = 0
         # `trust_env=False` would also hide a company's own certificate authority.
-        has_own_authority = "SSL_CERT_FILE" in os.environ or "SSL_CERT_DIR" in os.environ
-        verify = ssl.create_default_context() if has_own_authority else True
+        has_custom_authority = "SSL_CERT_FILE" in os.environ or "SSL_CERT_DIR" in os.environ
+        verify = ssl.create_default_context() if has_custom_authority else True
         self._client = openai.OpenAI(
             base_url=endpoint.base_url,
             default_query=endpoint.query,
@@ -119,7 +119,7 @@ class Chat:
                 if not (can_wait and _is_temporary(status, body)):
                     return status, body
             if status == 429 and not waited:
-                log.info("%s limits the rate of requests; waiting", self._endpoint.server)
+                log.info("%s limits the rate of requests, so mlf is waiting", self._endpoint.server)
             elif status != 429:
                 retries_left -= 1
             sleep(delay)
@@ -140,10 +140,13 @@ class Chat:
         except openai.APIStatusError as error:
             return error.response
         except openai.APITimeoutError:
-            raise RequestError(f"{server} did not answer in time (--timeout)") from None
+            raise RequestError(f"{server} did not answer in time; raise --timeout") from None
         except openai.APIConnectionError as error:
             cause = self._redact(str(error.__cause__ or error))
-            raise RequestError(f"cannot reach {server}: {cause}", is_fatal=True) from None
+            raise RequestError(
+                f"cannot reach {server}: {cause} (check --base-url, and that the server is up)",
+                is_fatal=True,
+            ) from None
 
     def _status_error(self, status: int, body: Any) -> RequestError:
         message = self._redact(read_error(body).message)

@@ -30,14 +30,16 @@ def resolve_endpoint(base_url: str, proxy: str | None, environ: Mapping[str, str
     url, proxy_url = _parse(base_url), _parse(proxy or "")
     if not url or (proxy is not None and not proxy_url):
         flag = "--proxy" if url else "--base-url"
-        raise ConfigError(f"{flag} takes a whole address, which starts with http:// or https://")
+        raise ConfigError(f"{flag} takes a full URL, which starts with http:// or https://")
     is_openai = _is_openai(url, _parse(environ.get("OPENAI_BASE_URL", "").strip()))
     variable = "OPENAI_API_KEY" if is_openai else "MLF_LLM_KEY"
     if "@" in url.netloc:
         raise ConfigError(f"--base-url takes no user name or password; put the key in {variable}")
     key = environ.get(variable, "").strip()
     if not (key.isascii() and key.isprintable()):
-        raise ConfigError(f"{variable} holds a character that no key has")
+        raise ConfigError(
+            f"{variable} holds a non-ASCII or control character; set it to the API key alone"
+        )
     # A proxy can read an http:// request, but only tunnels an https:// one.
     remote = [hop for hop in (url, proxy_url) if hop and not is_loopback(hop.hostname or "")]
     is_secure = url.scheme == "https" or not remote

@@ -49,7 +49,9 @@ def read_answer(body: Any, question: Question) -> Answer:
         case {"choices": [{"finish_reason": str(reason)}, *_]} if _MODERATION.search(reason):
             return Answer.failed("the provider's content filter stopped the answer", True)
         case {"choices": [{"finish_reason": "length" | "model_length"}, *_]}:
-            return Answer.failed("the answer was cut off by a limit on tokens")
+            return Answer.failed(
+                "the answer was cut off by a token limit; raise it with --parameter max_tokens=N"
+            )
         case {"choices": [{"finish_reason": "error"}, *_]}:
             return Answer.failed("the answer was cut off by an error at the server")
         case {"choices": [{"message": dict(message)}, *_]}:
@@ -72,7 +74,7 @@ def _read_message(message: dict[str, Any], question: Question) -> Answer:
         fenced = "".join(content.split("```")[1::2])
         lists = _label_lists(fenced) or _label_lists(content)
     elif message.get("refusal"):
-        return Answer.failed("the LLM refused", True)
+        return Answer.failed("the LLM refused to answer", True)
     elif reasoning := _text(message.get("reasoning_content") or message.get("reasoning")):
         lists = _label_lists(reasoning)[-1:]  # Any earlier ones are drafts.
     else:

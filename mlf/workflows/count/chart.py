@@ -22,15 +22,18 @@ def draw_shares(result: Result, file: BinaryIO, format: str) -> None:
     (table,) = result.tables("table")
     groups = list(dict.fromkeys(row["group"] for row in result))
     if len(groups) > _MAX_GROUPS:
-        raise ConfigError(f"a chart holds {_MAX_GROUPS} groups, and there are {len(groups):,}")
+        raise ConfigError(
+            f"a chart holds at most {_MAX_GROUPS} groups, and --by gives {len(groups):,}; "
+            "write a table instead, such as --out counts.xlsx"
+        )
     captions = [str(row[0]) for row in table.rows[:: len(groups)]]
     shown, notes = (
         captions[: min(len(captions), _MAX_BARS // max(2, len(groups)))],
         [*table.notes[:1]],
     )
-    notes.append("The lines are 95% intervals.")
+    notes.append("The error bars are 95% confidence intervals.")
     if len(shown) < len(captions):
-        notes.append(f"These are the {len(shown)} commonest of {len(captions):,} labels.")
+        notes.append(f"These are the {len(shown)} most common of {len(captions):,} labels.")
     # (labels, groups, 3)
     values = 100 * np.array([[row[key] for key in ("share", "low", "high")] for row in result])
     values = values.reshape(len(captions), len(groups), 3)[: len(shown)]

@@ -37,11 +37,12 @@ log = logging.getLogger(__name__)
 
 _COLUMNS = ("label", "group", "share", "low", "high", "count")
 _HOW_TO_SAMPLE = (
-    "draw one with mlf suggest --random, have a person label it, and give it as --sample"
+    "draw a sample with mlf suggest --random, have a person label it, and give it as --sample"
 )
 # A random sample's mean position is this many standard errors from the middle once in 15,000 times.
 _MAX_POSITION_ERROR = 4
-# A sample that never has a label was coded without it, if the model expects it this often there;
+# If a label never occurs in the sample, the person probably did not know of it. That is assumed if
+# the model expects the label this often in the sample,
 _MAX_EXPECTED = 10
 # or if the sample has, this often, another label that the model lacks.
 _MIN_REPLACED = 3
@@ -64,17 +65,21 @@ def count(
     every sampled row has a label, so that the blank rows of `sample` were not sampled.
     """
     if sample is None:
-        raise ConfigError(f"without a random sample there is no valid interval; {_HOW_TO_SAMPLE}")
+        raise ConfigError(f"count needs a labelled random sample; {_HOW_TO_SAMPLE}")
     run, by = as_run(run, with_held_out=True), [by] if isinstance(by, str) else list(by)
     model = run.pipeline
     if not (model.classifier.combiner.gives_probabilities and run.held_out):
-        raise ConfigError("count needs out-of-fold probabilities; train with the default method")
+        raise ConfigError(
+            "count needs a model that gives probabilities; train it with the default method"
+        )
     if model.external_names:
-        raise ConfigError("count cannot use a model that needs other tools' scores")
+        raise ConfigError(
+            "count cannot use a model that needs external scores; train one without --scores"
+        )
     drawn = _read_sample(run, sample, reading, always_labelled)
     rows = list(documents_for(model, data, reading, whole_rows=bool(by or weight_column)))
     if not (corpus := Corpus(filter(_has_content, rows))):
-        raise DataError("there are no documents to count")
+        raise DataError("there are no documents to count: the input has no row with a text")
     places = find_documents(corpus, drawn)
     _warn_unless_random(places, len(corpus))
 
@@ -85,7 +90,9 @@ def count(
     weights = np.array([_weight(each, weight_column) for each in documents])
     size = len(corpus)
     if not weights[size:].any():
-        raise DataError(f"{weight_column!r} is 0 for the whole sample")
+        raise DataError(
+            f"the weight {weight_column!r} is 0 in every sampled row; check --weight-column"
+        )
     names = sorted(set(compress(keys, weights[:size])), key=_in_order)
     numbers = {name: number for number, name in enumerate(names)}
     groups = np.array([numbers.get(key, -1) for key in keys])
@@ -105,7 +112,8 @@ def count(
     if small := [name for name, each in by_group.items() if each.n_sampled < MIN_SAMPLED]:
         notes.append(
             f"{len(small):,} group(s), such as {small[0] or 'the total'!r}, have fewer than "
-            f"{MIN_SAMPLED} sampled rows, so Low to High spans every share that is possible."
+            f"{MIN_SAMPLED} sampled rows, so their intervals cover every possible share. "
+            "Label more rows, or combine small groups."
         )
         log.warning("%s", notes[-1])
     return _result(by_group, labels, model.names, by, notes)
@@ -161,11 +169,13 @@ def _read_sample(run: Run, sample: Data, reading: dict[str, Any], always_labelle
             )
         if schema.format == coded.FORMAT:
             raise ConfigError(
-                "the sample is a coded table, whose checked rows are not random; give the file "
-                f"that holds the random sample alone, or {_HOW_TO_SAMPLE}"
+                "the sample is a table that mlf predict wrote, and the rows that a person checked "
+                f"in it are not random; give the original sample file, or {_HOW_TO_SAMPLE}"
             )
     if not (labelled := Corpus(filter(_has_content, corpus.tagged().documents))):
-        raise DataError("no row of the sample has both a text and its labels")
+        raise DataError(
+            "no row of the sample has both a text and labels; replace each ? with the row's labels"
+        )
     stop_for(corpus.doubts)
     if not always_labelled and all(each.labels for each in labelled.documents):
         _refuse_skipped(corpus)
@@ -180,9 +190,10 @@ def _refuse_skipped(sample: Corpus) -> None:
         rows.pop()
     if skipped := [each.origin for each in rows if not each.is_tagged]:
         raise ConfigError(
-            f"{name_rows(skipped)}: these rows have no answer and would be left out of the sample, "
-            "in which every other row has a label; write [] in each sampled row to which no label "
-            "applies (or 0 in its label columns), or give --always-labelled if there is no such row"
+            f"{name_rows(skipped)}: these rows are unlabelled, and it is unclear whether they were "
+            "not sampled or no label applies to them; write [] in each sampled row to which no "
+            "label applies (or 0 in its label columns), or give --always-labelled if every "
+            "sampled row has a label"
         )
 
 
@@ -208,12 +219,12 @@ def _check_same_labels(
         sign = (
             f"has {replaced[0]!r}, which the model lacks"
             if replaced
-            else "the model finds that often"
+            else "the model often predicts that"
         )
         raise DataError(
-            f"the sample never has {', '.join(map(repr, absent[:5]))}, but {sign}, so it seems to "
-            "be coded with another list of labels; recode it with the model's labels, or if it is "
-            "right, count with a model that was trained on it"
+            f"the sample never has {', '.join(map(repr, absent[:5]))}, but {sign}, so the sample "
+            "seems to use another list of labels; update the sample to the model's labels or, if "
+            "the sample is right, train a model on it and count with that model"
         )
 
 
@@ -224,8 +235,8 @@ def _has_content(document: Document) -> bool:
 def _warn_unless_random(places: Ints, size: int) -> None:
     if (n_absent := int((places < 0).sum())) > 0:
         log.warning(
-            "%d of the sample's %d rows are not in the data; the intervals hold only if both "
-            "were drawn at random from the same source",
+            "%d of the sample's %d rows are not among the documents to count; the intervals are "
+            "valid only if the sample and the documents were drawn at random from the same source",
             n_absent,
             len(places),
         )
@@ -233,8 +244,8 @@ def _warn_unless_random(places: Ints, size: int) -> None:
         12 * len(places)
     ):
         log.warning(
-            "the sample's rows lie towards one end of the data; unless the data is in random "
-            "order, the intervals do not hold"
+            "the sample's rows lie towards one end of the data, so it may not be random; unless "
+            "the data is in random order, draw a new sample with mlf suggest --random"
         )
 
 
@@ -243,7 +254,9 @@ def _probabilities(run: Run, corpus: Corpus, n_labels: int) -> Sparse:
     model, held_out = run.pipeline, run.held_out
     assert held_out
     if held_out.fingerprints is None or not held_out.is_as_new:
-        raise ConfigError("count needs scores that this older run lacks; train it again")
+        raise ConfigError(
+            "count needs out-of-fold scores that an older release did not save; train again"
+        )
     candidates, scores = held_out.table.labels, held_out.table.columns["score"].astype(float)
     parts = (
         model.decide(corpus.documents, width=candidates.shape[1]),
@@ -285,14 +298,18 @@ def _weight(document: Document, name: str | None) -> float:
         return 1.0
     cell = cell_text(value_of(_cell(document, name, "--weight-column")))
     if not (NUMBER.fullmatch(cell) and 0 <= (weight := float(cell.replace(",", "."))) < math.inf):
-        raise DataError(f"{document.origin}: the weight is {cell[:40]!r}, not a number from 0 up")
+        raise DataError(
+            f"{document.origin}: the weight is {cell[:40]!r}, but must be a number, 0 or more"
+        )
     return weight
 
 
 def _notes(size: int, n_blank: int, n_sampled: int, weight_column: str | None) -> list[str]:
     weighted = f", weighted by {weight_column}" if weight_column else ""
-    blank = f", without the {n_blank:,} that have no text" if n_blank else ""
+    blank = f", not counting {n_blank:,} with no text" if n_blank else ""
     return [
-        f"Percent of {size:,} documents{weighted}{blank}. A person labelled {n_sampled:,}.",
-        "Low to High is a 95% interval for the share that would result if a person labelled all.",
+        f"Shares are in percent of {size:,} documents{weighted}{blank}. "
+        f"A person labelled a sample of {n_sampled:,}.",
+        "Low to High is a 95% confidence interval for the share that you would get if the person "
+        "labelled every document.",
     ]

@@ -14,9 +14,9 @@ from mlf.workflows.report.scores import caption
 from mlf.workflows.result import Result
 
 _SIGNS = {
-    "terms": "Change of the terms",
-    "labels": "Change of the labels",
-    "expected_f1": "Fall of the expected F1",
+    "terms": "Change in word frequencies",
+    "labels": "Change in label frequencies",
+    "expected_f1": "Drop in expected F1",
     "familiarity": "Documents with less familiar text",
 }
 
@@ -26,7 +26,8 @@ def drift(run: Run | PathName, data: Data, **reading: Any) -> Result:
     saved = as_run(run, with_held_out=True)
     if not saved.pipeline.trained_labels:
         raise ConfigError(
-            "the run was trained on no tagged document, so there is nothing to compare"
+            "the model was trained without labelled documents, so there is nothing to compare the "
+            "new documents with; train it on labelled documents first"
         )
     measured = measure_drift(saved, documents_for(saved.pipeline, data, reading))
     details = _as_json(measured)
@@ -63,12 +64,17 @@ def _tables(drift: Drift, names: Mapping[str, str]) -> list[Table]:
     if drift.expected_f1 is not None:
         before = drift.expected_f1_before
         notes.append(
-            f"The probabilities expect a micro F1 of {Percent(drift.expected_f1)}"
+            f"Estimated from the model's probabilities, micro F1 is {Percent(drift.expected_f1)}"
             + (f", against {Percent(before)} in training." if before else ".")
-            + (" After drift that is often too hopeful." if drift.drifted else "")
+            + (" After drift, this estimate is often too high." if drift.drifted else "")
         )
     if "terms" not in [sign.name for sign in drift.signs]:
-        notes.append("Terms are compared only for a stack on text, and not after mlf suggest.")
+        notes.append(
+            "Word frequencies were not compared. That needs the default method, text as input, "
+            "and training data that mlf suggest did not choose."
+        )
+    if drift.drifted:
+        notes.append("Label some recent documents, check the model with mlf eval, and retrain.")
     rows: list[list[Cell]] = [
         [
             _SIGNS[sign.name],
@@ -78,12 +84,12 @@ def _tables(drift: Drift, names: Mapping[str, str]) -> list[Table]:
         ]
         for sign in drift.signs
     ]
-    title = f"These {drift.documents:,} documents {verdict} the training ones"
-    tables = [Table(["Sign", "Percent", "Limit", "Alarm"], rows, title=title, notes=notes)]
+    title = f"These {drift.documents:,} documents {verdict} the training documents"
+    tables = [Table(["Sign of drift", "Percent", "Limit", "Alarm"], rows, title=title, notes=notes)]
     for heading, shifts, captions in (("Term", drift.terms, {}), ("Label", drift.labels, names)):
         moves: list[list[Cell]] = [
             [caption(m.name, captions), Percent(m.before), Percent(m.now)] for m in shifts
         ]
-        title = f"{heading}s that moved, in percent of documents"
-        tables += [Table([heading, "Before", "Now"], moves, title=title)] if moves else []
+        title = f"{heading}s whose frequency changed most, in percent of documents"
+        tables += [Table([heading, "In training", "Now"], moves, title=title)] if moves else []
     return tables

@@ -58,7 +58,7 @@ class Drift(NamedTuple):
     signs: list[Sign]
     terms: list[Shift]
     labels: list[Shift]
-    # Micro F1 as the probabilities expect it, of the new and of the held-out documents.
+    # Micro F1 as estimated from the probabilities, of the new and of the held-out documents.
     expected_f1: float | None
     expected_f1_before: float | None
 
@@ -70,7 +70,7 @@ class Drift(NamedTuple):
 def measure_drift(run: Run, stream: Iterable[Document]) -> Drift:
     sample, n_documents = reservoir(stream, MAX_SAMPLED, 0)
     if not sample:
-        raise DataError("there are no documents to compare")
+        raise DataError("there are no documents to check for drift: the input is empty")
     model, n_trained = run.pipeline, run.record["train"]["documents"]
     corpus, before, signs = Corpus(sample), _held_out_decisions(run), []
     decisions = _as_if_new(model.decide(sample), corpus, run, before)

@@ -47,7 +47,7 @@ class Evidence:
     # For a person, such as "kernel-ridge on encoder".
     name: str
     # The name of its signal in the score table.
-    column: str
+    signal: str
     # What turns documents into its features.
     source: Vectorizer | Signal
     baselines: Floats
@@ -94,7 +94,7 @@ class SetEvidence(Evidence):
     scorer: LabelSets
 
     @classmethod
-    def of(cls, name: str, column: str, view: Vectorizer, scorer: LabelSets) -> "SetEvidence":
+    def of(cls, name: str, signal: str, vectorizer: Vectorizer, scorer: LabelSets) -> "SetEvidence":
         stacked = np.vstack([scorer.weights, scorer.biases])
         alone = stacked.reshape(len(stacked), len(scorer.fitted), scorer.sizes.shape[1])
         alone = alone @ scorer.sizes[:1].sum(axis=0)  # There is no size if no label varies.
@@ -103,7 +103,7 @@ class SetEvidence(Evidence):
         lines = np.zeros((len(stacked), len(scorer.always)), np.float32)
         lines[-1] = np.where(scorer.always, CERTAIN, -CERTAIN)
         lines[:, scorer.fitted] = alone
-        return cls(name, column, view, lines[-1], csc_matrix(lines[:-1]), scorer)
+        return cls(name, signal, vectorizer, lines[-1], csc_matrix(lines[:-1]), scorer)
 
     def line(self, label: int, row: Sparse | None = None) -> tuple[float, Sparse | None]:
         scorer = self.scorer
@@ -138,30 +138,30 @@ def evidence_of(model: Pipeline) -> list[Evidence]:
     if model in _CACHE:
         return _CACHE[model]
     zeros, evidence = np.zeros(len(model.labels)), []
-    for column in model.classifier.columns:
+    for signal in model.classifier.columns:
         name, baselines, weights = "", zeros, None
-        if isinstance(column, Base):
-            evidence.append(_of_base(column, model))
-        elif isinstance(column, LabelNames):
-            weights = csc_matrix(column.shares)
-        elif isinstance(column, ExternalScores):
-            name, baselines = f"the scores of {column.tool}", zeros + column.floor
-        elif isinstance(column, TokenHead):
+        if isinstance(signal, Base):
+            evidence.append(_of_base(signal, model))
+        elif isinstance(signal, LabelNames):
+            weights = csc_matrix(signal.shares)
+        elif isinstance(signal, ExternalScores):
+            name, baselines = f"the scores of {signal.tool}", zeros + signal.floor
+        elif isinstance(signal, TokenHead):
             counts, total = _label_counts(model)
-            name = "the tuned encoder" if isinstance(column, TunedEncoder) else ""
+            name = "the tuned encoder" if isinstance(signal, TunedEncoder) else ""
             baselines = np.log((counts + 0.5) / (total - counts + 0.5))
-        for x in () if isinstance(column, Base | Length) else column.outputs:
-            evidence.append(Evidence(name or x.replace("_", " "), x, column, baselines, weights))
+        for x in () if isinstance(signal, Base | Length) else signal.outputs:
+            evidence.append(Evidence(name or x.replace("_", " "), x, signal, baselines, weights))
     return _CACHE.setdefault(model, evidence)
 
 
 def why_approximate(model: Pipeline, *, for_document: bool) -> str | None:
     if not isinstance(model.classifier.combiner, WeightedSum):
         if for_document:
-            return "the stack is not linear, and also weighs rival labels"
-        return "the stack weighs its base models anew for each document"
+            return "the model is not linear, and also uses the scores of the other labels"
+        return "the effect of a term depends on the rest of the document"
     if not for_document and any(isinstance(b.scorer, LabelSets) for b in model.classifier.bases):
-        return "mml weighs a term by the whole set of labels that a document gets"
+        return "with mml, the effect of a term depends on the document's other labels"
     return None
 
 
@@ -174,7 +174,7 @@ def pair_of(combiner: Combiner, table: ScoreTable, label: int) -> dict[str, floa
 
 
 def values_of(pair: Mapping[str, float], evidence: Sequence[Evidence]) -> Floats:
-    return np.array([pair.get(each.column, 0) for each in evidence], np.float64)
+    return np.array([pair.get(each.signal, 0) for each in evidence], np.float64)
 
 
 def slopes_of(
@@ -186,7 +186,7 @@ def slopes_of(
 ) -> tuple[float, Floats]:
     """Return the baseline score and the slopes (E,) for one document and label."""
     if isinstance(combiner, WeightedSum):
-        slopes = np.array([combiner.weighted.get(each.column, 0) for each in evidence], np.float64)
+        slopes = np.array([combiner.weighted.get(each.signal, 0) for each in evidence], np.float64)
         return combiner.bias + float(slopes @ baselines), slopes
     if not isinstance(combiner, Stacked):
         raise MlfError(f"a model with a {combiner.kind} combiner cannot be explained")
@@ -195,17 +195,17 @@ def slopes_of(
     facts, place_of = combiner.facts, combiner.inputs.index
     end = np.array([pair[name] for name in combiner.inputs], np.float64)
     along = np.zeros((len(evidence), len(end)))
-    for row, column in zip(along, (each.column for each in evidence), strict=True):
-        if column in combiner.inputs:
-            row[place_of(column)] = 1
-        if column in facts.precisions:
-            row[place_of(f"{column}_present")] = facts.precisions[column][label]
-            row[place_of(f"{column}_absent")] = -facts.recalls[column][label]
+    for row, signal in zip(along, (each.signal for each in evidence), strict=True):
+        if signal in combiner.inputs:
+            row[place_of(signal)] = 1
+        if signal in facts.precisions:
+            row[place_of(f"{signal}_present")] = facts.precisions[signal][label]
+            row[place_of(f"{signal}_absent")] = -facts.recalls[signal][label]
     start = end - (values_of(pair, evidence) - baselines) @ along
     baseline = float(combiner.network.logits(start[None])[0] + combiner.offsets[label])
     slopes = along @ _mean_gradient(combiner.network, start, end)
     for blend in combiner.blends:
-        index = [each.column for each in evidence].index(blend.column)
+        index = [each.signal for each in evidence].index(blend.column)
         keep, trust = blend.keep[label], blend.trust[label]
         baseline = float(keep * baseline + trust * baselines[index] + blend.offsets[label])
         slopes *= keep
@@ -233,13 +233,13 @@ def _mean_gradient(network: Network, start: Floats, end: Floats) -> Floats:
 
 
 def _of_base(base: Base, model: Pipeline) -> Evidence:
-    view, linear = model.space.views[base.view], base.scorer.linear_form()
-    name, column = f"{base.learner} on {base.view}", base.name
-    if isinstance(base.scorer, LabelSets) and not isinstance(view, Encoder):
-        return SetEvidence.of(name, column, view, base.scorer)
+    vectorizer, linear = model.space.views[base.view], base.scorer.linear_form()
+    name, signal = f"{base.learner} on {base.view}", base.name
+    if isinstance(base.scorer, LabelSets) and not isinstance(vectorizer, Encoder):
+        return SetEvidence.of(name, signal, vectorizer, base.scorer)
     has_biases = linear or (base.scorer if isinstance(base.scorer, KernelExpansion) else None)
     baselines = has_biases.biases if has_biases else np.zeros(len(model.labels))
     # An embedding's dimensions mean nothing to a person, however linear the learner is.
-    is_opaque = isinstance(view, Encoder | Topics)
+    is_opaque = isinstance(vectorizer, Encoder | Topics)
     weights = None if linear is None or is_opaque else csc_matrix(linear.weights)
-    return Evidence(name, column, view, baselines, weights)
+    return Evidence(name, signal, vectorizer, baselines, weights)

@@ -38,7 +38,7 @@ def explain(
 ) -> Result:
     """List the terms behind the labels of `text`, or of the document `id` of `data`.
 
-    Without a document, list the terms for and against `label`, or explained label.
+    Without a document, list the terms for and against `label`, or for every label.
     """
     has_scores = bool(reading.get("scores"))
     if text is not None and (data is not None or not isinstance(text, str)):
@@ -46,7 +46,7 @@ def explain(
     if data is None and (id is not None or reading.keys() - {"scores", "score_labels"}):
         raise ConfigError("--id and the options for reading need --data FILE")
     if text is None and data is None and (target or threshold is not None):
-        raise ConfigError("--target and --threshold decide on a document; give --text or --data")
+        raise ConfigError("--target and --threshold need a document; give --text or --data")
     model = as_pipeline(model)
     check_options(model, target, None, threshold)
     number = None if label is None else model.label_space.one(label)
@@ -59,7 +59,10 @@ def explain(
     elif model.space.content == "numeric features":
         raise ConfigError("this model reads numeric features, not text; give --data FILE --id ID")
     elif model.external_names or has_scores:
-        raise ConfigError("outside scores belong to a file's documents; give --data FILE --id ID")
+        raise ConfigError(
+            "external scores are matched to the documents of a file, so --text cannot be used; "
+            "give --data FILE --id ID"
+        )
     else:
         (document,) = as_documents(model, [text], {})
     explained = explain_document(model, document, label=number, target=target, threshold=threshold)
@@ -76,7 +79,7 @@ def _terms(model: Pipeline, number: int | None, count: int) -> Result:
         notes.append(f"Weights are approximate: {why}.")
     if opaque := _opaque_bases(model):
         share = sum(terms.share_not_in_terms for terms in explained) / len(explained)
-        notes.append(f"About {share:.0%} of the evidence cannot be put in terms: {opaque}.")
+        notes.append(f"About {share:.0%} of the evidence has no terms. It comes from {opaque}.")
     if number is None:
         table = explanations.overview_table(explained, notes, model.names)
     else:
@@ -91,13 +94,13 @@ def _reasons(model: Pipeline, explained: list[Reasons], count: int) -> Result:
     if why := why_approximate(model, for_document=True):
         notes.append(f"Contributions are approximate: {why}.")
     if opaque := _opaque_bases(model):
-        notes.append(f"What is not in terms comes from {opaque}.")
+        notes.append(f"The evidence without terms comes from {opaque}.")
     if any(reasons.decision == "not shortlisted" for reasons in explained):
-        notes.append("The base models rank this label too low for the stack to consider it.")
+        notes.append("This label ranked too low to be one of the document's candidate labels.")
     if model.label_space.closure == "ancestors":
-        notes.append("A label scores at least as high as any label below it.")
+        notes.append("In the hierarchy, a label scores at least as high as any label below it.")
     if model.label_space.closure == "specific":
-        notes.append("Of a label and its ancestor, only the likelier is given.")
+        notes.append("Of a label and its ancestor, only the more likely one is predicted.")
     tables = [
         explanations.reasons_table(
             reasons, count, unit, notes if reasons is explained[-1] else (), model.names

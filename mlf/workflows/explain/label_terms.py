@@ -58,7 +58,7 @@ class TermFinder:
 
     def of(self, label: int, count: int) -> LabelTerms:
         slopes = self._slopes(label)
-        is_score = [each.column in self._model.classifier.roles.scores for each in self._evidence]
+        is_score = [each.signal in self._model.classifier.roles.scores for each in self._evidence]
         sizes, opaque = np.abs(slopes) * is_score, [each.is_opaque for each in self._evidence]
         blocks = [
             slope * each.weights[:, label].T.astype(np.float64)
@@ -98,13 +98,13 @@ class TermFinder:
         return slopes_of(combiner, pair, label, evidence, baselines)[1]
 
     def _typical_table(self, label: int) -> ScoreTable:
-        columns = {each.column: np.array([each.baselines], np.float32) for each in self._evidence}
-        for name, column in columns.items():
-            column[0, label] = _TYPICAL_NAME_SHARE if name == "name" else _TYPICAL_SCORE
+        signals = {each.signal: np.array([each.baselines], np.float32) for each in self._evidence}
+        for name, values in signals.items():
+            values[0, label] = _TYPICAL_NAME_SHARE if name == "name" else _TYPICAL_SCORE
         length = 0 if self._model.space.content == "numeric features" else _TYPICAL_LENGTH
         labels = np.arange(len(self._model.labels))[None]
-        columns[Length.name] = np.log1p([[length]])
-        table = ScoreTable(labels, columns, self._model.classifier.roles)
+        signals[Length.name] = np.log1p([[length]])
+        table = ScoreTable(labels, signals, self._model.classifier.roles)
         return table.shortlist(len(self._model.labels))
 
 

@@ -39,7 +39,9 @@ def overview_table(
     explained: Sequence[LabelTerms], notes: Sequence[str], names: Mapping[str, str]
 ) -> Table:
     rows = [[caption(terms.label, names), ", ".join(terms.supporting)] for terms in explained]
-    return Table(["Label", "Terms for it"], rows, title="Each label's strongest terms", notes=notes)
+    return Table(
+        ["Label", "Strongest terms"], rows, title="Each label's strongest terms", notes=notes
+    )
 
 
 def terms_as_rows(explained: Sequence[LabelTerms]) -> Table:
@@ -94,18 +96,20 @@ def reasons_table(
     if reasons.share_not_in_terms:
         share = f"{reasons.share_not_in_terms:.0%} of the evidence"
         is_encoded = reasons.share_from_encoder == reasons.share_not_in_terms
-        source = "the encoder" if is_encoded else "not in terms"
+        source = "the encoder" if is_encoded else "evidence without terms"
         parts += f", {source} {_signed(reasons.not_in_terms)} ({share})"
     total = reasons.baseline + sum(reasons.terms.values()) + reasons.not_in_terms
     score, threshold = _told_apart(reasons.score, reasons.threshold)
     silent = [] if reasons.terms else ["No term of this document counts for or against it."]
-    quoted = [f"At {x.start}–{x.end}: “{' '.join(x.text.split())}”" for x in reasons.passages]
+    quoted = [
+        f"Characters {x.start}–{x.end}: “{' '.join(x.text.split())}”" for x in reasons.passages
+    ]
     return Table(
-        ["For", "Adds", "Against", "Adds"],
+        ["For", "Contribution", "Against", "Contribution"],
         _side_by_side(supporting, opposing),
         title=f"{caption(reasons.label, names)}: {reasons.decision}, "
         f"score {score}, threshold {threshold}",
-        notes=[*silent, *quoted, f"{parts}; {unit} in all {_signed(total)}.", *notes],
+        notes=[*silent, *quoted, f"{parts}; total {unit} {_signed(total)}.", *notes],
     )
 
 
@@ -124,7 +128,7 @@ def reasons_as_rows(explained: Sequence[Reasons], count: int) -> Table:
 def _strongest(
     terms: Mapping[str, float], count: int
 ) -> tuple[dict[str, float], dict[str, float], float]:
-    """Return the `count` strongest terms on each side, and the sum of the rest."""
+    """Return the `count` strongest terms for and against, and the sum of the rest."""
     ordered = sorted(terms.items(), key=lambda item: -abs(item[1]))
     supporting = [item for item in ordered if item[1] >= _MIN_LISTED]
     opposing = [item for item in ordered if item[1] <= -_MIN_LISTED]
@@ -133,8 +137,8 @@ def _strongest(
     return dict(supporting[:count]), dict(opposing[:count]), float(rest)
 
 
-def _side_by_side(*sides: Mapping[str, float]) -> list[list[Cell]]:
-    left, right = ([(term, _signed(amount)) for term, amount in side.items()] for side in sides)
+def _side_by_side(*columns: Mapping[str, float]) -> list[list[Cell]]:
+    left, right = ([(term, _signed(amount)) for term, amount in x.items()] for x in columns)
     return [[*one, *other] for one, other in zip_longest(left, right, fillvalue=(None, None))]
 
 

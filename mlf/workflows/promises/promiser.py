@@ -28,7 +28,10 @@ class Promiser:
 
         if isinstance(self.run, Path):
             if not self.run.is_dir():
-                raise RunError(f"{self.run}, which this model came from, is gone; load it again")
+                raise RunError(
+                    f"{self.run}, which this model was loaded from, no longer exists; "
+                    "load the model again with mlf.load"
+                )
             self.run = read_run_folder(self.run, with_held_out=True)
         if target not in self._by_target:
             self._by_target[target] = Promises(self.run, target)

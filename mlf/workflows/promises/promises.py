@@ -22,7 +22,7 @@ from mlf.training.run import Run
 CURVE = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98, 0.99)
 
 _MAX_DOCUMENTS = 50_000
-_FORWARD_BASIS = "the latest training documents are harder than the rest, and their scores"
+_FORWARD_BASIS = "the latest training documents are harder than the rest, and the results on them"
 
 
 class PromiseOutcome(NamedTuple):
@@ -88,7 +88,9 @@ class Promises:
         best = precision
         if not np.isfinite(thresholds).any():
             best = max((bounds.best_under(precision) for bounds in tested.values()), default=0)
-        basis = _FORWARD_BASIS if "forward" in self._run.record else "the held-out scores"
+        basis = (
+            _FORWARD_BASIS if "forward" in self._run.record else "the results on held-out documents"
+        )
         thresholds = np.broadcast_to(thresholds, (len(levels), len(model.labels)))
         return Promise(
             precision, thresholds, best, basis, self._usual_confidence, model.familiarity
@@ -141,13 +143,20 @@ class Promises:
 
 def why_no_promise(run: Run) -> str | None:
     if not run.pipeline.classifier.combiner.gives_probabilities:
-        return f"a precision is promised on probabilities, which {run.pipeline.method} lacks"
+        return (
+            f"a promised precision needs probabilities, which the method {run.pipeline.method} "
+            "does not give; train with the default method"
+        )
     if not (run.dev or run.held_out):
         return (
-            "a promise needs the held-out score table, which this older run lacks; train it again"
+            "a promised precision needs held-out scores that an older release did not save; "
+            "train the model again"
         )
     if not run.dev and run.held_out and run.held_out.truth.by_machine is not None:
-        return "a promise rests on a person's tags, and this run has only a machine's"
+        return (
+            "a promised precision needs human labels, and this model was trained only on "
+            "--machine-tags; train it again with some human-labelled documents"
+        )
     return None
 
 
@@ -159,27 +168,30 @@ def shortfall(promise: Promise, n_trained: int) -> str | None:
     if n_promised:
         return (
             f"a precision of {wanted} can be promised for {n_promised} of the {n_trained} labels; "
-            "the others go to review"
+            "the other labels always go to review"
         )
-    best = promise.best
-    return f"{promise.basis} cannot support a precision of {wanted}, so nothing is accepted; " + (
-        f"up to {best:g} can be promised" if best else "any promise needs more tagged documents"
+    advice = "label more documents and train again"
+    if promise.best:
+        advice = f"up to {promise.best:g} can be promised, so ask for that, or {advice}"
+    return (
+        f"{promise.basis} cannot support a precision of {wanted}, so nothing is accepted and "
+        f"every label goes to review; {advice}"
     )
 
 
 def broken_note(outcomes: Sequence[PromiseOutcome]) -> str | None:
     """Say which promises were not met."""
     broken = [
-        f"{outcome.promised:g} is promised, and {outcome.precision:.4f} reached on "
-        f"{outcome.accepted} labels"
+        f"{outcome.promised:g} is promised, but the {outcome.accepted} accepted labels have a "
+        f"precision of {outcome.precision:.4f}"
         for outcome in outcomes
         if not outcome.is_met
     ]
     if not broken:
         return None
     return (
-        f"the promised precision is not met: {'; '.join(broken)}. A few labels may miss it by "
-        "chance; if the documents have changed, train with recent ones as --dev"
+        f"the promised precision is not met: {'; '.join(broken)}. With few accepted labels, that "
+        "can happen by chance. If the documents have changed, train again with recent ones as --dev"
     )
 
 

@@ -5,15 +5,23 @@ from collections.abc import Sequence
 from mlf.io.writers.tables import Cell, Percent, Table
 from mlf.workflows.promises.promises import PromiseOutcome
 
-SELF_SCORED = "The thresholds were set on these very documents, so only a test split checks them."
+SELF_SCORED = (
+    "The promises were set on these same documents, so this table does not test them. "
+    "For a test, run mlf eval RUN --data FILE on other labelled documents."
+)
 
 
 def promises_table(curve: Sequence[PromiseOutcome], split: str) -> Table:
     notes = [] if split == "test" else [SELF_SCORED]
     if not all(outcome.is_met for outcome in curve):
-        notes.append("! The promise is not met.")
+        notes.append("A ! marks a precision that is lower than promised.")
     header = ["Promised", "Precision", "Recall", "Documents without review", "Labels accepted"]
-    return Table(header, list(map(_row, curve)), title="Accepted labels, in percent", notes=notes)
+    return Table(
+        header,
+        list(map(_row, curve)),
+        title="Labels accepted at each promised precision, with scores in percent",
+        notes=notes,
+    )
 
 
 def _row(outcome: PromiseOutcome) -> list[Cell]:

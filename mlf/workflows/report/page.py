@@ -79,7 +79,7 @@ class _Suspect(NamedTuple):
     label: str
     problem: str
     score: str
-    tags: list[str]
+    true_labels: list[str]
     excerpt: str | None
 
 
@@ -205,16 +205,19 @@ def _notes(run: "Run") -> Iterator[str]:
     evaluation = run.evaluation
     if evaluation.split == "out-of-fold":
         yield (
-            "There was no test split. Each training document was labelled by models that had not "
-            "seen it, and the figures are for those labels."
+            "There was no test split, so the scores come from cross-validation: each training "
+            "document was labelled by models that were fitted without it."
         )
     if evaluation.by_machine:
         yield AGREEMENT_ONLY
     yield from machine_notes(run.record.get("machine"))
     if evaluation.split == "dev":
-        yield "There was no test split, and the thresholds were chosen on these dev documents."
+        yield (
+            "There was no test split. The thresholds were chosen on these development documents, "
+            "so the scores may be too high."
+        )
     if run.config.run.refit:
-        yield "After these figures were taken, the model was trained again with these documents."
+        yield "After it was scored, the model was trained again with these documents included."
     yield from (*overlap_notes(evaluation), *forward_notes(run.record.get("forward")))
     repeated = (run.record.get("test") or {}).get("also_in_train")
     if repeated and evaluation.overlap is None:

@@ -116,14 +116,15 @@ def calibration_plot(bins: Reliability) -> Plot:
             stated,
             observed,
             round(2.5 + 5 * math.sqrt(size / bins.sizes.max()), 1),
-            f"{size:,} scores, {Percent(stated)}% on average: {Percent(observed)}% were right",
+            f"{size:,} scores, {Percent(stated)}% on average: {Percent(observed)}% were correct",
         )
         for stated, observed, size in zip(*bins, strict=True)
     ]
     return Plot(
-        f"How often a stated probability came true. The error is {Percent(bins.error)} points.",
-        "Stated probability, %",
-        "Right, %",
+        f"Predicted probability against the share of correct labels. The mean difference is "
+        f"{Percent(bins.error)} points.",
+        "Predicted probability, %",
+        "Correct, %",
         [_line([(0, 0), (1, 1)], "guide"), _line([dot[:2] for dot in dots], "series")],
         dots,
     )
@@ -136,7 +137,7 @@ def promise_plot(curve: Sequence[PromiseOutcome]) -> Plot:
     recalls = [(2 * outcome.promised - 1, outcome.recall) for outcome in curve]
     unreviewed = [(2 * outcome.promised - 1, outcome.without_review) for outcome in curve]
     return Plot(
-        "Precision, recall and documents without review, by the promise. The table has them all.",
+        "Precision, recall and documents without review, for each promised precision.",
         "Promised precision, %",
         "Percent",
         [

@@ -1,4 +1,4 @@
-// Sorts and filters the table of labels. Without scripts, the page is complete but still.
+// Sorts and filters the table of labels. Without scripts, the page is complete but static.
 const section = document.getElementById("labels");
 const body = section.querySelector("tbody");
 const headings = [...section.querySelectorAll("thead th")];

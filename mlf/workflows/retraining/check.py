@@ -38,6 +38,7 @@ _NEW_DATA_LOSS = 0.05
 _LABELS_SHOWN = 5
 
 Basis = Literal["unseen", "common"]
+DOCUMENTS_OF = {"unseen": "neither model was trained on", "common": "both models were scored on"}
 
 
 class LabelLoss(NamedTuple):
@@ -60,10 +61,10 @@ class Trial(NamedTuple):
     lost_most: list[LabelLoss]
 
     def __str__(self) -> str:
-        which = "that neither trained on" if self.basis == "unseen" else "that both runs scored"
         return (
-            f"{self.metric} is {self.new:.4f} against {self.old:.4f} in service, on "
-            f"{self.documents} documents {which} (p = {self.p_value:.3f})"
+            f"{self.metric} is {self.new:.4f} for the new model and {self.old:.4f} for the current "
+            f"one, on {self.documents} documents that {DOCUMENTS_OF[self.basis]} "
+            f"(p = {self.p_value:.3f})"
         )
 
 
@@ -91,13 +92,16 @@ class RetrainingCheck:
         try:
             old = read_run_folder(version)
         except RunError as error:
-            log.warning("%s; so the new model is compared with none", error)
+            log.warning("%s; the new model cannot be checked against the current one", error)
             return None
         with suppress(RunError):  # Without the held-out table, predictions are the evidence.
             old = replace(old, held_out=read_held_out(version, old.pipeline))
         has_same_options = old.config.has_options_of(config) and _has_columns_of(old, config)
         if not (has_same_options or always):
-            log.info("The options have changed, so only --unless-worse would compare the models")
+            log.info(
+                "The options have changed, so the new model is not checked against the current "
+                "one; give --unless-worse to check it"
+            )
             return None
         return cls(old, has_same_options=has_same_options)
 
@@ -112,7 +116,7 @@ class RetrainingCheck:
             self._predicted = predict_corpus(self._old, unseen)
             self._rows, self._unseen = rows, unseen
         except MlfError as error:
-            self._failure = f"the model in service cannot label these documents ({error})"
+            self._failure = f"the current model cannot label these documents ({error})"
         corpus = seen or scored
         if any(document.by_machine for document in corpus.documents):
             corpus = Corpus(document for document in corpus.documents if not document.by_machine)
@@ -153,7 +157,7 @@ class RetrainingCheck:
         return self._trial("unseen", before, after, new, compared, tolerance)
 
     def _on_common(self, new: Run, compared: set[str]) -> Trial | None:
-        """Each model is scored against its own labels, so that corrections cost nothing."""
+        """Score each model against the labels it was trained with, so corrections cost nothing."""
         old = self._old
         if old.evaluation.by_machine or new.evaluation.by_machine:
             return None
@@ -194,8 +198,8 @@ class RetrainingCheck:
             before, after = _only_labels(before, compared), _only_labels(after, compared)
         metric, averaged = _metric(new), (before.truth + after.truth).getnnz(axis=0) > 0
         old_f1, new_f1 = (
-            nine_metrics(side.truth, side.predicted, 0, averaged)[metric]
-            for side in (before, after)
+            nine_metrics(each.truth, each.predicted, 0, averaged)[metric]
+            for each in (before, after)
         )
         p_value = paired_test(
             before.truth,
@@ -210,17 +214,20 @@ class RetrainingCheck:
         return Trial(basis, len(after.ids), metric, old_f1, new_f1, p_value, is_worse, lost)
 
     def _implausible_score(self, new: Run) -> str | None:
-        """Compare the two runs' own scores, which needs no document that they share."""
-        sides = self._old.evaluation, new.evaluation
-        if any(len(side.ids) < _MIN_UNPAIRED_DOCUMENTS or side.by_machine for side in sides):
+        """Compare the metrics that the two runs saved. They need not share any document."""
+        evaluations = self._old.evaluation, new.evaluation
+        if any(len(x.ids) < _MIN_UNPAIRED_DOCUMENTS or x.by_machine for x in evaluations):
             return None
         metric = _metric(new)
-        before, after = (side.metrics[metric] for side in sides)
+        before, after = (each.metrics[metric] for each in evaluations)
         change = f"{metric} has gone from {before:.4f} to {after:.4f}"
         if after < before / 2:
             return f"{change}, so the labels do not seem to belong to the texts"
         if self._findings.share_naming_labels > 0.9 and 1 - after < (1 - before) / 2 - 0.01:
-            return f"{change} and the texts now name their labels, which seem to have leaked in"
+            return (
+                f"{change} and the texts now contain their labels' names, "
+                "so the labels seem to have leaked into the text"
+            )
         return None
 
 

@@ -89,7 +89,10 @@ def check_size(old: Run, new: Run) -> str | None:
     is_cut = after < _MIN_SIZE_RATIO * before and n_new < (before - after) / 4
     if not is_cut and after >= before / 2:
         return None
-    return f"the data has {after} distinct documents where it had {before}, so it looks cut short"
+    return (
+        f"the training data has {after} distinct documents where it had {before}, "
+        "so the file looks cut short"
+    )
 
 
 def _shares_naming_labels(old: Run, corpus: Corpus) -> tuple[float, float]:
@@ -150,7 +153,7 @@ def _changes_on_shared_documents(old: Run, corpus: Corpus, labels: _Labels) -> s
     )
     truth, held_out = corpus.subset(rows).truth(labels.names), old.held_out.take(old_rows)
     before = truth.known_of(_widened(held_out.truth.yes, len(labels.names)))
-    # A correction removes a label that the model did not believe. Damage removes the others too.
+    # Corrections mostly remove labels that the model ranked low. Damage removes any label.
     confirmed = before.multiply(_top_ranked(held_out, len(labels.names))).tocsr()
     gained = truth.yes > before
     expected = np.ones(len(labels.names))
@@ -170,7 +173,8 @@ def _changes_on_shared_documents(old: Run, corpus: Corpus, labels: _Labels) -> s
         and (confirmed > truth.yes).nnz >= _MAX_LABELS_REMOVED / 2 * confirmed.nnz
     ):
         return (
-            f"the {len(rows)} documents that were there before have lost {n_lost} of their labels"
+            f"the {len(rows)} documents that were also in the previous training data have lost "
+            f"{n_lost} of their labels"
         )
     return None
 
@@ -218,13 +222,14 @@ def _moved_label(
         return None
     label = p_values.argmin()
     name, n_lost = labels.names[label], lost.getnnz(axis=0)[label]
-    problem = (
-        f"{n_lost} of {n_reference[label]} documents that the model in service labels {name!r}"
-    )
+    problem = f"{n_lost} of {n_reference[label]} documents that the current model labels {name!r}"
     if 2 * n_most_moved[label] < n_lost:
-        return f"{problem} lack that label, so labels look lost or mixed up"
+        return f"{problem} lack that label in the new data, so labels look lost or mixed up"
     other = labels.names[moves[label].argmax()]
-    return f"{problem} lack it and mostly have {other!r}, so labels look swapped or shifted"
+    return (
+        f"{problem} lack that label in the new data and mostly have {other!r}, "
+        "so labels look swapped or shifted"
+    )
 
 
 def _swap_p_values(moves: Sparse, n_retained: Ints) -> Floats:

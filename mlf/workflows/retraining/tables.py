@@ -5,9 +5,7 @@ from typing import Any
 
 from mlf.io.writers.tables import Cell, Number, Percent, Table
 from mlf.workflows.report.scores import caption
-from mlf.workflows.retraining.check import Verdict
-
-_BASES = {"unseen": "Neither trained on", "common": "Both runs scored"}
+from mlf.workflows.retraining.check import DOCUMENTS_OF, Verdict
 
 
 def verdict_as_json(verdict: Verdict) -> dict[str, Any]:
@@ -23,18 +21,25 @@ def verdict_tables(verdict: Verdict, names: Mapping[str, str]) -> list[Table]:
         return []
     rows: list[list[Cell]] = [
         [
-            *(_BASES[trial.basis], trial.documents, Percent(trial.old), Percent(trial.new)),
+            *(
+                f"That {DOCUMENTS_OF[trial.basis]}",
+                trial.documents,
+                Percent(trial.old),
+                Percent(trial.new),
+            ),
             *(Number(trial.p_value, digits=3), "yes" if trial.is_worse else "no"),
         ]
         for trial in verdict.trials
     ]
     shown = max(verdict.trials, key=lambda trial: trial.is_worse)
-    title = f"{shown.metric.removesuffix('_f1').capitalize()} F1 beside the model in service"
-    tables = [Table(["Documents", "Number", "In service", "New", "p", "Worse"], rows, title=title)]
+    title = f"{shown.metric.removesuffix('_f1').capitalize()} F1 of the current and new models"
+    tables = [
+        Table(["Documents", "Number", "Current", "New", "p-value", "Worse"], rows, title=title)
+    ]
     losses: list[list[Cell]] = [
         [caption(loss.label, names), loss.documents, Percent(loss.old_f1), Percent(loss.new_f1)]
         for loss in shown.lost_most
     ]
-    title = f"The labels that lost most F1, on the documents that {_BASES[shown.basis].lower()}"
-    header = ["Label", "Documents", "In service", "New"]
+    title = f"The labels that lost most F1, on the documents that {DOCUMENTS_OF[shown.basis]}"
+    header = ["Label", "Documents", "Current", "New"]
     return [*tables, Table(header, losses, title=title)] if losses else tables

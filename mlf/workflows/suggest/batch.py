@@ -45,7 +45,9 @@ def suggest(
         pipeline = None if model is None else as_pipeline(model)
         return random_sample(pipeline, data, reading, count, seed, label, as_table=False)
     if model is None:
-        raise ConfigError("give a model, or random=True")
+        raise ConfigError(
+            "give a model to choose the documents, or random=True for a random sample"
+        )
     if isinstance(model, Model):
         pipeline = as_pipeline(model)
         fields = dict(pipeline.schema.fields)
@@ -73,16 +75,16 @@ def random_sample(
     Repeated and trained texts are drawn like any other, or else the sample would be biased.
     """
     if label is not None or count < 1:
-        raise ConfigError("a random sample takes a count of 1 or more, and no label")
+        raise ConfigError("a random sample takes a --count of 1 or more, and no --label")
     sources, options = Sources(), (model.read_options if model else ReadOptions()).changed(reading)
     names = sources.of("data", data, texts=True)
     documents = read_documents(names, options, whole_rows=True, **streaming)
     draw = Random(seed).random
     chosen = nsmallest(count, (x for x in documents if (x.text or "").strip()), lambda _: draw())
     if not chosen:
-        raise DataError("there is no text to draw a sample from")
+        raise DataError("there is no text to draw a sample from; check the file and --text-column")
     if len(chosen) < count:
-        log.warning("only %d documents have a text", len(chosen))
+        log.warning("only %d documents have a text, so the sample holds all of them", len(chosen))
     # With the input's column names, a model that learns from the sample can read the input.
     schema = chosen[0].row.schema if chosen[0].row else Schema()
     options = ReadOptions(
@@ -101,8 +103,14 @@ def with_guesses(
         raise ConfigError(f"count must be from 1 to {MAX_SUGGESTED:,}, not {count}")
     chosen = most_informative(model, documents, count, label)
     if len(chosen) < count:
-        condition = "" if label is None else f", and may have {label!r}"
-        log.warning("only %d documents are new and unlike each other%s", len(chosen), condition)
+        reason = "or near-duplicates"
+        if label is not None:
+            reason = f"near-duplicates, or unlikely to have the label {label!r}"
+        log.warning(
+            "only %d documents are listed; the rest are blank, already in the training data, %s",
+            len(chosen),
+            reason,
+        )
     return list(zip(chosen, model.predict(chosen), strict=True))
 
 

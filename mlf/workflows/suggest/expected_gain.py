@@ -56,7 +56,11 @@ def gain_function(model: Pipeline, label: str | None) -> GainFunction:
     space = model.label_space
     if not (match := space.find(label)) and not match.rivals:
         hint = suggestion(label, model.labels)
-        log.warning("%r is new to this model, so its words are looked for%s", label, hint)
+        log.warning(
+            "the model has no label %r, so documents are chosen by the words of that name%s",
+            label,
+            hint,
+        )
         return partial(_similarities, model, label)
     number = space.one(label)
     if model.are_trained is None or model.are_trained[number]:
@@ -81,7 +85,10 @@ def _probabilities_of(model: Pipeline, label: int, documents: Sequence[Document]
 def _similarities(model: Pipeline, words: str, documents: Sequence[Document]) -> Gains:
     """Return the cosine with `words` in TF-IDF, plus that of the encoder if the model has one."""
     if any(document.text is None for document in documents):
-        raise ConfigError("a label with no tagged document can be looked for only in running text")
+        raise ConfigError(
+            "this label has no labelled document, so it can only be searched for by its name, and "
+            "these documents have no text; leave --label out"
+        )
     batch = Batch([*documents, Document(0, text=words)], model.space.tokenizer, spell_rare=True)
     cosines = np.zeros(len(documents))
     if batch.tokens.words:

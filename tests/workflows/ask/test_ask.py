@@ -528,7 +528,7 @@ def test_answers_in_the_heaps_folder_or_without_a_last_newline_are_added_to(serv
 
 def test_numbers_and_a_missing_extra_get_a_message(server, monkeypatch):
     Path("new.csv").write_text(",".join(f"m{n}" for n in range(8)) + "\n1,2,3,4,5,6,7,8\n")
-    assert "running text" in ask(server, run=numbers_run(), heap="new.csv", status=1).stderr
+    assert "needs text to send" in ask(server, run=numbers_run(), heap="new.csv", status=1).stderr
     monkeypatch.setitem(sys.modules, "openai", None)
     assert "the llm extra" in ask(server, status=1).stderr
 

@@ -81,7 +81,7 @@ def test_a_stacks_baseline_is_the_network_on_inputs_without_evidence():
     inputs = described.stacked(stack.inputs)[described.labels == label][0]
     baselines = np.array([each.baselines[label] for each in evidence])
     own = dict(zip(stack.inputs, inputs, strict=True))
-    own |= dict(zip((each.column for each in evidence), baselines, strict=True))
+    own |= dict(zip((each.signal for each in evidence), baselines, strict=True))
     own |= {"name_present": 0, "name_absent": stack.facts.recalls["name"][label]}
     expected = stack.network.logits(np.array([list(own.values())]))[0] + stack.offsets[label]
     found, _ = slopes_of(stack, pair, label, evidence, baselines)

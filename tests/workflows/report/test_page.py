@@ -155,5 +155,5 @@ def test_the_page_stays_light_however_many_labels_and_mistakes(run, monkeypatch)
     record = {**run.record, "train": {"label_counts": dict.fromkeys(names, 3)}}
     large = replace(run, evaluation=evaluation, record=record, held_out=None)
     page = report.render_report(large, "run", "")
-    assert "the 100 commonest of 1,000 labels" in page
+    assert "the 100 most common of 1,000 labels" in page
     assert len(page) < 80_000
