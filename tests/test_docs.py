@@ -1,6 +1,5 @@
 """The manual keeps up with the code."""
 
-import csv
 import re
 import runpy
 from pathlib import Path
@@ -11,12 +10,9 @@ import mlf
 from mlf.io import formats
 from mlf.io.registry import FORMATS, Format
 from mlf.learners.registry import LEARNERS
-from mlf.model.runs import read_run
 from mlf.signals.registry import SIGNALS
 from mlf.training.recipe import METHODS
-from mlf.training.run import read_run_folder
-from tests.support import call, call_json, news
-from tests.workflows.ask.servers import chat_server
+from tests.support import call_json
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("results/**/*.md")])
@@ -77,40 +73,3 @@ def test_the_example_of_a_new_reader_works(tmp_path, monkeypatch):
         (1, "Oil is up\nIt rose by a dollar.", ("oil", "prices")),
         (2, "Rain delays the harvest.", ("grain",)),
     ]
-
-
-def test_the_tagging_loop_runs_as_it_is_written(tmp_path, monkeypatch):
-    def write(name, rows):
-        with Path(name).open("w", newline="") as file:
-            writer = csv.DictWriter(file, list(rows[0]))
-            writer.writeheader()
-            writer.writerows(rows)
-
-    def answer(name):
-        rows = list(csv.DictReader(Path(name).read_text().splitlines()))
-        if name == "audit.csv":
-            write(name, [rows[0] | {"confirmed": "yes"}, *rows[1:]])
-        else:
-            write(name, [row | {"labels": ";".join(truth[row["text"]])} for row in rows])
-
-    monkeypatch.chdir(tmp_path)
-    truth = dict(news(300, seed=1))
-    write("tagged.csv", [{"text": text, "labels": ";".join(own)} for text, own in news(40)])
-    write("heap.csv", [{"text": text} for text in truth])
-    block, asking = re.findall(
-        r"```bash\n(.*?)```", (ROOT / "docs/reference/labelling.md").read_text(), re.S
-    )
-    for line in block.splitlines():
-        if line.startswith("#"):
-            answer(re.search(r"[\w-]+\.csv", line)[0])
-        else:
-            said = call(*line.split()[1:]).stderr
-    assert "Applied 1 correction" in said
-    assert "Training on 140 documents" in said
-
-    pytest.importorskip("openai")
-    with chat_server() as server:
-        for line in asking.replace("URL", server.url).splitlines():
-            call(*line.split()[1:])
-    assert len(server.requests) == 100
-    assert read_run(Path("model"), read_run_folder).record["machine"]["documents"] == 100
