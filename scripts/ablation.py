@@ -1,9 +1,9 @@
-"""What each part of the stack earns, on splits of the training data alone.
+"""The change in F1 when each part of the default method is removed.
 
-    python scripts/ablation.py DATA_FOLDER --out results
+    python scripts/ablation.py DATA_FOLDER
 
-The suite has whole corpora, small samples, long documents and many labels per document. No test
-split is read.
+The cases cover large and small samples, long documents and many labels per document. Each is a
+random split of a corpus's training data; no test split is read.
 """
 
 import argparse
@@ -41,12 +41,11 @@ class Case(NamedTuple):
     # Use only this many documents, the longest.
     longest: int | None = None
 
-    def __str__(self) -> str:
+    @property
+    def description(self) -> str:
         if self.longest:
-            return f"{self.corpus}, longest {self.longest:,}"
-        if self.joined > 1:
-            return f"{self.corpus}, {self.joined} texts joined"
-        return self.corpus if self.size == Case("").size else f"{self.corpus}, {self.size:,}"
+            return f"{self.corpus} (longest texts)"
+        return f"{self.corpus} ({self.joined} texts joined)" if self.joined > 1 else self.corpus
 
 
 TEXT = (
@@ -75,7 +74,7 @@ TEXT_VARIANTS: Mapping[str, Mapping[str, Any]] = {
     "without the uniform SVM on subwords": {"learners": [_SPARSE, _OPENING]},
     "without the correlation SVM on subwords": {"learners": [_UNIFORM, _OPENING]},
     "without the SVM on the opening": {"learners": [_UNIFORM, _SPARSE]},
-    "without the short cuts for speed": {
+    "without the approximations for speed": {
         "learners": [svm | _EXACT for svm in (_UNIFORM, _SPARSE, _OPENING)],
         "options": {"candidates": 100},
     },
@@ -90,7 +89,7 @@ NUMERIC_VARIANTS: Mapping[str, Mapping[str, Any]] = {
 
 
 def split(case: Case, whole: Corpus, seed: int) -> tuple[Corpus, Corpus]:
-    """Draw at random, keeping repeated texts on one side."""
+    """Draw at random, keeping repeated texts in one split."""
     if case.longest:
         lengths = [len(document.text or "") for document in whole.documents]
         whole = whole.subset(np.argsort(lengths, kind="stable")[-case.longest :])
@@ -111,13 +110,20 @@ def _joined(documents: Sequence[Document]) -> Document:
 
 
 def measure(
-    data: Path, cases: Sequence[Case], variants: Mapping[str, Any], seeds: int, executor: Executor
+    data: Path,
+    cases: Sequence[Case],
+    variants: Mapping[str, Any],
+    seeds: int,
+    max_documents: int | None,
+    executor: Executor,
 ) -> Iterator[dict[str, Any]]:
     for case in cases:
         config = Config.from_settings(corpora.settings(case.corpus, data) | {"test": []})
         whole = config.read_splits().train
         for seed in range(seeds):
-            train, held_out = split(case, whole, seed)
+            train, held_out = (
+                Corpus(part.documents[:max_documents]) for part in split(case, whole, seed)
+            )
             recipes = [Config.from_settings(settings).recipe for settings in variants.values()]
             labels = LabelSpace(train.label_names)
             prepared = prepare(
@@ -125,13 +131,13 @@ def measure(
             )
             folds = CrossValidation(prepared, executor, seed)
             for name, recipe in zip(variants, recipes, strict=True):
-                own = _without_phrase(folds) if name == "without the best phrase" else folds
-                model = fit(recipe, own).pipeline
+                cv = _without_phrase(folds) if name == "without the best phrase" else folds
+                model = fit(recipe, cv).pipeline
                 for target in ("balanced", *AVERAGES) if name == "default" else ("balanced",):
                     metrics = evaluate(model, held_out, target=target).metrics
                     f1s = {average: round(metrics[f"{average}_f1"], 5) for average in AVERAGES}
                     yield {
-                        "case": str(case),
+                        "case": f"{case.description}, {len(train):,}",
                         "variant": name,
                         "target": target,
                         "seed": seed,
@@ -141,8 +147,8 @@ def measure(
 
 
 def _without_phrase(folds: CrossValidation) -> CrossValidation:
-    columns = {name: own for name, own in folds.data.signals.items() if name != "phrase"}
-    return replace(folds, data=replace(folds.data, signals=columns))
+    signals = {name: signal for name, signal in folds.data.signals.items() if name != "phrase"}
+    return replace(folds, data=replace(folds.data, signals=signals))
 
 
 def means(rows: Sequence[dict[str, Any]], *keys: str) -> dict[tuple[str, ...], Any]:
@@ -159,8 +165,8 @@ def parts_table(rows: Sequence[dict[str, Any]], title: str) -> Table:
     body: list[list[Cell]] = []
     for (variant,), f1s in overall.items():
         changes = [
-            own.mean() - by_case["default", case].mean()
-            for (name, case), own in by_case.items()
+            case_f1s.mean() - by_case["default", case].mean()
+            for (name, case), case_f1s in by_case.items()
             if name == variant
         ]
         verdict = [
@@ -170,7 +176,7 @@ def parts_table(rows: Sequence[dict[str, Any]], title: str) -> Table:
         body.append(
             [variant, *map(Percent, f1s), *([None, None] if variant == "default" else verdict)]
         )
-    header = ["Variant", "Micro", "Macro", "Labeling", "Change in their mean", "Cases that lose"]
+    header = ["Variant", "Micro", "Macro", "Labeling", "Mean change", "Cases that score lower"]
     return Table(header, body, title=title)
 
 
@@ -184,23 +190,29 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="a folder with a subfolder for each corpus")
     parser.add_argument("--out", type=Path, default=Path("results"))
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--max-documents", type=int, help="train and score on at most this many")
     parser.add_argument("--jobs", type=int)
     arguments = parser.parse_args()
     with Executor(jobs=arguments.jobs) as executor:
-        text = list(measure(arguments.data, TEXT, TEXT_VARIANTS, arguments.seeds, executor))
-        numeric = list(
-            measure(arguments.data, NUMERIC, NUMERIC_VARIANTS, arguments.seeds, executor)
-        )
+        common = arguments.seeds, arguments.max_documents, executor
+        text = list(measure(arguments.data, TEXT, TEXT_VARIANTS, *common))
+        numeric = list(measure(arguments.data, NUMERIC, NUMERIC_VARIANTS, *common))
     default = [row for row in text + numeric if row["variant"] == "default"]
     tables = (
         parts_table(text, "Text: F1 in percent, mean over the cases and seeds"),
         parts_table(numeric, "Numeric features"),
-        plain_table(default, "target", "The default stack by target, over all cases"),
+        plain_table(default, "target", "The default method for each target, over all cases"),
         plain_table(
-            [r for r in default if r["target"] == "balanced"], "case", "The default stack by case"
+            [r for r in default if r["target"] == "balanced"],
+            "case",
+            "The default method in each case",
         ),
     )
-    report = f"# Ablation\n\nMade by `scripts/ablation.py`, with {arguments.seeds} seed(s).\n\n"
+    report = (
+        f"# Ablation\n\nBy `scripts/ablation.py`, with {arguments.seeds} seed(s). A case is a "
+        "random split of one corpus's training data; its name ends in the number of documents "
+        'trained on. "Mean change" is the change in the mean of the three F1 scores.\n\n'
+    )
     report += "\n".join(render(table, "markdown") for table in tables)
     arguments.out.mkdir(parents=True, exist_ok=True)
     (arguments.out / "ablation.md").write_text(report, encoding="utf-8")

@@ -1,4 +1,4 @@
-"""Where the public corpora lie under a data folder, which has a subfolder for each."""
+"""The files of the public corpora in a data folder, which has a subfolder for each corpus."""
 
 from functools import cache
 from pathlib import Path
@@ -41,7 +41,7 @@ def settings(name: str, data: Path) -> dict[str, Any]:
     elif name in _MULAN:
         train, test = [folder / f"{name}-train.arff"], [folder / f"{name}-test.arff"]
     else:
-        scored = "dev" if name == "tib-sid" else "test"  # As its published figures are.
+        scored = "dev" if name == "tib-sid" else "test"  # Published results use dev.
         train, test = [folder / "train.jsonl.xz"], [folder / f"{scored}.jsonl.xz"]
     for path in (*train, *test):
         if not path.exists():
@@ -54,7 +54,7 @@ def settings(name: str, data: Path) -> dict[str, Any]:
 
 
 @cache
-def sides(name: str, data: Path) -> tuple[list[Document], list[Document]]:
+def splits(name: str, data: Path) -> tuple[list[Document], list[Document]]:
     """Return the training and the test documents."""
     train, test, *_ = Config.from_settings(settings(name, data)).read_splits()
     assert test is not None

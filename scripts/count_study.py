@@ -20,22 +20,23 @@ CORPORA = ("anes-parties", "anes-problems", "goemotions", "duee")
 _MAX_DOCUMENTS, _SAMPLE, _GROUPS, _RARE = 4000, 200, 10, 0.02
 _WAYS = {"all": {}, "groups": {"by": "group"}, "weighted": {"weight_column": "weight"}}
 _METHOD = f"""
-Each corpus is up to {_MAX_DOCUMENTS:,} of its training documents, whose labels give the true
-shares. A random sample of {_SAMPLE} trains the default model, and is also the sample of
-`count`. The estimator was developed on the two ANES corpora alone.
+Up to {_MAX_DOCUMENTS:,} training documents of each corpus are the population, and their labels
+give the true shares. A random sample of {_SAMPLE} trains the default model, and is also given to
+`count` as its sample. The estimator was developed on the two ANES corpora alone.
 
-- **Coverage** is over the intervals that `count` lists. A label that is not in the sample is not
-  listed, and so has none; "Unlisted" is the share of the pairs of sample and label that lack one.
-- **Groups** are the tenths of the documents by length, so each has about 20 sampled ones.
-  **Weights** rise with length, from 0.5 to 2.
-- **Error** is the root mean square error over labels and samples, divided by that of the sample's
-  own shares. "Tally" counts the model's predictions instead.
+- **Coverage** is the share of the intervals that contain the true share. "Under 2%" is the coverage
+  for labels whose true share is under 2%. A label that is missing from a sample gets no interval;
+  "Unlisted" is how often that happened.
+- **Groups** are the tenths of the documents by length, so each has about 20 sampled documents.
+  In "Weighted", a document's weight rises with its length, from 0.5 to 2.
+- **Error** is the root mean square error over labels and samples, divided by the error of using the
+  sample's shares without a model. "Tally" is the error of just counting the model's predictions.
 - **The useless model** is trained after the texts have been shuffled among the documents.
 """
 
 
 def population_of(name: str, data: Path) -> list[dict[str, Any]]:
-    documents = studies.shuffled(corpora.sides(name, data)[0], 0)
+    documents = studies.shuffled(corpora.splits(name, data)[0], 0)
     documents = [each for each in documents if each.text.strip()][:_MAX_DOCUMENTS]
     places = np.argsort(np.argsort([len(each.text) for each in documents], kind="stable"))
     return [
@@ -132,7 +133,7 @@ def main() -> None:
         Table(
             ["Corpus", "All labels", "Groups", "Weighted", "Useless model", "Tally"],
             errors,
-            title="Error, as a multiple of that of the sample alone",
+            title="Error, relative to using the sample without a model",
         ),
     ]
     studies.write_page(given.out / "count.md", "Counting", __file__, tables, _METHOD)

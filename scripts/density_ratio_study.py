@@ -1,8 +1,8 @@
-"""The density-ratio method against other cures for rare labels, on seven public corpora.
+"""The density-ratio method against other remedies for rare labels, on seven public corpora.
 
     python scripts/density_ratio_study.py DATA
 
-DATA is laid out as corpora.py says. Each part writes its figures to a JSON file, and the tables
+DATA is laid out as corpora.py says. Each part writes its results to a JSON file, and the tables
 and plots are drawn from those files. Everything runs on one core, and seconds are CPU seconds.
 """
 
@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import corpora
-from density_ratio_figures import STEPS, draw
+from density_ratio_report import STEPS, draw
 
 from mlf.metrics import parse_metrics
 from mlf.parallel import Executor
@@ -26,7 +26,7 @@ from mlf.workflows.compare.methods import parse_methods
 from mlf.workflows.compare.significance import summarize
 
 CORPORA = ("emotions", "scene", "yeast", "medical", "bibtex", "reuters", "goemotions")
-RIVALS = ("lrm-l:class_weight=balanced,name=class-weighted", "thresholded", "lrm-f", "mc")
+OTHER_METHODS = ("lrm-l:class_weight=balanced,name=class-weighted", "thresholded", "lrm-f", "mc")
 ALPHAS = (0.02, 0.1, 0.25, 0.5, 0.75, 1)
 CONVERGENCE_ALPHA = 0.1
 OUTER_FOLDS = 3
@@ -37,17 +37,17 @@ Records = list[dict[str, Any]]
 
 
 def cross_validation(data: Corpora) -> Records:
-    """Do the defaults do harm? No test document has a part in this."""
+    """Compare the defaults with lrm-l by nested cross-validation, without test documents."""
     training = {name: {**settings, "test": []} for name, settings in data.items()}
-    return _judged(_run(_experiments(training, ["lrm-l", "density-ratio"]), OUTER_FOLDS))
+    return _summarized(_run(_experiments(training, ["lrm-l", "density-ratio"]), OUTER_FOLDS))
 
 
 def test(data: Corpora) -> Records:
-    return _judged(_run(_experiments(data, ["lrm-l", "density-ratio", *RIVALS])))
+    return _summarized(_run(_experiments(data, ["lrm-l", "density-ratio", *OTHER_METHODS])))
 
 
 def alphas(data: Corpora) -> Records:
-    """What α and the step do, at the C that is best for plain logistic regression."""
+    """Measure the effect of α and of the step, at the C that is best for plain logistic regression."""
     records = []
     for name, settings in data.items():
         (plain,) = _run(_experiments({name: settings}, ["lrm-l"]))
@@ -56,12 +56,12 @@ def alphas(data: Corpora) -> Records:
         methods += [f"{fixed},alpha={CONVERGENCE_ALPHA},step={step}" for step in STEPS if step]
         for outcome in _run(_experiments({name: settings}, methods)):
             (learner,) = outcome.diagnostics[0]["learners"]
-            rounds, settled = (learner["by_label"][key] for key in ("rounds", "settled"))
-            settled_after = [n for n, done in zip(rounds, settled, strict=True) if done]
+            rounds, converged = (learner["by_label"][key] for key in ("rounds", "settled"))
+            converged_after = [n for n, done in zip(rounds, converged, strict=True) if done]
             records.append(
                 {"corpus": name, **outcome.metrics[0], "labels": len(rounds)}
                 | {key: learner[key] for key in ("alpha", "C", "step", "max_rounds")}
-                | {"settled_in_round": [settled_after.count(n) for n in range(max(rounds) + 1)]}
+                | {"converged_in_round": [converged_after.count(n) for n in range(max(rounds) + 1)]}
             )
     return records
 
@@ -90,7 +90,7 @@ def _run(experiments: Sequence[Experiment], folds: int | None = None) -> list[Ou
         )
 
 
-def _judged(outcomes: Sequence[Outcome]) -> Records:
+def _summarized(outcomes: Sequence[Outcome]) -> Records:
     """Return the records of `mlf compare`, with what each fit chose."""
     records = summarize(outcomes, SCORING, "lrm-l")
     for record, outcome in zip(records, outcomes, strict=True):

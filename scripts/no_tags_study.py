@@ -23,7 +23,7 @@ def heap_and_test(name: str, data: Path) -> tuple[list[mlf.Document], list[mlf.D
     if name == "esco":
         heap, test = (mlf.read(data / name / f"{side}.jsonl.xz") for side in ("dev", "test"))
         return list(heap.documents), list(test.documents)
-    train, scored = corpora.sides(name, data)
+    train, scored = corpora.splits(name, data)
     if name == "nlupp-banking":  # Its training split is too small to be a heap.
         both = studies.shuffled(train + scored, 0)
         return both[::2], both[1::2]

@@ -60,24 +60,26 @@ def random_tables(
     recalls: list[list[Cell]] = []
     for case, splits in found.items():
         by_level = list(zip(*splits, strict=True))
-        made = [[each for each in own if each.accepted] for own in by_level]
+        made = [[each for each in level if each.accepted] for level in by_level]
         start = case.corpus, case.flags, len(splits)
-        counts = (f"{sum(not x.is_met for x in own)}/{len(own)}" if own else None for own in made)
+        counts = (
+            f"{sum(not x.is_met for x in level)}/{len(level)}" if level else None for level in made
+        )
         broken.append([*start, *counts])
-        recalls.append([*start, *(Percent(fmean(x.recall for x in own)) for own in by_level)])
+        recalls.append([*start, *(Percent(fmean(x.recall for x in level)) for level in by_level)])
     header = ["Corpus", "Flags", "Splits", *(f"{100 * level:.0f}" for level in LEVELS)]
     note = (
-        f"{size:,} documents train, and {size:,} others are scored. "
-        f"--dev has {int(_DEV_SHARE * size):,} more."
+        f"Columns are promised precisions. Each model is trained on {size:,} documents and scored "
+        f"on {size:,} others. --dev adds {int(_DEV_SHARE * size):,} development documents."
     )
-    title = "Promises broken, of those that accepted something, at each precision"
+    title = "Splits that missed the promised precision, of those in which a label was accepted"
     yield Table(header, broken, title=title, notes=[note])
     yield Table(header, recalls, title="Mean recall of the accepted labels")
 
 
 def main() -> None:
     parser = studies.parser_of(__doc__)
-    parser.add_argument("--size", type=int, default=1000, help="documents on each side")
+    parser.add_argument("--size", type=int, default=1000, help="documents in each split")
     given = parser.parse_args()
     found = {
         case: studies.on_all_cores(

@@ -1,4 +1,4 @@
-"""A peer's `label:score` lines, and its own figures: ranking_peer.py TOOL TRAIN TEST LINES
+"""A peer's `label:score` lines, and its metrics: ranking_peer.py TOOL TRAIN TEST LINES
 
 It needs the peers' environment. Neither package ships its command, so the lines are written here,
 from its predictions, with the digits that its command gives them.
@@ -23,11 +23,11 @@ def libmultilabel(x: Any, y: Any, x_test: Any, truth: Any) -> tuple[Ranked, dict
 
     scores = linear.predict_values(linear.train_1vsrest(y, x, "-B 1", verbose=False), x_test)
     names = [f"{metric}@{k}" for metric in ("P", "R", "RP", "NDCG") for k in RANKS]
-    figures = linear.compute_metrics(scores, truth.toarray(), names)
+    metrics = linear.compute_metrics(scores, truth.toarray(), names)
     best = np.argsort(-scores, axis=1)[:, : max(RANKS)]
     return [
-        list(zip(own, row[own], strict=True)) for own, row in zip(best, scores, strict=True)
-    ], figures
+        list(zip(top, row[top], strict=True)) for top, row in zip(best, scores, strict=True)
+    ], metrics
 
 
 def napkinxc(x: Any, y: Any, x_test: Any, truth: Any) -> tuple[Ranked, dict[str, float]]:
@@ -47,7 +47,7 @@ def napkinxc(x: Any, y: Any, x_test: Any, truth: Any) -> tuple[Ranked, dict[str,
         "PSP": metrics.psprecision_at_k(true, ranked, worths),
         "PSNDCG": metrics.psndcg_at_k(true, ranked, worths),
     }
-    return ranked, {f"{name}@{k}": own[k - 1] for name, own in by_rank.items() for k in RANKS}
+    return ranked, {f"{name}@{k}": values[k - 1] for name, values in by_rank.items() for k in RANKS}
 
 
 def main(tool: str, train: str, test: str, lines: str) -> None:
@@ -55,14 +55,14 @@ def main(tool: str, train: str, test: str, lines: str) -> None:
     binariser = MultiLabelBinarizer(sparse_output=True)
     y = binariser.fit_transform(labels)
     truth = binariser.transform(row["labels"] for row in read(Path(test)))
-    ranked, figures = {"LibMultiLabel": libmultilabel, "napkinXC": napkinxc}[tool](
+    ranked, metrics = {"LibMultiLabel": libmultilabel, "napkinXC": napkinxc}[tool](
         x, y, x_test, truth
     )
     digits = ".4" if tool == "LibMultiLabel" else ".5f"
     with Path(lines).open("w", encoding="utf-8") as file:
         for row in ranked:
             print(*(f"{binariser.classes_[k]}:{score:{digits}}" for k, score in row), file=file)
-    print(json.dumps({name: float(value) for name, value in figures.items()}))
+    print(json.dumps({name: float(value) for name, value in metrics.items()}))
 
 
 if __name__ == "__main__":

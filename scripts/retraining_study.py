@@ -112,7 +112,7 @@ def good_exports(rows: Rows, size: int) -> dict[str, Rows]:
 
 
 def rows_of(name: str, data: Path) -> Rows:
-    documents = corpora.sides(name, data)[0]
+    documents = corpora.splits(name, data)[0]
     if name == "reuters":  # Its ids count up in time. jser-ja's file is in the order of time.
         documents = sorted(documents, key=lambda each: int(str(each.id).rpartition("/")[2]))
     if name == "ohsumed":  # Its file is sorted by label.
@@ -165,7 +165,10 @@ def tables_of(outcomes: Sequence[Outcome]) -> list[Table]:
 
     def kept_out(chosen: Sequence[Outcome]) -> list[Cell]:
         groups = [[x for x in chosen if x.corpus == name] for name in names]
-        return [f"{sum(bool(x.objection) for x in own)} of {len(own)}" for own in (*groups, chosen)]
+        return [
+            f"{sum(bool(x.objection) for x in group)} of {len(group)}"
+            for group in (*groups, chosen)
+        ]
 
     tables = []
     for is_damaged, kind in ((True, "Damaged"), (False, "Good")):

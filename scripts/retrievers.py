@@ -1,6 +1,6 @@
-"""Recall of candidates against time, for the index and what it was chosen over.
+"""Recall of candidate labels against time, for the inverted index and for nearest neighbours.
 
-    python scripts/retrievers.py DATA_FOLDER --out results
+    python scripts/retrievers.py DATA_FOLDER
 
 It uses splits of the training data alone, and one core.
 """
@@ -40,7 +40,7 @@ def index(features: Sparse, truth: Sparse, postings: int) -> Search:
 
 
 def neighbours(features: Sparse, truth: Sparse) -> Search:
-    """The nearest documents by cosine vote for their labels, with its square."""
+    """The nearest documents vote for their labels, weighted by the squared cosine similarity."""
     by_feature = features.T.tocsr()
 
     def found(queries: Sparse) -> Ints:
@@ -56,7 +56,9 @@ def neighbours(features: Sparse, truth: Sparse) -> Search:
 
 RETRIEVERS: dict[str, Callable[[Sparse, Sparse], Search]] = {
     **{
-        f"index, {n} labels a feature{' (default)' * (n == POSTINGS)}": partial(index, postings=n)
+        f"index, {n} labels per feature{' (default)' if n == POSTINGS else ''}": partial(
+            index, postings=n
+        )
         for n in (POSTINGS // 4, POSTINGS, 4 * POSTINGS)
     },
     f"{_NEIGHBOURS} nearest documents": neighbours,
@@ -67,9 +69,9 @@ def rows_of(case: Case, data: Path) -> Iterator[list[Cell]]:
     settings = corpora.settings(case.corpus, data) | {"test": []}
     train, test = split(case, Config.from_settings(settings).read_splits().train, 0)
     test, tokenizer = test.subset(range(_QUERIES)), Tokenizer.for_language(settings["language"])
-    view, features = Subwords.fit(Batch(train.documents, tokenizer))
-    queries = view.transform(Batch(test.documents, tokenizer))
-    truth, wanted = (side.label_matrix(train.label_names) for side in (train, test))
+    vectorizer, features = Subwords.fit(Batch(train.documents, tokenizer))
+    queries = vectorizer.transform(Batch(test.documents, tokenizer))
+    truth, wanted = (part.label_matrix(train.label_names) for part in (train, test))
     for name, build in RETRIEVERS.items():
         started = time.process_time()
         find = build(features, truth)
@@ -90,11 +92,12 @@ def main() -> None:
     arguments = parser.parse_args()
     rows = [row for case in CASES for row in rows_of(case, arguments.data)]
     recalls = (f"Recall at {width}" for width in WIDTHS)
-    header = ["Documents", "Retriever", *recalls, "Seconds to build", "Milliseconds a document"]
+    header = ["Documents", "Retriever", *recalls, "Seconds to build", "Milliseconds per document"]
     report = (
-        f"# Retrievers\n\nMade by `scripts/retrievers.py`, on {_QUERIES:,} held-out training "
-        "documents. Recall is in percent of their labels that the others have. Times are one "
-        "core's, and the neighbours are found by SciPy.\n\n"
+        f"# Retrievers\n\nBy `scripts/retrievers.py`, on {_QUERIES:,} held-out training "
+        "documents. Recall at n is the percentage of their true labels that are among the first n "
+        "candidates, counting only labels that occur in training. Times are CPU times on one "
+        "core. The nearest documents are found with SciPy.\n\n"
     ) + render(Table(header, rows), "markdown")
     (arguments.out / "retrievers.md").write_text(report, encoding="utf-8")
     print(report)

@@ -1,6 +1,6 @@
-"""What the rule's discount for rare labels earns, on splits of the training data alone.
+"""The effect of the decision rule's discount for rare labels, on splits of the training data.
 
-    python scripts/rule_ablation.py DATA_FOLDER --out results
+    python scripts/rule_ablation.py DATA_FOLDER
 
 Only labels that have held-out documents are scored, since an absent one would favour the discount.
 """
@@ -49,8 +49,9 @@ def main() -> None:
             ranked = run.pipeline.decide(test.documents, width=table.labels.shape[1])
             present = np.flatnonzero(truth.getnnz(axis=0))
             is_complete = len(present) >= 0.99 * truth.shape[1]
-            groups = ["all", *["every label tested"] * is_complete]
-            groups += [case.corpus] * (str(case) in ("goemotions", "unfair-tos"))
+            groups = ["all", "every label tested"] if is_complete else ["all"]
+            if case in (Case("goemotions"), Case("unfair-tos")):
+                groups.append(case.corpus)
             for variant, constants in VARIANTS.items():
                 with patch.multiple(rules, **constants):
                     by_target = rules.fit_rules("expected-f1", fitted_on)
@@ -64,11 +65,12 @@ def main() -> None:
         [*key, len(f1s), *(Percent(f1, digits=2) for f1 in np.mean(f1s, axis=0))]
         for key, f1s in sorted(found.items())
     ]
-    header = ["Splits", "Target", "Discount", "Count", "Micro", "Macro", "Labeling"]
+    header = ["Splits", "Target", "Discount", "Number of splits", "Micro", "Macro", "Labeling"]
     report = (
-        f"# The rule's discount\n\nMade by `scripts/rule_ablation.py`: {len(CASES)} cases, "
-        f"{arguments.seeds} seeds. F1 is in percent, over the labels that have held-out documents. "
-        '"Every label tested" is the splits where 99% or more of the labels have.\n\n'
+        f"# The discount for rare labels\n\nBy `scripts/rule_ablation.py`: {len(CASES)} cases, "
+        f"{arguments.seeds} seed(s). F1 is in percent, over the labels that have held-out "
+        'documents. "Every label tested" covers the splits in which 99% or more of the labels '
+        "have one.\n\n"
     ) + render(Table(header, rows), "markdown")
     (arguments.out / "rule.md").write_text(report, encoding="utf-8")
     print(report)

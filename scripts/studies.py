@@ -1,4 +1,4 @@
-"""What the small studies share: their arguments, their cores, and their page of tables."""
+"""Helpers of the study scripts: common arguments, parallel runs, and writing a page of tables."""
 
 import argparse
 import logging

@@ -1,6 +1,6 @@
-"""What the stack makes of unknown labels and of columns beside the text.
+"""How the default method scores with unknown labels, and with feature columns beside the text.
 
-    python scripts/partial_truth.py DATA_FOLDER --out results
+    python scripts/unknown_labels_study.py DATA_FOLDER
 
 Training documents are altered, and the scored ones never are. Nothing here chooses a setting.
 """
@@ -66,10 +66,10 @@ def unknown_tables(data: Path) -> Iterator[Table]:
     ways = ["Hidden, as unknown", "Hidden, as no"]
     title = "Micro F1 with half of all (document, label) pairs hidden at random"
     yield Table(["Corpus", "Nothing hidden", *ways], halves, title=title)
-    title = "Test documents given the third commonest label, hidden on 95% of the training ones"
+    title = "Test documents that get the third commonest label, if it is hidden on 95% in training"
     yield Table(["Corpus", "Label", "True", "Nothing hidden", *ways], rates, title=title)
     header = ["Corpus", "Rows", "The 150 alone", "Blanks as unknown", "Blanks as no"]
-    yield Table(header, blanks, title="Micro F1 with 150 tagged rows among blank ones")
+    yield Table(header, blanks, title="Micro F1 with 150 labelled rows among blank ones")
 
 
 def fields_table(data: Path) -> Table:
@@ -83,8 +83,10 @@ def fields_table(data: Path) -> Table:
         (", ".join(FIELDS), [document.fields for document in sample]),
         ("a random category and a random number", noise),
     ):
-        own = [replace(d, fields=x) for d, x in zip(sample, fields, strict=True)]
-        run = mlf.train(own[:_CATALOGUE_SAMPLE], test=own[_CATALOGUE_SAMPLE:], language="de")
+        altered = [replace(d, fields=x) for d, x in zip(sample, fields, strict=True)]
+        run = mlf.train(
+            altered[:_CATALOGUE_SAMPLE], test=altered[_CATALOGUE_SAMPLE:], language="de"
+        )
         rows.append([columns, *(Percent(run.metrics[x]) for x in ("micro_f1", "labeling_f1"))])
     title = f"{_CATALOGUE_SAMPLE:,} training documents of tib-sid, scored on {_CATALOGUE_SCORED:,}"
     return Table(["Feature columns", "Micro F1", "Labeling F1"], rows, title=f"{title} others")
@@ -98,9 +100,9 @@ def main() -> None:
     logging.disable(logging.WARNING)
     tables = [*unknown_tables(arguments.data), fields_table(arguments.data)]
     report = "# Unknown labels and feature columns\n\n"
-    report += "Made by `scripts/partial_truth.py`, with one seed. Figures are in percent.\n\n"
+    report += "By `scripts/unknown_labels_study.py`, with one seed. Scores are in percent.\n\n"
     report += "\n".join(render(table, "markdown") for table in tables)
-    (arguments.out / "partial-truth.md").write_text(report, encoding="utf-8")
+    (arguments.out / "unknown-labels.md").write_text(report, encoding="utf-8")
     print(report)
 
 

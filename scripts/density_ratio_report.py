@@ -23,7 +23,7 @@ _STYLES = (("#0072b2", "-"), ("#d55e00", "--"), ("#333333", ":"))
 
 def draw(folder: Path, convergence_alpha: float) -> None:
     parts = {path.stem: json.loads(path.read_bytes()) for path in folder.glob("*.json")}
-    page = ["# The density-ratio study\n\nMade by `scripts/density_ratio_study.py`.\n"]
+    page = ["# The density-ratio study\n\nBy `scripts/density_ratio_study.py`, with one seed.\n"]
     tables = []
     if test := parts.get("test"):
         tables += [_macro_table(test, "Macro F1 in percent on the test splits")]
@@ -36,7 +36,7 @@ def draw(folder: Path, convergence_alpha: float) -> None:
         _plot_alphas(sweep).savefig(folder / "alpha.png")
         _plot_rounds(sweep, convergence_alpha).savefig(folder / "convergence.png")
         page += ["![Precision and recall against α](alpha.png)\n"]
-        page += ["![Labels that have settled, by round](convergence.png)\n"]
+        page += ["![Labels that have converged, by round](convergence.png)\n"]
     if test:
         bands = {key for record in test for key in record if "_band_" in key}
         keys = [*_SHOWN, *sorted(bands, key=lambda key: (len(key), key))]
@@ -58,7 +58,7 @@ def _macro_table(records: Records, title: str) -> Table:
     rows += [["Mean", *_best_marked(list(map(Percent, means)))], ["CPU seconds", *seconds]]
     notes = [
         f"† differs from lrm-l at p < {SIGNIFICANCE}, after Holm's correction. "
-        "The seconds are those of one fit on each corpus, tuning included."
+        "CPU seconds are summed over one fit on each corpus, tuning included."
     ]
     return Table(["Corpus", *methods], rows, title=title, notes=notes)
 
@@ -74,21 +74,25 @@ def _chosen_table(records: Records, title: str) -> Table:
 
 def _plot_alphas(records: Records) -> Figure:
     figure = Figure(figsize=(11, 5.5), layout="constrained")
-    figure.suptitle("Macro figures on the test splits at lrm-l's C; α = 1 is lrm-l")
-    for axes, own in _panels(figure, _where(records, step=None), "α", "percent"):
+    figure.suptitle("Macro averages on the test splits at lrm-l's C; α = 1 is lrm-l")
+    for axes, of_corpus in _panels(figure, _where(records, step=None), "α", "percent"):
         for name, (colour, line) in zip(("precision", "recall", "F1"), _STYLES, strict=True):
-            values = [100 * x[f"macro_{name.lower()}"] for x in own]
-            axes.plot([x["alpha"] for x in own], values, line, marker=".", c=colour, label=name)
+            values = [100 * x[f"macro_{name.lower()}"] for x in of_corpus]
+            axes.plot(
+                [x["alpha"] for x in of_corpus], values, line, marker=".", c=colour, label=name
+            )
     return figure
 
 
 def _plot_rounds(records: Records, alpha: float) -> Figure:
     figure = Figure(figsize=(11, 5.5), layout="constrained")
-    figure.suptitle(f"Labels that have settled, at α = {alpha} and lrm-l's C")
-    for axes, own in _panels(figure, _where(records, alpha=alpha), "round", "percent of labels"):
+    figure.suptitle(f"Labels that have converged, at α = {alpha} and lrm-l's C")
+    for axes, of_corpus in _panels(
+        figure, _where(records, alpha=alpha), "round", "percent of labels"
+    ):
         for (step, name), (colour, line) in zip(STEPS.items(), _STYLES, strict=True):
-            (record,) = _where(own, step=step)
-            counts = record["settled_in_round"]
+            (record,) = _where(of_corpus, step=step)
+            counts = record["converged_in_round"]
             counts = counts + [0] * (record["max_rounds"] + 1 - len(counts))
             shares = [100 * count / record["labels"] for count in accumulate(counts)]
             axes.plot(shares, line, c=colour, label=name, drawstyle="steps-post")

@@ -1,6 +1,6 @@
-"""Other tools' scores: whether mlf scores them as they do, and what combining with them gives.
+"""Other tools' scores: whether mlf scores them as they do, and the gain from combining with them.
 
-python scripts/outside_study.py DATA_FOLDER
+python scripts/external_scores_study.py DATA_FOLDER
 """
 
 import json
@@ -43,36 +43,38 @@ def agreement(data: Path, peers: Path, folder: Path) -> Table:
         for name, value in theirs.items():
             pair = value, ours[parse_metrics([name])[0].key]
             rows.append([tool, name, *(Number(100 * each, digits=4) for each in pair)])
-    title = "A peer's own figures on Reuters, and mlf eval's of its label:score lines"
-    return Table(["Tool", "Metric", "Its own", "mlf's"], rows, title=title)
+    title = "Metrics on Reuters, as each tool computes them and as mlf eval does from its scores"
+    return Table(["Tool", "Metric", "The tool", "mlf"], rows, title=title)
 
 
 def combination(name: str, data: Path, folder: Path) -> list[Cell]:
-    """The outside model has the one threshold that is best on its held-out scores."""
+    """The external model has the one threshold that is best on its held-out scores."""
     warnings.simplefilter("ignore")  # A fold may lack a rare label.
     train, test = (
-        Corpus(studies.shuffled(side, 0)[:_MAX_DOCUMENTS]) for side in corpora.sides(name, data)
+        Corpus(studies.shuffled(split, 0)[:_MAX_DOCUMENTS]) for split in corpora.splits(name, data)
     )
     labels = sorted({*train.label_names, *test.label_names})
     encoder = Encoder.named(default_encoder("en"), 256, int8=True)
-    x, x_test = (encoder.vectors([d.text for d in side.documents]) for side in (train, test))
+    x, x_test = (encoder.vectors([d.text for d in split.documents]) for split in (train, test))
     y, truth = train.label_matrix(labels), test.label_matrix(labels)
     model = OneVsRestClassifier(LogisticRegression(C=30, max_iter=1000))
     folds = KFold(5, shuffle=True, random_state=0)
     held_out = cross_val_predict(model, x, y.toarray(), cv=folds, method="predict_proba")
     scores = model.fit(x, y.toarray()).predict_proba(x_test)
 
-    def f1(figures: Any) -> float:
-        return (figures["micro_f1"] + figures["macro_f1"]) / 2
+    def f1(metrics: Any) -> float:
+        return (metrics["micro_f1"] + metrics["macro_f1"]) / 2
 
     def f1_at(threshold: float, true: Any, found: Any) -> float:
         return f1(nine_metrics(true, type(true)(found >= threshold)))
 
     threshold = max(np.arange(0.05, 0.6, 0.025), key=lambda value: f1_at(value, y, held_out))
     np.savez(file := folder / f"{name}.npz", scores=np.r_[held_out, scores], labels=labels)
-    runs = (mlf.train(train, test=test, jobs=1, scores=own) for own in ([], [f"outside={file}"]))
-    figures = f1_at(threshold, truth, scores), *(f1(run.metrics) for run in runs)
-    return [name, *map(Percent, figures)]
+    runs = (
+        mlf.train(train, test=test, jobs=1, scores=files) for files in ([], [f"external={file}"])
+    )
+    f1s = f1_at(threshold, truth, scores), *(f1(run.metrics) for run in runs)
+    return [name, *map(Percent, f1s)]
 
 
 def main() -> None:
@@ -81,15 +83,15 @@ def main() -> None:
         peers, folder = environments.install(given.peers, "linear"), Path(scratch)
         rows = studies.on_all_cores(combination, [(name, given.data, folder) for name in CORPORA])
         note = (
-            "The outside model is a logistic regression on MiniLM's vectors, with a tuned "
-            f"threshold. Each side has {_MAX_DOCUMENTS:,} documents at most."
+            "The external model is a logistic regression on MiniLM's vectors, with a tuned "
+            f"threshold. Each split has {_MAX_DOCUMENTS:,} documents at most."
         )
-        header = ["Corpus", "The outside model", "The stack", "The stack with its scores"]
+        header = ["Corpus", "The external model", "The stack", "The stack with its scores"]
         tables = [
             Table(header, rows, title="The mean of micro and macro F1", notes=[note]),
             agreement(given.data, peers, folder),
         ]
-    studies.write_page(given.out / "outside.md", "Other tools' scores", __file__, tables)
+    studies.write_page(given.out / "external-scores.md", "Other tools' scores", __file__, tables)
 
 
 if __name__ == "__main__":
