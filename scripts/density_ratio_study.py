@@ -47,7 +47,7 @@ def test(data: Corpora) -> Records:
 
 
 def alphas(data: Corpora) -> Records:
-    """Measure the effect of α and of the step, at the C that is best for plain logistic regression."""
+    """Measure the effect of α and of the step, at the C that is best for lrm-l."""
     records = []
     for name, settings in data.items():
         (plain,) = _run(_experiments({name: settings}, ["lrm-l"]))

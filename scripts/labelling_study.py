@@ -43,7 +43,7 @@ Results = dict[str, float]
 
 
 def pool_and_scored(name: str, data: Path, seed: int, develop: bool) -> tuple[Documents, Documents]:
-    """A training split that is too small to choose from is pooled with the test split and split again."""
+    """A training split that is too small is pooled with the test split and split again."""
     train, test = corpora.splits(name, data)
     if develop or len(train) < SIZES[-1]:
         every = studies.shuffled(train if develop else train + test, seed)
@@ -214,7 +214,7 @@ def main() -> None:
         studies.write_page(given.out / "suggest.md", "Suggest", __file__, [table])
     if given.only != "suggest":
         found = by_seed(measure, CORPORA, environments.install(given.peers, "linear"))
-        means = {name: mean_of(by_seed) for name, own in found.items()}
+        means = {name: mean_of(seeds) for name, seeds in found.items()}
         plot(means, given.out / "labelling.png")
         picture = "\n![F1 against documents labelled](labelling.png)\n"
         studies.write_page(

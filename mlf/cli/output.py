@@ -1,6 +1,7 @@
 """Results, to standard output or into a folder."""
 
 import json
+import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -14,6 +15,9 @@ from mlf.io.writers.tables import Table, render
 from mlf.options import Input
 
 FILE_ENDINGS = {"table": "txt", "markdown": "md", "latex": "tex", "csv": "csv", "json": "json"}
+
+# A note under a table: the only kind of line that ends in a full stop, or in LaTeX in ".}".
+_NOTE = re.compile(rb"^.*\.}?$", re.MULTILINE)
 
 
 def result_text(format: str, as_json: Any, *tables: Table, on_terminal: bool = False) -> str:
@@ -60,10 +64,17 @@ class ResultFolder:
         return content.encode() if isinstance(content, str) else content
 
     def _matches_json(self, path: Path) -> bool:
+        """Whether the file is what the folder's JSON renders to, apart from the notes' wording.
+
+        Another release may word a note differently. Adding or removing a note is still an edit.
+        """
         records = json.loads(self._json.read_bytes())
         # Any JSON matches itself, so it must also be records that a table can be made of.
         self._render(self._json.with_suffix(".csv"), records)
-        return path.read_bytes() == self._render(path, records)
+        found, expected = path.read_bytes(), self._render(path, records)
+        if path.suffix in (".txt", ".md", ".tex"):
+            return _NOTE.sub(b".", found) == _NOTE.sub(b".", expected)
+        return found == expected
 
 
 def print_result(format: str, as_json: Any, *tables: Table) -> None:

@@ -105,8 +105,8 @@ class Learner(ABC):
         """Refuse unknown labels, for a learner that needs each document's whole label set."""
         if data.whole.exceptions is not None:
             raise DataError(
-                f"{self.name} learns whole label sets, and some labels here are unknown; "
-                "use another method, such as the stack, or leave those documents out"
+                f"{self.name} learns whole label sets, but some documents have unknown labels; "
+                "use another method, such as the default, or remove those documents"
             )
 
     def grid(self, **values: Sequence[Any]) -> list[Self]:

@@ -148,7 +148,9 @@ class _PowersetVotes:
         for subset in map(list, sorted(subsets)):
             label_sets, classes = np.unique(Y[:, subset] > 0, axis=0, return_inverse=True)
             if len(label_sets) * X.shape[1] * len(subsets) > _MAX_WEIGHTS:
-                raise ValueError("its weights would take over 2 GB; raise --min-df")
+                raise ValueError(
+                    "its weights would take over 2 GB; raise --min-df to have fewer features"
+                )
             blocks = np.split(np.arange(len(label_sets)), range(16, len(label_sets), 16))
             truths = (block[:, None] == classes.ravel() for block in blocks)
             scorers = [linear_scorer(self.base.solve(sample, y, None), y) for y in truths]

@@ -119,7 +119,7 @@ class Dataset:
         """Return the documents of fit number `fold`."""
         if fold == self.n_folds:
             return self.whole
-        # Tasks come fold by fold, so only the latest copy of the matrix is worth keeping.
+        # Tasks come fold by fold, so only the latest copy of the matrix is kept.
         if (sample := self._latest.get(fold)) is None:
             sample = self.whole.take(np.flatnonzero(self.folds != fold))
             self._latest.clear()

@@ -96,8 +96,8 @@ class DensityRatio(PathLearner):
         alphas: Sequence[Any] = _ALPHAS if tunes_alpha else (self.alpha,)
         scores = _scores(search, [replace(self, alpha=alpha, C=cost) for alpha in alphas])
         if self.C is None:
-            leader = max(list(scores)[1 if tunes_alpha else 0 :], key=scores.__getitem__)
-            alphas = (1.0, leader.alpha) if tunes_alpha else alphas
+            best_ratio = max(list(scores)[1 if tunes_alpha else 0 :], key=scores.__getitem__)
+            alphas = (1.0, best_ratio.alpha) if tunes_alpha else alphas
             costs = [float(f"{cost * factor:.3g}") for factor in _COST_FACTORS]
             scores |= _scores(search, [replace(self, alpha=a, C=C) for C in costs for a in alphas])
         best = max(scores, key=scores.__getitem__)
@@ -118,12 +118,13 @@ class DensityRatio(PathLearner):
         n_labels, n_documents = sample.positives.shape
         if self.literal and n_documents > MAX_LITERAL_DOCUMENTS:
             raise ConfigError(
-                f"the literal form of density-ratio takes cubic time, so it is for up to "
-                f"{MAX_LITERAL_DOCUMENTS} documents, not {n_documents}; leave literal out"
+                f"density-ratio with literal=true takes cubic time, so it accepts up to "
+                f"{MAX_LITERAL_DOCUMENTS} documents, not {n_documents}; remove that option"
             )
         if isinstance(self.alpha, tuple) and len(self.alpha) != n_labels:
             raise ConfigError(
-                f"alpha of density-ratio lists {len(self.alpha)} values for {n_labels} labels"
+                f"alpha of density-ratio lists {len(self.alpha)} values for {n_labels} labels; "
+                "give one value, or one for each label"
             )
 
     def _refit(self, sample: Sample, labels: Ints, plain: Floats, seed: int) -> Scorer:

@@ -2,7 +2,7 @@
 
 Its fitted models are Python objects, which a saved run never holds. scikit-learn and the
 estimator's module are imported only when they are used, and never while a config is parsed,
-because the config may be that of a stranger's run.
+because the config may come from an untrusted run.
 """
 
 import pkgutil
@@ -47,7 +47,9 @@ class ModelScorer(Scorer):
             margins = _margins(model, features.copy(), len(labels))
             scores[:, labels] = np.reshape(margins, (-1, len(labels)))
         if np.isnan(scores).any():
-            raise DataError(f"{type(self.models[0][0]).__name__} gives scores that are NaN")
+            raise DataError(
+                f"{type(self.models[0][0]).__name__} gave scores that are NaN; check its parameters"
+            )
         return np.where(scores == 0, -1e-9, scores)  # scikit-learn does not predict on a tie.
 
     @classmethod
@@ -94,7 +96,9 @@ class ModelLearner(Learner):
                 model.fit(features.copy(), y if self.block_size is None else y[:, 0])
             except Exception as error:
                 cause = f"{error} ({type(error).__name__})"
-                raise DataError(f"{self.name} failed on the {self.view} view: {cause}") from error
+                raise DataError(
+                    f"{self.name} failed on the feature set {self.view}: {cause}"
+                ) from error
         return ModelScorer(np.where(truth.any(axis=1), CERTAIN, -CERTAIN), models, needs_dense)
 
     def tune(self, search: Search) -> Self:
@@ -141,21 +145,21 @@ class Estimator(ModelLearner):
 
 
 def _estimator_class(path: str, folders: Sequence[Path]) -> Any:
-    """Nothing but an estimator's class is ever returned, and so called."""
+    """Return only an estimator class, so that a config cannot call any other function."""
     from sklearn.base import BaseEstimator
 
     if not find_spec(path.partition(".")[0]):
         sys.path += [str(folder.absolute()) for folder in folders]
     kind = pkgutil.resolve_name(path)
     if not (isinstance(kind, type) and issubclass(kind, BaseEstimator)):
-        raise TypeError("it is no subclass of sklearn.base.BaseEstimator")
+        raise TypeError("it is not a subclass of sklearn.base.BaseEstimator")
     if not hasattr(kind, "predict"):
-        raise TypeError("it cannot predict")
+        raise TypeError("it has no predict method")
     return kind
 
 
 def literal(value: Any) -> Any:
-    """Convert an option as it was typed: 0.3 is a number, and true, null and balanced as meant."""
+    """Convert an option as it was typed: 0.3, true and null become values; balanced stays text."""
     if isinstance(value, Mapping):
         return {literal(key): literal(item) for key, item in value.items()}
     if isinstance(value, list):

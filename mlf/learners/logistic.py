@@ -114,7 +114,7 @@ class LrmL(PathLearner):
 class LrmF(PathLearner):
     """Logistic regression that maximises each label's smooth F1 (Jansche 2005).
 
-    It starts from LRM-L's fit and climbs 2·Σyŷ / (Σy + Σŷ), with ŷ = sigmoid(γ·(w·x + b)). The
+    It starts from LRM-L's fit and maximises 2·Σyŷ / (Σy + Σŷ), with ŷ = sigmoid(γ·(w·x + b)). The
     objective has no penalty: the start and the number of steps regularise it.
     """
 
@@ -137,7 +137,7 @@ class LrmF(PathLearner):
     def fit_path(
         cls, candidates: Sequence[Self], sample: Sample, labels: Ints, seed: int
     ) -> Iterator[Scorer]:
-        """Consecutive candidates that differ only in `steps` share one climb."""
+        """Consecutive candidates that differ only in `steps` share one optimisation."""
         truth = sample.truth(labels)
         start = None
         for C, same_cost in groupby(candidates, lambda candidate: candidate.C):

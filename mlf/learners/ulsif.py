@@ -54,7 +54,7 @@ def choose_smoothing(
 ) -> Smoothing:
     """Cross-validate uLSIF's loss, ½·E[w²] − E_f[w] with E over the mixture α·f + (1 − α)·g.
 
-    The samples are dealt into folds in the order given. Each needs two points or more.
+    The samples are assigned to folds in the order given. Each needs two points or more.
     """
     n_folds = min(_FOLDS, len(sample), len(other))
     fs = np.array([_histogram(sample[n::n_folds]) for n in range(n_folds)])

@@ -121,9 +121,9 @@ def test_a_method_carries_options_a_target_and_a_name():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ([], "name the training data"),
+        ([], "no training data was given"),
         (["train.jsonl", "--method", "lrm-x"], "method must be one of"),
-        (["train.jsonl", "--method", "svm:10"], "takes options as in"),
+        (["train.jsonl", "--method", "svm:10"], "write options as in"),
         (["train.jsonl", "--method", "svm:cost=1"], "unknown key 'cost'"),
         (["train.jsonl", "--method", "svm:name=mc", "--method", "mc"], "two methods"),
         (["train.jsonl", "--baseline", "svn"], "did you mean 'svm'"),

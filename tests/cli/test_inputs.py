@@ -88,7 +88,10 @@ def test_a_study_is_computed_again_when_a_file_changes_its_role():
     def is_reused(role, *flags):
         corpus = {"train": "news.jsonl", "test": "test.jsonl", role: "more.jsonl"}
         Path("study.yaml").write_text(json.dumps({"corpora": {"a": corpus}, "methods": ["svm"]}))
-        return "done before" in call("compare", "--config", "study.yaml", "-j1", *flags).stderr
+        return (
+            "taken from the cache"
+            in call("compare", "--config", "study.yaml", "-j1", *flags).stderr
+        )
 
     write_jsonl("test.jsonl", news(20, seed=1))
     write_jsonl("more.jsonl", news(20, seed=2))

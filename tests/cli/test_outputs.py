@@ -85,6 +85,23 @@ def test_the_output_of_the_last_release_is_replaced_unless_it_was_edited(line):
     call(*line.split())
 
 
+@pytest.mark.parametrize("ending", ["txt", "md", "tex"])
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("64.2", "65.2"),
+        ("lrm-l", "Ours."),
+        ("Scores in percent", "Our results."),
+        ("texts: 24", "My note.\ntexts: 24"),
+    ],
+)
+def test_only_the_wording_of_an_old_tables_notes_may_differ(ending, old, new):
+    shutil.copytree(SAVED_RUNS / "outputs-b1c4b21", ".", dirs_exist_ok=True)
+    file = Path(f"compared/table.{ending}")
+    file.write_text(file.read_text("utf-8").replace(old, new), "utf-8")
+    assert file.name in call(*COMPARE.split(), status=2).stderr
+
+
 @pytest.mark.parametrize(
     ("line", "blank", "answer"),
     [("suggest run new.jsonl", ",?,", ",grain,"), ("audit run", ",,", ",yes,")],

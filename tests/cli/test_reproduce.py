@@ -89,7 +89,7 @@ def test_table_2_on_patents(corpus, published, request):
     line = next(csv.DictReader(io.StringIO(Path("table2.csv").read_text("utf-8"))))
     assert float(line["micro_f1"]) == pytest.approx(100 * first["micro_f1"], abs=0.051)
     assert float(line["micro_f1_published"]) == pytest.approx(100 * published)
-    assert "‡ mml uses rows of length 1" in Path("table2.txt").read_text("utf-8")
+    assert "‡ mml scales feature vectors to length 1" in Path("table2.txt").read_text("utf-8")
 
 
 def test_table_3_on_patents(wipo, jpat):

@@ -86,10 +86,13 @@ def test_a_killed_study_goes_on_to_the_same_files(monkeypatch, tmp_path):
         next(line for line in process.stderr if "on more_news" in line)
         process.kill()
     resumed = call("compare", "--config", "paper.yaml", "--jobs", 1)
-    assert resumed.stderr.count("done before") >= 8
+    assert resumed.stderr.count("taken from the cache") >= 8
 
     monkeypatch.setenv("MLF_CACHE_DIR", str(tmp_path / "another cache"))
-    assert "done before" not in call("compare", "--config", "paper.yaml", "--out", "anew").stderr
+    assert (
+        "taken from the cache"
+        not in call("compare", "--config", "paper.yaml", "--out", "anew").stderr
+    )
     for name in ("table.tex", "tests.tex", "table.json", "curves.svg"):
         assert Path("paper-results", name).read_bytes() == Path("anew", name).read_bytes()
     table = Path("anew/table.tex").read_text()
@@ -103,10 +106,10 @@ def test_a_killed_study_goes_on_to_the_same_files(monkeypatch, tmp_path):
         ("seeds:", "seds:", "did you mean 'seeds'"),
         ("corpora:", "corpus:", "did you mean 'corpora'"),
         ("predictions:", "prediction:", "did you mean 'predictions'"),
-        ("seeds: 2", "seeds: [1, 2]", "how many"),
-        ("[30, all]", "[3]", "from 10 up"),
+        ("seeds: 2", "seeds: [1, 2]", "the number of seeds"),
+        ("[30, all]", "[3]", "at least 10"),
         ("p@1", "p@", "needs a rank"),
-        ("train: test.jsonl, ", "", "needs the key train"),
+        ("train: test.jsonl, ", "", "has no training data; give it the key train"),
     ],
 )
 def test_a_wrong_study_says_what_is_wrong(old, new, message):

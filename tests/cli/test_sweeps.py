@@ -79,10 +79,10 @@ def test_the_best_is_picked_on_folds_or_dev_and_never_on_test():
 @pytest.mark.parametrize(
     ("flag", "message"),
     [
-        ("--method=svm:C=[]", "has 0"),
+        ("--method=svm:C=[]", "gives 0 rows"),
         ("--method=svm:C=[1,-1]", "greater than 0"),
         ("--method=svm:C=[1,1]", "two methods have the name"),
-        (f"--method=svm:C={list(range(40))},tolerance={list(range(40))}", "1 to 1000 rows"),
+        (f"--method=svm:C={list(range(40))},tolerance={list(range(40))}", "gives 1600 rows; change its lists to give 1 to 1000"),
         ("--pick-best", "needs a sweep"),
     ],
 )
@@ -129,7 +129,7 @@ def test_a_study_of_several_corpora_writes_ranks_and_their_diagram(monkeypatch):
 
     # Another account can replace the files, and needs no matplotlib for the tables.
     monkeypatch.setenv("XDG_STATE_HOME", str(Path("other").absolute()))
-    assert "done before" in call("compare", "--config", "s.yaml").stderr
+    assert "taken from the cache" in call("compare", "--config", "s.yaml").stderr
     monkeypatch.setattr("mlf.cli.compare.find_spec", lambda name: None)
     assert "plot" in call("compare", "--config", "s.yaml", "--out", "plain").stderr
     assert [path.suffix for path in Path("plain").glob("ranks.s*")] == []

@@ -141,10 +141,14 @@ def test_a_path_in_a_saved_runs_config_is_never_imported(news_files):
     [
         ("sklearn.svm.LinearSCV", 2, "has no attribute 'LinearSCV'"),
         ("absent.Model", 2, "No module named 'absent'"),
-        ("collections.Counter", 2, "no subclass of sklearn.base.BaseEstimator"),
+        ("collections.Counter", 2, "not a subclass of sklearn.base.BaseEstimator"),
         (f"{BAYES}:alhpa=1", 2, "unexpected keyword argument 'alhpa'"),
-        (f"{BAYES}:alpha=-1", 1, "ComplementNB failed on the terms view: The 'alpha' parameter"),
-        ("sklearn.preprocessing.Normalizer", 2, "cannot predict"),
+        (
+            f"{BAYES}:alpha=-1",
+            1,
+            "ComplementNB failed on the feature set terms: The 'alpha' parameter",
+        ),
+        ("sklearn.preprocessing.Normalizer", 2, "has no predict method"),
     ],
 )
 def test_a_wrong_estimator_is_explained(news_files, method, status, message):

@@ -51,7 +51,7 @@ def compare(
     `settings` are the keys of a config or a study. `predictions` has other tools' output, by name.
     """
     if "out" in settings:
-        raise ConfigError("out is for the command; the result has the rows")
+        raise ConfigError("mlf.compare writes no files, so remove out= and use the returned rows")
     sources = Sources()  # Data in memory is held only as long as this is.
     given = as_files(settings if data is None else settings | {"train": data}, sources)
     configs = [config] if isinstance(config, str | PathLike) else config
@@ -85,7 +85,9 @@ class Comparison:
             options, experiments = self._saved.options, self._saved.experiments
         elif self._is_study:
             if configs[1:]:
-                raise ConfigError("a study names its own corpora, so give no other config")
+                raise ConfigError(
+                    "a study lists all of its corpora, so give it as the only --config"
+                )
             options, experiments = read_study(configs[0], changes)
             options = replace(options, out=options.out or f"{Path(configs[0]).stem}-results")
         else:

@@ -71,7 +71,7 @@ class Outcome:
     # One for each seed.
     evaluations: list[Evaluation] = field(default_factory=list)
     metrics: list[dict[str, float]] = field(default_factory=list)
-    # One for each seed and outer fold: what tuning chose, and the seconds as if it ran alone.
+    # One for each seed and outer fold: what tuning chose, and the seconds, shared work included.
     diagnostics: list[Mapping[str, Any]] = field(default_factory=list)
     seconds: list[float] = field(default_factory=list)
 
@@ -141,11 +141,14 @@ def _possible_sizes(
     sizes: Sequence[int | None], name: str, splits: Partition, n_folds: int
 ) -> list[int | None]:
     """Return the distinct sizes in ascending order, with None for any that the corpus lacks."""
-    most = len(splits.train) if splits.test else len(splits.train) * (n_folds - 1) // n_folds
-    if beyond := [size for size in sizes if size and size > most]:
-        log.warning("%s has %d documents to train on, so all stand for %d", name, most, beyond[0])
-    distinct = {size if size and size < most else None for size in sizes}
-    return sorted(distinct, key=lambda size: size or most)
+    available = len(splits.train) if splits.test else len(splits.train) * (n_folds - 1) // n_folds
+    if beyond := [size for size in sizes if size and size > available]:
+        log.warning(
+            "%s has only %d documents to train on, so the size %d is replaced by all of them",
+            *(name, available, beyond[0]),
+        )
+    distinct = {size if size and size < available else None for size in sizes}
+    return sorted(distinct, key=lambda size: size or available)
 
 
 def _external(experiment: Experiment, splits: Partition, scoring: Scoring, seeds: int) -> Outcome:
@@ -209,7 +212,7 @@ class _Trial:
         return [DEFAULT_WIDTH, *self.scoring.deeper_widths(n_scored, len(self.splits.labels))]
 
     def _sample(self, rows: Ints, size: int | None) -> Corpus:
-        """Draw `size` of these training documents. A seed's smaller samples lie in its larger."""
+        """Draw `size` of these training documents. For one seed, the samples are nested."""
         if size is None and len(rows) == len(self.splits.train):
             return self.splits.train
         drawn = np.random.default_rng(self.seed).permutation(rows)[:size]
@@ -235,7 +238,7 @@ class _Trial:
             if row.is_best:
                 result = _best_of([x for x in done if x[0].sweep == row.sweep], row.config)
             elif finished and (stored := finished.get(key)):
-                log.info("%s: done before", title)
+                log.info("%s: taken from the cache", title)
                 result = _FitResult(*from_arrays(stored))
             else:
                 log.info("%s", title)
@@ -254,7 +257,9 @@ class _Trial:
 
     def _prepare(self, train: Corpus, options: FeatureOptions) -> CrossValidation:
         if not train.label_names:
-            raise ConfigError(f"a sample of {len(train)} documents has no label; take a larger one")
+            raise ConfigError(
+                f"none of the {len(train)} sampled documents has a label; use a larger --train-size"
+            )
         configs = (outcome.experiment.config for outcome in self.outcomes)
         data = prepare(
             self.splits._replace(train=train),

@@ -32,7 +32,9 @@ def make_experiments(
         for method in expanded:
             config = load_config(file, method.settings)
             if not config.run.train:
-                raise ConfigError("name the training data, as in: mlf compare FILE --method svm")
+                raise ConfigError(
+                    "no training data was given; name a file, as in: mlf compare FILE --method svm"
+                )
             # Configs that read the same files in the same way share a corpus.
             paths = tuple((role, Path(source).resolve()) for role, source in inputs_of(config.run))
             data = paths, config.read_options, config.labels
@@ -67,7 +69,9 @@ def with_best_rows(experiments: Sequence[Experiment]) -> list[Experiment]:
 def check_names(experiments: Sequence[Experiment]) -> None:
     for (_, name), count in Counter((row.corpus, row.method) for row in experiments).items():
         if count > 1:
-            raise ConfigError(f"two methods have the name {name!r}")
+            raise ConfigError(
+                f"two methods have the name {name!r}; rename one, as in --method svm:name=Other"
+            )
 
 
 def external_rows(
@@ -75,7 +79,10 @@ def external_rows(
 ) -> list[Experiment]:
     """Return a row for each external tool's predictions, for the one corpus of `experiments`."""
     if files and len({experiment.corpus for experiment in experiments}) > 1:
-        raise ConfigError("--predictions fits one corpus; for several, write a study's file")
+        raise ConfigError(
+            "--predictions works with only one corpus; for several, write a study file and "
+            "give each corpus a predictions key"
+        )
     first = experiments[0]
     return [
         Experiment(first.corpus, name, first.config, path)
@@ -89,7 +96,7 @@ def find_baseline(given: str, experiments: Sequence[Experiment]) -> str:
     for name in names:
         if name.casefold() == given.strip().casefold():
             return name
-    hint = suggestion(given, names) or f"; they are {', '.join(names)}"
+    hint = suggestion(given, names) or f"; choose one of {', '.join(names)}"
     raise ConfigError(f"--baseline {given} is not among the compared methods{hint}")
 
 

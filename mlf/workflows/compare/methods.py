@@ -70,7 +70,9 @@ def expand(method: Method, common: Mapping[str, Any]) -> list[Method]:
         return [method._replace(settings=settings)]
     sweep = method.name or str(settings.get("method", ""))
     if not 0 < (size := prod(map(len, lists.values()))) <= _MAX_SWEEP_ROWS:
-        raise ConfigError(f"a sweep has 1 to {_MAX_SWEEP_ROWS} rows, and {sweep} has {size}")
+        raise ConfigError(
+            f"the sweep {sweep} gives {size} rows; change its lists to give 1 to {_MAX_SWEEP_ROWS}"
+        )
 
     head, _, rest = sweep.partition(":")
     fixed = [part for part in _COMMA_OUTSIDE_BRACKETS.split(rest) if part and "[" not in part]
@@ -92,7 +94,9 @@ def _method(spec: str) -> Method:
         settings = {"method": match[1], "target": match[2]}
     assignments = _COMMA_OUTSIDE_BRACKETS.split(rest) if rest.strip() else []
     if not all("=" in assignment for assignment in assignments):
-        raise ConfigError(f"--method takes options as in lrm-l:C=10,target=macro, not {spec!r}")
+        raise ConfigError(
+            f"cannot read --method {spec!r}; write options as in lrm-l:C=10,target=macro"
+        )
     row_name = spec
     options = {}
     for key, value in parse_assignments(assignments).items():

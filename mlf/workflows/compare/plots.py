@@ -29,7 +29,7 @@ def render_plot(draw: Callable[[Any], None], format: str) -> bytes:
 
 
 def draw_learning_curves(figure: Any, records: Sequence[Record], keys: Sequence[str]) -> None:
-    """Draw a line for each method over the training sizes. An external tool is a level line."""
+    """Draw a line for each method over the training sizes. An external tool is a flat line."""
     points = [
         {**record, "line": record["method"], "x": record["train_documents"]} for record in records
     ]

@@ -14,7 +14,7 @@ from mlf.workflows.compare.tables import SIGNIFICANCE, Record, column_heading
 def add_ranks(records: Sequence[dict[str, Any]], keys: Sequence[str]) -> None:
     """Add `ranks` to the methods that ran on every corpus, if there are two or more of both.
 
-    A method counts at its largest training size, and a sweep that has a best row as that alone.
+    A method counts at its largest training size, and a sweep with a best row only by that row.
     """
     from scipy.stats import rankdata
 
@@ -78,8 +78,8 @@ def ranks_tables(records: Sequence[Record]) -> list[Table]:
     ]
     title = f"Mean ranks over {len({record['corpus'] for record in records})} corpora; 1 is best"
     note = (
-        f"Where Friedman's p is under {SIGNIFICANCE}, two methods differ if their ranks are "
-        "further apart than the critical difference (Nemenyi's test)."
+        f"If Friedman's p is under {SIGNIFICANCE}, two methods differ significantly when their "
+        "mean ranks are further apart than the critical difference (Nemenyi's test)."
     )
     header = ["Method", *map(column_heading, tests)]
     return [Table(header, rows, title=title, notes=[note], label="ranks")]

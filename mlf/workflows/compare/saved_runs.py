@@ -38,12 +38,14 @@ class SavedRuns:
             flag = _FLAGS.get(unused[0], "--" + unused[0].replace("_", "-"))
             raise ConfigError(f"--run scores saved runs on --test FILE, so leave {flag} out")
         if "test" not in given:
-            raise ConfigError("--run needs --test FILE: tagged documents that no run has seen")
+            raise ConfigError(
+                "--run needs --test FILE: labelled documents that no run was trained on"
+            )
         if not isinstance(runs, Mapping) and any(isinstance(run, Run) for run in runs):
             raise ConfigError("give each run a name, as in runs={'old': old, 'new': new}")
         named = runs if isinstance(runs, Mapping) else {str(path): path for path in runs}
         if len(named) < len(runs):
-            raise ConfigError("--run names one run twice")
+            raise ConfigError("--run names the same run twice; give each run once")
         self._given = given
         self._corpora: dict[str, Corpus] = {}
         self._runs = [
@@ -67,14 +69,14 @@ class SavedRuns:
             if outcomes and (cause := _difference(outcomes[0].evaluations[0], evaluation)):
                 raise DataError(
                     f"{outcomes[0].experiment.method} and {experiment.method} read the test "
-                    f"documents differently: {cause}. Score each by mlf eval RUN --data FILE"
+                    f"documents differently: {cause}. Score each with mlf eval RUN --data FILE"
                 )
             size = run.record["train"]["documents"]
             outcomes.append(Outcome(experiment, None, size, [evaluation], [metrics], seconds=[0]))
         return outcomes
 
     def _test_of(self, run: Run) -> Corpus:
-        """Read the test documents as the run read its training data, and each way only once."""
+        """Read the test documents with the run's reading options. Equal options share a read."""
         given, model = self._given, run.pipeline
         options = model.read_options.changed({k: given[k] for k in _READING_KEYS if k in given})
         if (key := repr(options)) not in self._corpora:
@@ -88,7 +90,9 @@ class SavedRuns:
 def _difference(first: Evaluation, second: Evaluation) -> str | None:
     """Say how the truths of two evaluations differ. A paired test needs them to be equal."""
     if len(first.ids) != len(second.ids):
-        return f"one finds {len(first.ids)} tagged ones, and the other {len(second.ids)}"
+        return f"one finds {len(first.ids)} labelled documents, and the other {len(second.ids)}"
     labels = tuple(dict.fromkeys(first.labels + second.labels))
     differing = (first.over(labels).truth != second.over(labels).truth).nonzero()[1]
-    return f"only one finds the label {labels[differing[0]]!r} on some" if len(differing) else None
+    if len(differing):
+        return f"they disagree on which documents have the label {labels[differing[0]]!r}"
+    return None

@@ -114,7 +114,9 @@ def read_study(name: str, changes: Mapping[str, Any]) -> tuple[StudyOptions, lis
             if isinstance(settings.get(key), str):
                 settings[key] = str(path.parent / Path(settings[key]).expanduser())
         if isinstance(settings.get("seeds"), list):
-            raise ConfigError("seeds is how many to run, as in seeds: 3; they count up from seed")
+            raise ConfigError(
+                "seeds is the number of seeds, as in seeds: 3; the key seed sets the first one"
+            )
         settings |= {key: value for key, value in changes.items() if key in study_keys}
         changes = {key: value for key, value in changes.items() if key not in study_keys}
         options, shared = split_options(anchored(settings, path.parent))
@@ -133,7 +135,9 @@ def parse_sizes(texts: Sequence[str]) -> list[int | None]:
     sizes = [part.strip().casefold() for text in texts for part in text.split(",") if part.strip()]
     for size in sizes:
         if size != "all" and not (size.isdecimal() and len(size) < 12 and int(size) >= 10):
-            raise ConfigError(f"a training size is a whole number from 10 up, or all; not {size!r}")
+            raise ConfigError(
+                f"a training size must be all or a whole number of at least 10, not {size!r}"
+            )
     return [None if size == "all" else int(size) for size in sizes] or [None]
 
 
@@ -146,11 +150,15 @@ def _by_name(corpora: Any) -> dict[str, Any]:
             train = keys.get("train") or entry
             first_file = str(train[0] if isinstance(train, list | tuple) else train)
             if (name := keys.pop("name", None) or corpus_name(first_file)) in named:
-                raise ConfigError(f"two corpora have the name {name!r}; give each a name")
+                raise ConfigError(
+                    f"two corpora have the name {name!r}; give each a different name key"
+                )
             named[name] = keys or entry
         return named
     if not isinstance(corpora, Mapping) or not corpora:
-        raise ConfigError("corpora must give each one's name and keys, as in news: {train: a.csv}")
+        raise ConfigError(
+            "corpora must give each corpus a name and its files, as in news: {train: a.csv}"
+        )
     return {str(name): entry for name, entry in corpora.items()}
 
 
@@ -181,6 +189,6 @@ def _rows(
         for row in expand(method, changes)
     ]
     if not rows[0].config.run.train:
-        raise ConfigError(f"the corpus {corpus} needs the key train")
+        raise ConfigError(f"the corpus {corpus} has no training data; give it the key train")
     files = {str(name): [str(folder / str(file))] for name, file in external.items()}
     return rows + external_rows(rows, files)

@@ -16,7 +16,11 @@ SIGNIFICANCE = 0.05
 
 _SWEEP_KEYS = ("sweep", "param_", "chosen")
 _SHORT = {"f1": "F1", "precision": "P", "recall": "R"}
-_DOCUMENTS = {"test": "test", "dev": "development", "out-of-fold": "cross-validated training"}
+_DOCUMENTS = {
+    "test": "test documents",
+    "dev": "development documents",
+    "out-of-fold": "training documents, by cross-validation",
+}
 
 
 def scores_table(records: Sequence[Record], keys: Sequence[str] | None = None) -> Table:
@@ -26,7 +30,7 @@ def scores_table(records: Sequence[Record], keys: Sequence[str] | None = None) -
     first = records[0]
     is_timed = first["seconds"] is not None
     rows: list[list[Cell]] = []
-    for group in _rivals(records):
+    for group in _groups(records):
         columns = [_column(group, key) for key in keys]
         if is_timed:
             columns.append([_seconds(record["seconds"]) for record in group])
@@ -37,20 +41,26 @@ def scores_table(records: Sequence[Record], keys: Sequence[str] | None = None) -
     if first["seeds"] > 1:
         notes.append(f"Mean ± standard deviation over {first['seeds']} seeds.")
     if first["zero_division"]:
-        notes.append("An empty denominator scores 1.")
+        notes.append("A metric whose denominator is 0 counts as 1.")
     if first["count_no_label"]:
-        notes.append("Having no label counts as a label.")
+        notes.append("Having no label is scored as one more label.")
     if baselines := dict.fromkeys(record["baseline"] for record in records if record["baseline"]):
         notes.append(
-            f"† differs from {' or '.join(baselines)} at p < {SIGNIFICANCE} "
-            "(paired randomisation test, Holm's correction)."
+            f"† marks a significant difference from {' or '.join(baselines)} "
+            f"(p < {SIGNIFICANCE}, paired randomisation test with Holm's correction)."
         )
     if any("chosen" in record for record in records):
-        notes.append("(best): the values that score best on dev, or else on the training folds.")
+        notes.append(
+            "A row marked (best) uses the swept values that scored best on the development split "
+            "or, without one, in cross-validation on the training documents."
+        )
     header = [*names, *map(column_heading, keys)]
     if is_timed:
         header.append("Seconds")
-        notes.append("Seconds: one fit with its tuning and base models, without the features.")
+        notes.append(
+            "Seconds is the time to train once, with tuning and base learners but without "
+            "computing the features."
+        )
     return Table(
         header, rows, title="Scores in percent", notes=notes, label=_label("scores", records)
     )
@@ -138,21 +148,23 @@ def _label(kind: str, records: Sequence[Record]) -> str:
 
 
 def _corpus_note(record: Record) -> str:
-    note = f"{record['corpus']}: {record['documents']} {_DOCUMENTS[record['split']]} documents."
+    note = f"{record['corpus']}: scored on {record['documents']} {_DOCUMENTS[record['split']]}."
     if record["unseen_labels"]:
-        note += f" {record['unseen_labels']} label(s) never seen in training count as missed."
+        note += (
+            f" {record['unseen_labels']} label(s) have no training document and count as missed."
+        )
     if record["labeling_f1_ceiling"] < 1:
         note += f" {ceiling_note(record['labeling_f1_ceiling'], 'compare')}"
     return note
 
 
-def _rivals(records: Sequence[Record]) -> list[list[Record]]:
+def _groups(records: Sequence[Record]) -> list[list[Record]]:
     """Group by corpus and training size. An external tool's row joins the group before it."""
     groups: list[list[Record]] = []
     for record in records:
         first = groups[-1][0] if groups else {}
-        is_alike = record["train_documents"] in (None, first.get("train_documents"))
-        if record["corpus"] == first.get("corpus") and is_alike:
+        is_same_size = record["train_documents"] in (None, first.get("train_documents"))
+        if record["corpus"] == first.get("corpus") and is_same_size:
             groups[-1].append(record)
         else:
             groups.append([record])

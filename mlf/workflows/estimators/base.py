@@ -53,7 +53,7 @@ class LabelsClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
     def _fit_labels(self, y: Any) -> Sparse:
-        """Remember the form of `y`, and return it as a boolean (M, K) matrix."""
+        """Record the form of `y`, and return it as a boolean (M, K) matrix."""
         if y.ndim == 2 and y.shape[1] == 1 and not _is_indicator(y):
             y = column_or_1d(y, warn=True)
         self._one_class_each, self._sparse_labels = y.ndim == 1, issparse(y)
@@ -63,7 +63,9 @@ class LabelsClassifier(ClassifierMixin, BaseEstimator):
             self.classes_, columns = np.unique(y, return_inverse=True)
             return csr_matrix((np.ones(len(y), bool), columns, np.arange(len(y) + 1)))
         if not _is_indicator(y):
-            raise DataError("a matrix of labels must hold only 0 and 1; see MultiLabelBinarizer")
+            raise DataError(
+                "a matrix y must hold only 0 and 1; convert labels with MultiLabelBinarizer"
+            )
         self.classes_ = np.arange(y.shape[1])
         if y.shape[1] <= 2 and hasattr(self, "predict_proba"):
             # scikit-learn's scorers would take [0, 1] for the classes of a binary problem. This is

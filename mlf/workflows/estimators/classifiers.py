@@ -28,7 +28,7 @@ class _GivenEstimator(ModelLearner):
 
     name = "scikit-learn"
 
-    # Its name among the `estimators`. Unlike its repr, that tells it from the others.
+    # Its name among the `estimators`. Unlike its repr, the name is unique.
     key: str
     estimator: Any = field(repr=False)
 
@@ -38,7 +38,7 @@ class _GivenEstimator(ModelLearner):
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class StackClassifier(MlfClassifier):
-    """The default method, on one matrix, which it scales as it does numeric features in a file.
+    """The default method on one feature matrix, scaled as numeric features from a file are.
 
     `predict` chooses labels for the best expected `target` F1, not by a probability of ½.
 
@@ -51,9 +51,9 @@ class StackClassifier(MlfClassifier):
     hidden : int, default=32
         The combiner's hidden units; with 0 it is a logistic regression.
     candidates : int, default=None
-        Labels shortlisted for each document. None derives it from `y`.
+        The number of candidate labels for each document. None derives it from `y`.
     folds : int, default=5
-        Folds for held-out scores and for tuning.
+        Folds for out-of-fold scores and for tuning.
     random_state : int, RandomState instance or None, default=0
         Seeds the folds and the solvers.
     n_jobs : int, default=None
@@ -64,7 +64,7 @@ class StackClassifier(MlfClassifier):
     classes_ : ndarray of shape (n_labels,)
         The columns of `y`, or its classes. For one or two columns, each is the row [0, 1].
     candidates_ : int
-        The length of the shortlist.
+        The number of candidate labels for each document.
 
     Examples
     --------
@@ -122,9 +122,9 @@ class CombinationClassifier(_SignClassifier):
     gamma : float, default=10.0
         How sharply the smooth F1 follows the score.
     sigma0 : float, default=None
-        The deviation of the intercept's prior. None cross-validates it.
+        The standard deviation of the intercept's prior. None cross-validates it.
     folds : int, default=5
-        Folds for held-out scores and for tuning.
+        Folds for out-of-fold scores and for tuning.
     random_state : int, RandomState instance or None, default=0
         Seeds the folds and the solvers.
     n_jobs : int, default=None
@@ -137,7 +137,7 @@ class CombinationClassifier(_SignClassifier):
     weights_ : ndarray of shape (n_estimators,)
         The base models' weights, which all labels share.
     intercept_, sigma0_ : float
-        The sum's bias, and the deviation of its prior.
+        The sum's bias, and the standard deviation of its prior.
 
     Examples
     --------
@@ -180,7 +180,7 @@ class CombinationClassifier(_SignClassifier):
         is_taken = named.keys() & self.get_params(deep=False).keys()
         if not named or len(named) < len(self.estimators) or is_taken:
             raise ConfigError(
-                "estimators must be (name, model) pairs with names of their own, "
+                "estimators must be (name, model) pairs with unique names that are not parameters, "
                 f"such as [('bayes', MultinomialNB()), ('svm', 'svm')], not {self.estimators!r}"
             )
         return tuple(
@@ -212,7 +212,7 @@ class DensityRatioClassifier(_SignClassifier):
     max_rounds : int, default=20
         The most rounds of reweighting.
     folds : int, default=5
-        Folds for held-out scores and for tuning.
+        Folds for out-of-fold scores and for tuning.
     random_state : int, RandomState instance or None, default=0
         Seeds the folds and the solvers.
     n_jobs : int, default=None

@@ -35,9 +35,8 @@ class ErrorRateSvm(Svm):
     """SVMperf with the error rate as its loss, which is the hinge loss at C = 100·c/M."""
 
     def tune(self, search: Search) -> Self:
-        costs = [
-            100 * 10**power / len(search.data.folds) for power in range(1, 6)
-        ]  # The paper's c.
+        # The paper's values of c are 10 to 10⁵.
+        costs = [100 * 10**power / len(search.data.folds) for power in range(1, 6)]
         return search.best(self.grid(C=costs), search.data.n_tuning_folds)
 
 
@@ -49,7 +48,7 @@ class PaperMml(Mml):
         return search.best(self.grid(C=(0.1, 1.0, 10.0, 100.0)), search.data.n_tuning_folds)
 
 
-# The paper tunes SVM-F and MML for micro F1. LRM-F is tuned for the per-label F1 that it climbs.
+# The paper tunes SVM-F and MML for micro F1. LRM-F maximises each label's F1, which is macro F1.
 RECIPES: Mapping[int, Mapping[str, Recipe]] = {
     2: {
         "mc-micro": Recipe(Mc(), "micro"),
@@ -71,11 +70,11 @@ RECIPES: Mapping[int, Mapping[str, Recipe]] = {
     },
 }
 _DEPARTURES = {
-    "svm-j-literal": "lowers the negatives' cost; "
-    "this reading was chosen to explain the paper's svm-j row, which it is set beside",
-    "svm-f-error": "has the error rate as its loss, in place of F1; "
-    "this reading was chosen to explain the paper's svm-f row, which it is set beside",
-    "mml": "uses rows of length 1, where the paper's sum to 1",
+    "svm-j-literal": "lowers the cost of negatives instead of raising that of positives; "
+    "it is our guess at what the paper ran as svm-j, chosen to match that row",
+    "svm-f-error": "has the error rate as its loss instead of F1; "
+    "it is our guess at what the paper ran as svm-f, chosen to match that row",
+    "mml": "scales feature vectors to length 1, whereas the paper scales them to sum to 1",
 }
 
 
@@ -90,7 +89,7 @@ class _Prepared:
 def reproduce(
     table: int, sources: Mapping[str, str | None], executor: Executor, seed: int = 0
 ) -> list[Record]:
-    """Return a table's rows. `sources` gives each corpus's path, or None where it is not at hand.
+    """Return a table's rows. `sources` gives each corpus's path, or None if it was not given.
 
     Every row has `corpus`, its values, `published`, `difference` and `note`. The values of a
     corpus that was not run are None.
@@ -111,7 +110,9 @@ def _prepare(corpus: str, source: str, executor: Executor, seed: int) -> _Prepar
     config = load_config(path, {"train": [source], "seed": seed})
     train, test, *_ = config.read_splits()
     if test is None:
-        raise DataError(f"{source} holds no test documents; {corpus} needs both of its splits")
+        raise DataError(
+            f"{source} holds no test documents; give a folder with both splits of {corpus}"
+        )
     log_overlap(train, test)
     # No model is saved, so the terms can be exactly the paper's.
     data = prepare(

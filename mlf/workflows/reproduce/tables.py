@@ -21,7 +21,7 @@ _STATISTICS = {
 }
 _MEASURES = {"f1": "F1", "precision": "precision", "recall": "recall"}
 _MARKS = {"svm-j-literal": "†", "mml": "‡", "svm-f-error": "§"}
-_TUNING = "Every option is chosen on training documents."
+_TUNING = "We tune all options on the training documents only."
 
 
 def reproduced_tables(number: int, records: Sequence[Record], format: str) -> list[Table]:
@@ -57,7 +57,7 @@ def _statistics(records: Sequence[Record]) -> Table:
             ]
         else:
             rows.append([record["corpus"], "not run", None, None, None])
-    notes = [*_notes(records), "Our terms are counted on the training documents alone."]
+    notes = [*_notes(records), "We count terms in the training documents only."]
     header = "Corpus", "Statistic", "Ours", "Paper", "Diff"
     return Table(header, rows, title="Table 1: the corpora", notes=notes)
 

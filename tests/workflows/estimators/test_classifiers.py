@@ -144,7 +144,7 @@ def test_a_base_model_is_a_parameter():
         (StackClassifier(folds=1), "folds must be .* 2, not 1"),
         (DensityRatioClassifier(alpha=2), "alpha of density-ratio must be"),
         (CombinationClassifier([MultinomialNB()]), r"\(name, model\) pairs"),
-        (CombinationClassifier([("a", "svm"), ("a", "svm")]), "names of their own"),
+        (CombinationClassifier([("a", "svm"), ("a", "svm")]), "unique names"),
         (CombinationClassifier([("a", "smv")]), "did you mean 'svm'"),
     ],
 )
