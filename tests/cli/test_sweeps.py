@@ -82,7 +82,10 @@ def test_the_best_is_picked_on_folds_or_dev_and_never_on_test():
         ("--method=svm:C=[]", "gives 0 rows"),
         ("--method=svm:C=[1,-1]", "greater than 0"),
         ("--method=svm:C=[1,1]", "two methods have the name"),
-        (f"--method=svm:C={list(range(40))},tolerance={list(range(40))}", "gives 1600 rows; change its lists to give 1 to 1000"),
+        (
+            f"--method=svm:C={list(range(40))},tolerance={list(range(40))}",
+            "gives 1600 rows; change its lists to give 1 to 1000",
+        ),
         ("--pick-best", "needs a sweep"),
     ],
 )
