@@ -15,12 +15,24 @@ from mlf.training.recipe import METHODS
 from tests.support import call_json
 
 ROOT = Path(__file__).parents[1]
-PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("results/**/*.md")])
+# Hidden folders, build/ and runs/ hold what tools have installed or written.
+FOLDERS = [path for path in ROOT.glob("[!.]*/") if path.name not in {"build", "runs"}]
+PAGES = sorted([*ROOT.glob("*.md"), *(page for path in FOLDERS for page in path.rglob("*.md"))])
+
+
+def prose(page):
+    """Return the page without its code blocks, where a comment looks like a heading."""
+    return re.sub(r"^ *```.*?^ *```$", "", page.read_text("utf-8"), flags=re.MULTILINE | re.DOTALL)
 
 
 def anchors(page):
-    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_a_comment_in_a_code_block_is_not_a_heading(tmp_path):
+    (page := tmp_path / "page.md").write_text("# One\n```bash\n# Two\n```\n## `mlf` three\n")
+    assert anchors(page) == {"one", "mlf-three"}
 
 
 def test_the_reference_is_what_its_script_writes():
@@ -30,7 +42,7 @@ def test_the_reference_is_what_its_script_writes():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
-    for link, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+    for link, anchor in re.findall(r"\]\((?!https?://)([^)#]*)#?([^)]*)\)", prose(page)):
         target = page.parent / link if link else page
         assert target.exists(), link
         assert not anchor or anchor in anchors(target), f"{link}#{anchor}"
