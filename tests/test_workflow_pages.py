@@ -2,6 +2,7 @@
 
 import csv
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -9,10 +10,21 @@ import pytest
 from mlf.model.runs import read_run
 from mlf.training.run import read_run_folder
 from tests.support import call, news
+from tests.transcripts import replay
 from tests.workflows.ask.servers import chat_server
 
 ROOT = Path(__file__).parents[1]
 REFERENCE = ROOT / "docs/reference"
+
+
+@pytest.mark.parametrize("page", ["predictions", "labelling", "counting", "deployment"])
+def test_the_examples_print_what_the_page_shows(page, tmp_path):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    text = (REFERENCE / f"{page}.md").read_text("utf-8")
+    sessions = re.findall(r"```console\n.*?```\n", text, re.S)
+    assert sessions
+    _, differences = replay("".join(sessions), tmp_path)
+    assert not differences, "\n\n".join(differences)
 
 
 def test_the_labelling_loop_runs_as_it_is_written(tmp_path, monkeypatch):
