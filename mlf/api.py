@@ -36,7 +36,9 @@ def read(files: Data, **options: Any) -> Corpus:
         or read_options.split_column
         or read_options.min_label_count > 1
     ):
-        raise ConfigError("read does not split or drop labels; give that option to train")
+        raise ConfigError(
+            "mlf.read does not split documents or drop rare labels; give that option to mlf.train"
+        )
     sources = Sources()
     named = sources.of("data", files)
     corpus = read_corpus(named, read_options)

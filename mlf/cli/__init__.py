@@ -59,11 +59,15 @@ class _Commands(click.Group):
 )
 @click.version_option(__version__, prog_name="mlf")
 def mlf() -> None:
-    """Multi-label text classification that maximises F1, on a CPU."""
+    """Learn from labelled texts, and give labels to new ones. A text can have several labels.
+
+    Start with "mlf train FILE --out model", then run "mlf predict model NEW_FILE".
+    "mlf COMMAND --help" describes a command and shows an example.
+    """
 
 
 def main() -> None:
-    # mlf runs its own workers. Set before NumPy loads, this also spares BLAS's start-up.
+    # mlf runs its own workers. Set before NumPy loads, this also skips BLAS's start-up.
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # It would open every package to look.
     gc.set_threshold(100_000)  # Modules and documents are many, long-lived and not garbage.
@@ -81,4 +85,4 @@ def main() -> None:
         raise
     finally:
         outcome.drop_unwritable_output()
-        gc.freeze()  # spares the exit its collections
+        gc.freeze()  # Skips garbage collection at exit.

@@ -44,7 +44,10 @@ def _parameters(_: object, __: object, assignments: Sequence[str]) -> dict[str, 
     for assignment in assignments:
         key, equals, value = assignment.partition("=")
         if not equals or not key or key in ("model", "messages", "stream"):
-            raise click.BadParameter(f"give one such as temperature=0, not {assignment!r}")
+            raise click.BadParameter(
+                "give a KEY=VALUE such as temperature=0 (but not model, messages or stream), not "
+                f"{assignment!r}"
+            )
         parameters[key] = value
         with suppress(ValueError):
             parameters[key] = json.loads(value)
@@ -54,44 +57,76 @@ def _parameters(_: object, __: object, assignments: Sequence[str]) -> dict[str, 
 @click.command()
 @run_argument
 @files_argument
-@click.option("--llm", metavar="MODEL", help="The model's name, as the server knows it.")
+@click.option("--llm", metavar="MODEL", help="The name of the LLM on the server.")
 @click.option(
     "--base-url",
     metavar="URL",
-    help="The server, such as http://127.0.0.1:8080/v1. The texts are sent there.",
+    help="The address of the LLM server, such as http://127.0.0.1:8080/v1. The texts are sent "
+    "there.",
 )
-@number_flag("--count", 100, "How many answers --out is to hold.", maximum=MAX_SUGGESTED)
+@number_flag(
+    "--count",
+    100,
+    "The total number of labelled documents to collect in --out.",
+    maximum=MAX_SUGGESTED,
+)
 @click.option(
     "--out",
     type=click.Path(path_type=Path, dir_okay=False, readable=False),
     metavar="FILE",
-    help="JSON Lines. Each answer is added as it comes; an answered document is not asked again.",
+    help="The JSON Lines file to which each answer is appended. Documents already in it are not "
+    "sent again.",
 )
-@click.option("--force", is_flag=True, help="Replace an --out file that is not ask's own answers.")
-@click.option("--instructions", default="", metavar="TEXT", help="Your own rules, for the prompt.")
+@click.option(
+    "--force", is_flag=True, help="Overwrite --out even if it was not written by mlf ask."
+)
+@click.option(
+    "--instructions",
+    default="",
+    metavar="TEXT",
+    help="Labelling instructions to add to the prompt.",
+)
 @click.option(
     "--instructions-file",
     type=click.Path(path_type=Path, readable=False),
     metavar="FILE",
-    help="The same, from a file.",
+    help="Read labelling instructions from this file.",
 )
-@click.option("--dry-run", is_flag=True, help="Show a prompt and estimate tokens; send nothing.")
-@number_flag("--candidates", 100, "Of more labels than this, offer so many: RUN's likeliest.")
-@number_flag("--max-characters", 12_000, "Send no more of a text than this.")
+@click.option(
+    "--dry-run",
+    is_flag=True,
+    help="Show the first prompt and estimate the number of tokens, without sending anything.",
+)
+@number_flag(
+    "--candidates",
+    100,
+    "The most labels to offer in a prompt. If there are more, the model in RUN picks the "
+    "likeliest.",
+)
+@number_flag("--max-characters", 12_000, "Send at most this many characters of each text.")
 @click.option(
     "--parameter",
     "parameters",
     multiple=True,
     metavar="KEY=VALUE",
     callback=_parameters,
-    help="Add to each request, as temperature=0. response_format=null drops the JSON schema.",
+    help="Add a parameter to each request, such as temperature=0. response_format=null leaves "
+    "out the JSON schema.",
 )
-@number_flag("--concurrency", 4, "Requests at a time.", maximum=100)
+@number_flag("--concurrency", 4, "The number of requests to send at the same time.", maximum=100)
 @number_flag(
-    "--retries", 5, "Repeats of a failed request. Unless 0, a 429 is waited out too.", minimum=0
+    "--retries",
+    5,
+    "How often to retry a failed request. Unless this is 0, ask also waits out rate limits (HTTP "
+    "429).",
+    minimum=0,
 )
 @number_flag("--timeout", 600, "Seconds to wait for an answer.")
-@click.option("--proxy", metavar="URL", help="Go through this proxy. The environment's is ignored.")
+@click.option(
+    "--proxy",
+    metavar="URL",
+    help="Send requests through this proxy. Proxy environment variables are ignored.",
+)
 @external_flags
 @flags.quiet_flag
 @reading_flags
@@ -115,10 +150,13 @@ def ask(
     proxy: str | None,
     **reading: Any,
 ) -> None:
-    """Have an LLM tag the documents that would teach RUN's model the most.
+    """Have a large language model (LLM) label documents, to get more training data.
 
-    Any server that speaks OpenAI's chat protocol will do. OPENAI_API_KEY is sent only to OpenAI or
-    to OPENAI_BASE_URL; any other server's key comes from MLF_LLM_KEY. Repeat the command to resume.
+    It sends the documents in FILE that would improve the model in RUN the most. Give the answers to
+    train --machine-tags. To resume after an interruption, repeat the command.
+
+    The server must support OpenAI's chat API. OPENAI_API_KEY is sent only to OpenAI or to
+    OPENAI_BASE_URL. For any other server, put the key in MLF_LLM_KEY.
     """
     sources = sources_of(files)
     rules = "\n".join([instructions, _read(instructions_file) if instructions_file else ""])
@@ -146,7 +184,7 @@ def ask(
     if not (llm and base_url and out):
         given = {"--llm": llm, "--base-url": base_url, "--out": out}
         lacking = " and ".join(flag for flag, value in given.items() if not value)
-        raise ConfigError(f"give {lacking}, for which there is no default; or --dry-run")
+        raise ConfigError(f"give {lacking}, or use --dry-run to see a prompt without sending it")
     endpoint = resolve_endpoint(base_url, proxy, os.environ)
     chat = Chat(llm, endpoint, parameters=parameters, retries=retries, timeout=timeout)
     mode = allowed_mode(out, input_restrictions(Input("files", source) for source in sources))
@@ -165,7 +203,7 @@ def _read(path: Path) -> str:
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
-        raise ConfigError(f"{path}: is not UTF-8 text") from None
+        raise ConfigError(f"{path} is not UTF-8 text; save it as UTF-8") from None
 
 
 def _is_same(path: Path, out: Path | None) -> bool:
@@ -184,12 +222,12 @@ def _show(asked: Sequence[Question]) -> None:
 
 
 def _summarize(tally: Tally, n_asked: int, out: Path) -> None:
-    used = f", for {tally.prompt_tokens:,} tokens in and {tally.answer_tokens:,} out"
+    used = f", using {tally.prompt_tokens:,} input and {tally.answer_tokens:,} output tokens"
     if tally.answered:
         tokens = used if tally.prompt_tokens else ""
         log.info("Added %d answers to %s%s", tally.answered, out, tokens)
     if tally.skipped:
-        log.warning("%d texts were skipped, because the provider refuses them", tally.skipped)
+        log.warning("%d texts were skipped, because the LLM provider refused them", tally.skipped)
     if failure := tally.stop_reason or tally.last_failure:
         n_failed = n_asked - tally.answered - tally.skipped
         raise MlfError(f"{failure}; {n_failed} of {n_asked} documents got no answer")

@@ -17,24 +17,25 @@ from mlf.workflows.audit import audit as audit_run
 
 @click.command()
 @run_argument
-@number_flag("--count", 100, "How many rows to list.")
+@number_flag("--count", 100, "The number of rows to list.")
 @click.option(
     "--list",
     "listing",
     type=click.Choice(list(LISTINGS), case_sensitive=False),
     default="tags",
-    help="Suspect tags, pairs of labels that get mixed up, or repeats that are tagged "
-    "differently.  [default: tags]",
+    help="What to list: suspect labels, pairs of labels that are often confused, or repeated "
+    "texts that are labelled differently.  [default: tags]",
 )
-@format_flag("How to write the rows; json is jsonl.", "jsonl", "json", "csv", "tsv")
+@format_flag("The output format. json is the same as jsonl.", "jsonl", "json", "csv", "tsv")
 @out_flags
 @flags.quiet_flag
 def audit(
     run: Path, count: int, listing: str, format: str | None, out: Path | None, force: bool
 ) -> None:
-    """List RUN's training tags that are most likely missing or wrong, the most suspect first.
+    """List the labels in the training data of RUN that are probably missing or wrong.
 
-    Put yes under "confirmed" where a row is right, and give the file to train --corrections.
+    The most suspect come first. Write yes in the column "confirmed" of each row that you agree
+    with, and give the file to train --corrections.
     """
     saved = as_run(run, with_held_out=True)
     refuse_to_replace(out, saved.config.inputs)

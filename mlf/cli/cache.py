@@ -15,10 +15,10 @@ from mlf.parallel import Cache
 @flags.format_flag
 @flags.quiet_flag
 def cache(action: str, format: str) -> None:
-    """Show the cache of features and fitted units of work, or clear it.
+    """Show or clear the cache, where mlf keeps features and fitted models for reuse.
 
-    MLF_CACHE_DIR sets its folder, and MLF_CACHE_LIMIT_GB its size. Clearing it is safe while
-    jobs are running, and deletes only the files that mlf wrote.
+    MLF_CACHE_DIR sets the cache's folder, and MLF_CACHE_LIMIT_GB its size. Clearing it is safe
+    while jobs are running, and deletes only files that mlf wrote.
     """
     stored = Cache()
     entries = stored.clear() if action == "clear" else stored.entries()

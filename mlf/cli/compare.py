@@ -35,8 +35,9 @@ log = logging.getLogger(__name__)
     "configs",
     multiple=True,
     metavar="NAME",
-    help="A config, for its corpus, its features and, without --method, its method. Repeatable. "
-    "Or a study, such as paper, which names methods and, without TRAIN, corpora.",
+    help="A config that gives a corpus, feature options and, without --method, a method. "
+    "Repeatable. Or a study, such as paper: a config that lists several methods and "
+    "corpora. TRAIN replaces a study's corpora.",
 )
 @click.option(
     "--run",
@@ -44,11 +45,11 @@ log = logging.getLogger(__name__)
     multiple=True,
     metavar="RUN",
     type=click.Path(path_type=Path, readable=False),
-    help="A row for a saved run, or for RUN/VERSION, scored on --test. Repeatable.",
+    help="Compare a saved model, RUN or RUN/VERSION, by evaluating it on --test. Repeatable.",
 )
 @flags.option_flags(StudyOptions, without=["metrics", "zero_division", "count_no_label", "data"])
 @click.option(
-    "--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Set a key of every config."
+    "--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Set a key in every config."
 )
 @flags.option_flags(RunOptions, without=["train", "method", "dev", "refit", "keep_texts"])
 @click.option(
@@ -56,13 +57,13 @@ log = logging.getLogger(__name__)
     multiple=True,
     metavar="FILE",
     type=click.Path(readable=False),
-    help="Score on this file, and leave the test split alone.",
+    help="Evaluate on this file instead of the test split.",
 )
 @click.option(
     "--predictions",
     multiple=True,
     metavar="NAME=FILE",
-    help="A row for another tool's labels or scores on the scored documents. Repeatable.",
+    help="Compare another tool's labels or scores for the evaluated documents. Repeatable.",
 )
 @flags.force_flag
 @scoring_flags
@@ -70,8 +71,8 @@ log = logging.getLogger(__name__)
 @click.option(
     "--cache/--no-cache",
     default=None,
-    help="Reuse work on disk, as train does; the seconds are then left out.  "
-    "[default: only a study's finished rows]",
+    help="Reuse cached intermediate results, as train does. Times are then not shown.  [default: "
+    "reuse only a study's finished rows]",
 )
 @flags.scheduler_flag
 @flags.format_flag
@@ -91,11 +92,11 @@ def compare(
     format: str,
     **settings: Any,
 ) -> None:
-    """Train several methods on the same folds and features, and test how they differ.
+    """Train several methods on the same data, and test whether they differ significantly.
 
-    Each method runs on TRAIN, or on the corpus of each config. Base models that methods have in
-    common are trained once. A study that was stopped goes on where it was. With --run, nothing is
-    trained.
+    Each method is trained on TRAIN, or on the corpus of each config, with the same folds and
+    features. A base model that several methods use is trained once. An interrupted study resumes
+    where it stopped. With --run, saved models are compared and nothing is trained.
     """
     given = flags.given(settings | {"count_no_label": count_no_label or None})
     comparison = Comparison(configs, runs, given, assignments)
@@ -108,7 +109,7 @@ def compare(
     if out:
         folder.write(result.details)
         outcome.note_done(f"the tables are in {out}")
-        log.info("Wrote the results in %s", out)
+        log.info("Wrote the results to %s", out)
     print_result(format, result.details, *result.tables(format))
 
 

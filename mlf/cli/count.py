@@ -26,14 +26,20 @@ _ENDINGS = ("csv", "json", "xlsx", *chart.FORMATS)
     "--sample",
     type=click.Path(readable=False),
     metavar="FILE",
-    help="A random sample of the documents that a person labelled; see suggest --random.",
+    help="A random sample of the documents, labelled by a person. mlf suggest --random draws one.",
 )
-@click.option("--by", multiple=True, metavar="COLUMN", help="Count for each value of this column.")
-@click.option("--weight-column", metavar="COLUMN", help="The column of survey weights.")
+@click.option(
+    "--by",
+    multiple=True,
+    metavar="COLUMN",
+    help="Count separately for each value of this column. Repeatable.",
+)
+@click.option("--weight-column", metavar="COLUMN", help="The column that holds survey weights.")
 @click.option(
     "--always-labelled",
     is_flag=True,
-    help="Every sampled row has a label, so the blank rows of --sample were not sampled.",
+    help="State that every sampled row has a label, so that rows of --sample with blank labels "
+    "count as not sampled.",
 )
 @flags.format_flag
 @click.option(
@@ -48,10 +54,10 @@ _ENDINGS = ("csv", "json", "xlsx", *chart.FORMATS)
 def count(
     run: Path, files: tuple[str, ...], format: str, out: Path | None, force: bool, **options: Any
 ) -> None:
-    """Estimate how many documents have each label, with a 95% interval.
+    """Estimate what share of the documents has each label, with a 95% confidence interval.
 
-    The model's probabilities are corrected by a random sample that a person labelled. That sample
-    may be RUN's training data.
+    The model in RUN predicts the labels of all documents in FILE. Its errors are then corrected
+    with a random sample that a person labelled. That sample may be the model's training data.
     """
     sources, ending = sources_of(files), out.suffix[1:].lower() if out else ""
     if out and ending not in _ENDINGS:

@@ -50,7 +50,10 @@ class Destination:
         if ending in _BINARY_ENDINGS:
             raise ConfigError(f"--out cannot write {ending}; use .xlsx, .jsonl, .csv or .tsv")
         if ending == ".xlsx" and self.format != "xlsx":
-            raise ConfigError(f"--format {format} is plain text, and --out names a workbook")
+            raise ConfigError(
+                f"--format {format} cannot be written to an .xlsx file; leave --format out, or "
+                "change --out"
+            )
         if not out and sys.stdout is None:
             raise ConfigError(
                 "standard output is closed, so nothing was labelled; name a file with --out"
@@ -76,7 +79,7 @@ class Destination:
                 )
             return True
         if self._is_beside_output(path) and holds_only_records(path, self._keep):
-            log.info("%s: passing over these earlier predictions", path)
+            log.info("Skipping %s, which holds earlier predictions", path)
             return True
         return file == self._log
 
@@ -94,8 +97,8 @@ class Destination:
             if isinstance(error, BrokenPipeError) or error.filename:
                 raise
             raise MlfError(
-                f"cannot write to standard output: {error.strerror or error}; "
-                "some documents have no record there"
+                f"cannot write to standard output: {error.strerror or error}; the output is "
+                "incomplete"
             ) from error
 
     def write(self, result: "Result", labels: LabelSpace) -> None:

@@ -30,14 +30,16 @@ score_labels_flag = click.option(
     "--score-labels",
     type=click.Path(readable=False),
     metavar="FILE",
-    help="A label on each line, for a score file's columns or numbers.",
+    help="A file with one label per line, which names the columns or label numbers of a score "
+    "file.",
 )
 external_flags = flags.together(
     click.option(
         "--scores",
         multiple=True,
         metavar="NAME=FILE",
-        help="The scores of another model that the run was trained with, for these documents.",
+        help="An external model's scores for these documents. Needed if the model was trained "
+        "with --scores.",
     ),
     score_labels_flag,
 )
@@ -45,13 +47,15 @@ decision_flags = flags.together(
     click.option(
         "--target",
         type=click.Choice(get_args(Target), case_sensitive=False),
-        help="The F1 to decide for; only a stack can switch.  [default: the run's]",
+        help="The average of F1 for which labels are chosen. Only the default method can change "
+        "it after training.  [default: as in training]",
     ),
     click.option(
         "--threshold",
         type=float,
         metavar="SCORE",
-        help="Give the labels that score at least this, in place of the model's own rule.",
+        help="Give every label whose score is at least this. By default, the model decides how "
+        "many labels to give.",
     ),
 )
 precision_flags = flags.together(
@@ -59,17 +63,21 @@ precision_flags = flags.together(
         "--precision",
         type=flags.Share(),
         metavar="P",
-        help="Accept only labels of which this share can be promised to be right, such as 0.9. "
-        "The other likely ones go to review.",
+        help="Give only labels that are safe enough for this fraction of them, such as 0.9, to "
+        "be right. Other likely labels are listed for review.",
     ),
-    click.option("--each-label", is_flag=True, help="Promise --precision for each label alone."),
+    click.option(
+        "--each-label",
+        is_flag=True,
+        help="Require --precision of each label separately, not only overall.",
+    ),
 )
 _out_flag = click.option(
     "--out",
     type=click.Path(path_type=Path, readable=False, allow_dash=True),
     metavar="FILE",
     callback=lambda _, __, out: None if out == Path("-") else out,
-    help="Write here; the file appears whole or not at all.  [default: standard output]",
+    help="The file to write. It appears only once it is complete.  [default: standard output]",
 )
 out_flags = flags.together(_out_flag, flags.force_flag)
 
@@ -91,17 +99,19 @@ def format_flag(help: str, *formats: str) -> Callable[[flags.Command], flags.Com
     return click.option(
         "--format",
         type=click.Choice(formats, case_sensitive=False),
-        help=f"{help}  [default: by --out's ending, or jsonl]",
+        help=f"{help}  [default: from the extension of --out, or jsonl]",
     )
 
 
 def sources_of(files: Sequence[str]) -> Sequence[str]:
     """Return the files to read, which are standard input if none is named."""
     if not files and sys.stdin and sys.stdin.isatty():
-        raise ConfigError("name the files to label, pipe documents in, or give - to type them")
+        raise ConfigError(
+            "no input was given; name the files to read, pipe documents in, or give - to type them"
+        )
     sources = files or ["-"]
     if "-" in sources and sys.stdin is None:
-        raise ConfigError("standard input is closed; name the files to label")
+        raise ConfigError("standard input is closed; name the files to read")
     if not files:
         refuse_to_replace(click.get_current_context().params.get("out"), [Input("files", "-")])
     return list(map(FileName, sources))

@@ -16,7 +16,9 @@ from mlf.workflows.drift.command import drift as measure
 @click.command()
 @click.argument("run", type=click.Path(path_type=Path, readable=False))
 @click.argument("files", nargs=-1, metavar="[FILE... | -]", type=click.Path(readable=False))
-@click.option("--fail-on-drift", is_flag=True, help="Exit with 3 if the documents have drifted.")
+@click.option(
+    "--fail-on-drift", is_flag=True, help="Exit with status 3 if the documents have drifted."
+)
 @click.option(
     "--format",
     type=click.Choice(("table", "json", "markdown"), case_sensitive=False),
@@ -32,12 +34,16 @@ def drift(
     format: str | None,
     **reading: Any,
 ) -> None:
-    """Say whether new documents look like RUN's training ones. They need no labels.
+    """Check whether new documents have drifted, that is, differ from the training data of RUN.
 
-    It lists the terms and labels that moved, and the F1 that the probabilities expect.
+    The documents need no labels. The output lists the words and predicted labels whose frequency
+    changed, and estimates F1 from the model's probabilities.
     """
     result = measure(run, sources_of(files), **flags.given(reading))
     format = format or ("table" if sys.stdout and sys.stdout.isatty() else "json")
     print_result(format, result.details, *result.tables(format))
     if fail_on_drift and (signs := [row["sign"] for row in result if row["alarm"]]):
-        raise BelowBarError(f"the documents have drifted, by these signs: {', '.join(signs)}")
+        raise BelowBarError(
+            "the documents have drifted from the training data, according to these checks: "
+            f"{', '.join(signs)}"
+        )

@@ -12,7 +12,7 @@ import click
 from mlf.arrays import Target
 from mlf.cli import flags
 from mlf.cli.documents import external_flags, precision_flags
-from mlf.cli.fail_under import fail_for, fail_under_flag, missed_bars
+from mlf.cli.fail_under import fail_for, fail_under_flag, missed_minimums
 from mlf.cli.scores import print_evaluation, scoring_flags
 from mlf.errors import ConfigError
 from mlf.io import ReadOptions
@@ -46,38 +46,48 @@ _FILE = click.Path(readable=False)
     multiple=True,
     metavar="FILE...",
     type=_FILE,
-    help="Score on these labelled files, in place of the run's test documents.",
+    help="Evaluate on these labelled files, instead of the test documents given at training.",
 )
-@click.option("--truth", metavar="FILE", type=_FILE, help="True labels, for --predictions.")
+@click.option(
+    "--truth", metavar="FILE", type=_FILE, help="The file with the true labels, for --predictions."
+)
 @click.option(
     "--predictions",
     metavar="FILE",
     type=_FILE,
-    help="Any tool's labels or scores, matched to --truth by id, or else by order.",
+    help="Another tool's labels or scores. Rows are matched to --truth by id, or by order if "
+    "there are no ids.",
 )
 @click.option(
     "--train",
     multiple=True,
     metavar="FILE",
     type=_FILE,
-    help="That tool's training labels, for propensities, bands and the macro mean.",
+    help="The labels that the other tool was trained on. They are used by psp@K, psndcg@K, bands "
+    "and the macro average.",
 )
 @click.option(
     "--threshold",
     type=float,
     metavar="SCORE",
-    help="Make --predictions' scores label sets at this.  [default: 0.5 for probabilities, or 0]",
+    help="Count a label in --predictions as given if its score is at least this.  [default: 0.5 "
+    "for probabilities, otherwise 0]",
 )
 @click.option(
     "--target",
     type=click.Choice(get_args(Target), case_sensitive=False),
-    help="The F1 to decide for; only a stack can switch.  [default: the run's]",
+    help="The average of F1 for which labels are chosen. Only the default method can change it "
+    "after training.  [default: as in training]",
 )
-@click.option("--per-label", "by_label", is_flag=True, help="Add each label's figures.")
-@click.option("--intervals", is_flag=True, help="Add 95% bootstrap intervals to the nine metrics.")
+@click.option("--per-label", "by_label", is_flag=True, help="Also show the metrics of each label.")
+@click.option(
+    "--intervals", is_flag=True, help="Add 95% bootstrap confidence intervals to the nine metrics."
+)
 @precision_flags
 @click.option(
-    "--fail-on-broken-promise", is_flag=True, help="Exit with 3 if --precision is not reached."
+    "--fail-on-broken-promise",
+    is_flag=True,
+    help="Exit with status 3 if the measured precision falls short of --precision.",
 )
 @external_flags
 @scoring_flags
@@ -108,11 +118,14 @@ def evaluate(
     format: str,
     **read_flags: Any,
 ) -> None:
-    """Score RUN's model on its test documents or on --data; or score a file of predictions.
+    """Measure how good the model in RUN is, or how good another tool's predictions are.
 
-    RUN is the newest finished run in ./runs unless it is named. A run that had no test split
-    gives the out-of-fold scores that it stored. The reading flags describe --data or --truth.
-    --vocabulary and the hierarchy's flags go with --truth: a run holds its own.
+    The model is evaluated on the labelled files of --data, or else on the test documents given at
+    training. If there were none, the cross-validation results from training are shown. RUN defaults
+    to the newest run in ./runs.
+
+    To evaluate another tool, give --truth and --predictions without RUN. --vocabulary and the
+    hierarchy options apply only then. The reading options describe --data or --truth.
     """
     scoring = Scoring(parse_metrics(metrics), zero_division or 0, count_no_label)
     read_flags = flags.given(read_flags)
@@ -126,7 +139,10 @@ def evaluate(
         raise ConfigError("--fail-on-broken-promise needs --precision")
     if truth is not None or predictions is not None:
         if truth is None or predictions is None or paths or data or target or precision or scores:
-            raise ConfigError("give --truth and --predictions together, without RUN or its flags")
+            raise ConfigError(
+                "give --truth and --predictions together, and without RUN, --data, --target, "
+                "--precision or --scores"
+            )
         evaluation, results = evaluate_predictions(
             truth,
             predictions,
@@ -139,13 +155,21 @@ def evaluate(
         )
     else:
         if paths[1:] and not data:
-            raise ConfigError(f"name one run; to score it on a file, write --data {paths[1]}")
+            raise ConfigError(
+                f"eval takes one RUN; to evaluate it on a file, write --data {paths[1]}"
+            )
         if misplaced := [*label_settings, *flags.given({"train": train, "threshold": threshold})]:
             flag = misplaced[0].replace("_", "-")
-            raise ConfigError(f"--{flag} goes with --truth and --predictions; a run has its own")
+            raise ConfigError(
+                f"--{flag} applies only with --truth and --predictions; leave it out to evaluate "
+                "a RUN"
+            )
         if read_flags and not data:
             flag = next(iter(read_flags)).replace("_", "-")
-            raise ConfigError(f"--{flag} describes the files of --data or --truth; give one")
+            raise ConfigError(
+                f"--{flag} describes the files of --data or --truth; give one of those, or leave "
+                "it out"
+            )
         path = Path(paths[0]) if paths else _guess_run()
         run = read_run(path, partial(read_run_folder, with_held_out=bool(target or precision)))
         check_options(run.pipeline, target, None, None, precision, each_label)
@@ -167,7 +191,9 @@ def evaluate(
 
     if (fail_under or fail_on_broken_promise) and not results:
         flag = "--fail-under" if fail_under else "--fail-on-broken-promise"
-        raise ConfigError(f"{flag} needs scores, and this run has none; give --data FILE")
+        raise ConfigError(
+            f"{flag} needs metrics, but this model has not been evaluated; give --data FILE"
+        )
     evaluation, zero_division = scoring.counted(evaluation), scoring.zero_division
     bounds, labels = None, None
     if intervals and results:
@@ -190,7 +216,7 @@ def evaluate(
         examples=examples,
         **about,
     )
-    causes = missed_bars(fail_under, results, evaluation)
+    causes = missed_minimums(fail_under, results, evaluation)
     if broken := broken_note([each for each in curve if each.promised == precision]):
         if fail_on_broken_promise:
             causes.append(broken)
@@ -202,9 +228,9 @@ def evaluate(
 def _guess_run() -> Path:
     path = newest_run()
     if any(stream and stream.isatty() for stream in (sys.stdin, sys.stderr)):
-        log.info("Scoring %s, the newest run", path)
+        log.info("Evaluating %s, the newest run", path)
     else:
-        log.warning("scoring %s, the newest run; a script should name its run", path)
+        log.warning("evaluating %s, the newest run; in a script, name the run instead", path)
     return path
 
 

@@ -24,19 +24,24 @@ _READING_OPTIONS = ("input_format", "encoding", "header", "sheet", "text_column"
 @click.command()
 @run_argument
 @click.option("--label", metavar="NAME", help="The label to explain.")
-@click.option("--text", metavar="TEXT", help="Explain this text's labels and near misses.")
+@click.option(
+    "--text",
+    metavar="TEXT",
+    help="Explain the labels that this text gets, and those that it nearly gets.",
+)
 @click.option(
     "--data",
     type=click.Path(readable=False),
     metavar="FILE",
-    help="Take the document from this file or folder, or - for standard input.",
+    help="Explain a document from this file or folder, or from standard input with -.",
 )
-@click.option("--id", metavar="ID", help="Which document of --data, by the id that predict gives.")
+@click.option("--id", metavar="ID", help="The id of the document in --data, as predict prints it.")
 @click.option(
     "--terms",
     type=click.IntRange(1),
     metavar="N",
-    help="Terms to list on each side.  [default: 15 for one label, else 5]",
+    help="The number of terms to list for a label, and against it.  [default: 15 for one label, "
+    "otherwise 5]",
 )
 @decision_flags
 @external_flags
@@ -44,11 +49,11 @@ _READING_OPTIONS = ("input_format", "encoding", "header", "sheet", "text_column"
 @flags.quiet_flag
 @flags.option_flags(ReadOptions, only=_READING_OPTIONS)
 def explain(run: Path, format: str, **given: Any) -> None:
-    """Show the terms behind the decisions of RUN's model.
+    """Show the terms (words and phrases) that lead the model in RUN to give a label.
 
-    --label lists the terms for and against a label. --text or --data shows why a document got its
-    labels, or with --label, why it did or did not get that one. With none of these, every label's
-    strongest terms are listed.
+    --label lists the terms for and against one label. --text or --data shows why a document got its
+    labels. Together with --label, they show why it did or did not get that label. With none of
+    these options, the strongest terms of every label are listed.
     """
     result = explain_run(run, **flags.given(given))
     tables = result.tables(format)

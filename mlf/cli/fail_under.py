@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 def _parse(
     context: click.Context, flag: click.Parameter, given: tuple[str, ...]
 ) -> dict[str, float]:
-    bars: dict[str, float] = {}
+    minimums: dict[str, float] = {}
     for text in given:
         name, _, value = text.partition("=")
         key = name.strip().replace("-", "_").lower()
@@ -23,13 +23,13 @@ def _parse(
             hint = suggestion(key, NINE) or f"; the keys are {', '.join(NINE)}"
             raise click.BadParameter(f"{name!r} is not a metric{hint}")
         try:
-            bar = float(value)
+            minimum = float(value)
         except ValueError:
-            bar = -1
-        if not 0 <= bar <= 1:
+            minimum = -1
+        if not 0 <= minimum <= 1:
             raise click.BadParameter(f"give a fraction from 0 to 1, as in {key}=0.85, not {text!r}")
-        bars[key] = max(bar, bars.get(key, 0))
-    return bars
+        minimums[key] = max(minimum, minimums.get(key, 0))
+    return minimums
 
 
 fail_under_flag = click.option(
@@ -37,21 +37,22 @@ fail_under_flag = click.option(
     multiple=True,
     metavar="KEY=VALUE",
     callback=_parse,
-    help="Exit with 3 if a metric is under this fraction, as in micro_f1=0.85.",
+    help="Exit with status 3 if a metric is below this fraction, as in micro_f1=0.85. Repeatable.",
 )
 
 
-def missed_bars(
-    bars: Mapping[str, float], metrics: Mapping[str, float], scored: "Evaluation"
+def missed_minimums(
+    minimums: Mapping[str, float], metrics: Mapping[str, float], scored: "Evaluation"
 ) -> list[str]:
-    if bars and scored.is_of_training_documents:
+    if minimums and scored.is_of_training_documents:
         return [
-            "--fail-under needs new documents, and the model was trained on nearly all of these"
+            "--fail-under needs new test documents, but the model was trained on nearly all of "
+            "these"
         ]
     return [
-        f"{key} is {metrics[key]:.4f}, under {bar}"
-        for key, bar in bars.items()
-        if metrics[key] < bar
+        f"{key} is {metrics[key]:.4f}, below the required {minimum}"
+        for key, minimum in minimums.items()
+        if metrics[key] < minimum
     ]
 
 

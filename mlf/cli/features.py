@@ -32,7 +32,7 @@ _ENDINGS = {"npz": ("-features.npz", "-labels.npz"), "libsvm": (".svm",)}
     required=True,
     type=click.Path(file_okay=False, readable=False, path_type=Path),
     metavar="FOLDER",
-    help="The folder for the files.",
+    help="The folder to write the files to.",
 )
 @click.option(
     "--format",
@@ -44,7 +44,7 @@ _ENDINGS = {"npz": ("-features.npz", "-labels.npz"), "libsvm": (".svm",)}
     "--view",
     type=click.Choice(list(VECTORIZERS), case_sensitive=False),
     default="terms",
-    help="The features, as a learner's option view names them.  [default: terms]",
+    help="The feature set to export.  [default: terms]",
 )
 @flags.option_flags(RunOptions, only=["test", "dev", "unlabelled", "folds", "seed"])
 @flags.force_flag
@@ -65,9 +65,10 @@ def features(
     scheduler: str | None,
     **settings: Any,
 ) -> None:
-    """Write the features, labels and folds that mlf's methods get, for another tool to run on.
+    """Export the features, labels and folds that mlf trains on, for use in another tool.
 
-    index.json names the rows and columns, and gives each training document's fold.
+    The file index.json names the rows and columns of the matrices, and gives the fold of each
+    training document.
     """
     from sklearn.datasets import dump_svmlight_file
 
@@ -93,4 +94,4 @@ def features(
                     save_npz(file.buffer, matrix)
                 else:
                     dump_svmlight_file(*matrices, file.buffer, zero_based=False, multilabel=True)
-    log.info("Wrote %s in %s", " and ".join(splits), out)
+    log.info("Wrote %s to %s", " and ".join(splits), out)

@@ -58,7 +58,9 @@ quiet_flag = click.option(
     help="Print only results, warnings and errors.",
 )
 force_flag = click.option(
-    "--force", is_flag=True, help="Replace a file even if it is not mlf's own unedited output."
+    "--force",
+    is_flag=True,
+    help="Overwrite the output file even if it was edited or was not written by mlf.",
 )
 format_flag = click.option(
     "--format",
@@ -67,13 +69,17 @@ format_flag = click.option(
     help="How to print the results.  [default: table]",
 )
 config_flags = together(
-    click.option("--config", metavar="NAME", help="A YAML file, or an installed config's name."),
+    click.option(
+        "--config",
+        metavar="NAME",
+        help="Read options from this YAML file, or from the installed config of this name.",
+    ),
     click.option(
         "--set",
         "assignments",
         multiple=True,
         metavar="KEY=VALUE",
-        help="Set a config key, or a method's option as options.NAME.",
+        help="Set a config key. Set an option of the method as options.NAME=VALUE. Repeatable.",
     ),
 )
 _work_flag = under("Cores and cache")
@@ -82,14 +88,16 @@ jobs_flag = _work_flag(
     "-j",
     type=click.IntRange(1),
     metavar="N",
-    help="Cores to use.  [default: all that this process may]",
+    help="The number of CPU cores to use.  [default: all available]",
 )
 scheduler_flag = _work_flag(
-    "--scheduler", metavar="ADDRESS", help="Send the work to this Dask scheduler."
+    "--scheduler", metavar="ADDRESS", help="Run on the Dask cluster with this scheduler address."
 )
 work_flags = together(
     jobs_flag,
-    _work_flag("--no-cache", is_flag=True, help="Neither read nor write cached work."),
+    _work_flag(
+        "--no-cache", is_flag=True, help="Do not read or write the cache of intermediate results."
+    ),
     scheduler_flag,
 )
 

@@ -21,7 +21,7 @@ _run_argument = click.argument("run", type=click.Path(path_type=Path, readable=F
 @flags.format_flag
 @flags.quiet_flag
 def history(run: Path, format: str) -> None:
-    """List the versions that RUN keeps, newest first, with their dates, data and scores."""
+    """List the model versions in RUN, newest first, with their dates, data and metrics."""
     versions = read_history(run)
     print_result(format, versions, history_table(versions))
 
@@ -29,13 +29,17 @@ def history(run: Path, format: str) -> None:
 @click.command()
 @_run_argument
 @click.argument("version", required=False)
-@click.option("--wait", is_flag=True, help="If another job is training into RUN, wait for it.")
+@click.option(
+    "--wait", is_flag=True, help="If another job is writing to RUN, wait for it instead of failing."
+)
 @flags.quiet_flag
 def rollback(run: Path, version: str | None, wait: bool) -> None:
-    """Put VERSION of RUN in service, or else the one before the current. A server follows.
+    """Go back to an earlier version of the model in RUN.
 
-    Nothing is deleted, so naming the newer version undoes it.
+    VERSION is a name from mlf history. By default it is the version before the current one. A
+    running mlf serve switches too. Nothing is deleted, so you can undo this by naming the newer
+    version.
     """
     pointer = roll_back(run, version, read_run_folder, wait=wait)
-    outcome.note_done(f"{pointer.current} is in service")
-    log.info("%s is now in service in %s", pointer.current, run)
+    outcome.note_done(f"{pointer.current} is now the current version")
+    log.info("%s is now the current version of %s", pointer.current, run)

@@ -11,7 +11,7 @@ import click
 from mlf.errors import MlfError
 
 _DONE, _UNPRINTED = "mlf.done", "mlf.unprinted"
-_NO_THREAD = "cannot start a thread, for lack of memory or by a limit on processes; try --jobs 1"
+_NO_THREAD = "cannot start a thread, because memory or the limit on processes ran out; try --jobs 1"
 
 was_interrupted = False
 
@@ -55,7 +55,7 @@ def explained(context: click.Context) -> Iterator[None]:
         if not _lacked_a_thread(error):
             raise
         causes = [_NO_THREAD]
-    done = context.meta.get(_DONE, "" if causes else "all else was done")
+    done = context.meta.get(_DONE, "" if causes else "everything else was done")
     if why := context.meta.get(_UNPRINTED):
         causes.append(f"the results were not printed ({why})")
     if causes:

@@ -54,7 +54,7 @@ class ResultFolder:
         folder.mkdir(parents=True, exist_ok=True)
 
     def write(self, records: Any) -> None:
-        # The JSON goes last, because the old one vouches for the other old files.
+        # The JSON goes last, because the old one is needed to recognise the other old files.
         for output in sorted(self._files, key=lambda output: output.path == self._json):
             with output.open() as file:
                 file.buffer.write(self._render(output.path, records))
@@ -90,7 +90,7 @@ def _on_terminal() -> bool:
 
 
 def _print(text: str) -> None:
-    """A failure waits for the command's end, so that files are still written and bars checked."""
+    """Report a failure at the command's end, so that files are still written and checks run."""
     if sys.stdout is None:
         outcome.note_unprinted("standard output is closed")
         return

@@ -64,11 +64,15 @@ class OutputFile:
             kind = record["kinds"].get(_checksum(self.path))
             if kind is None:
                 return "has been changed since mlf wrote it"
-            return None if kind == self.kind else f"holds mlf's {kind}, not its {self.kind}"
+            return (
+                None
+                if kind == self.kind
+                else f"holds {kind} from another mlf command, not {self.kind}"
+            )
         with suppress(*_UNREADABLE):
             if self.recognise and self.recognise(self.path):
                 return None
-        return f"exists, and does not hold mlf's unedited {self.kind}"
+        return f"already exists, and is not unedited {self.kind} output of mlf"
 
     def _check_and_record(self, written: Path) -> None:
         self._check()  # Someone may have saved the file while the command ran.

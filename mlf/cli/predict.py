@@ -1,4 +1,4 @@
-"""`mlf predict`. It imports nothing of training, so that the first result comes soon."""
+"""`mlf predict`. It imports no training code, so that it starts quickly."""
 
 import logging
 from collections.abc import Callable, Iterable
@@ -40,34 +40,41 @@ _DECISION_OPTIONS = ("target", "top_k", "threshold", "precision", "each_label", 
 @run_argument
 @files_argument
 @format_flag(
-    "How to write the records; json is jsonl.", "jsonl", "json", "csv", "tsv", "marc", "marcxml"
+    "The output format. json is the same as jsonl.",
+    "jsonl",
+    "json",
+    "csv",
+    "tsv",
+    "marc",
+    "marcxml",
 )
 @click.option(
     "--layout",
     type=click.Choice(("records", "wide"), case_sensitive=False),
-    help="wide is the input's columns, then a 0/1 column for each label.  [default: wide for "
-    ".xlsx, or else records]",
+    help="records has one record per document. wide has the input's columns, then a 0/1 column "
+    "for each label.  [default: wide for .xlsx, otherwise records]",
 )
 @click.option(
     "--marc-source",
     metavar="CODE",
-    help="The scheme of the subjects that are added to MARC, such as lcsh.  [default: as read]",
+    help="The source code of the subject headings added to MARC records, such as lcsh.  "
+    "[default: as in the training records]",
 )
 @click.option(
     "--top-k",
     type=click.IntRange(1),
     metavar="K",
-    help="Give each document's K best labels; with --threshold, K at most.",
+    help="Give each document its K best labels. With --threshold, give at most K.",
 )
 @decision_flags
 @click.option(
     "--keep-column",
     multiple=True,
     metavar="COLUMN",
-    help="Copy this column or JSON key of the input to the output.",
+    help="Copy this column or JSON key from the input to the output. Repeatable.",
 )
 @click.option(
-    "--language", metavar="TAG", help="Give the labels' names in this language of the vocabulary."
+    "--language", metavar="CODE", help="Write the labels' names in this language of the vocabulary."
 )
 @precision_flags
 @external_flags
@@ -89,23 +96,31 @@ def predict(
     scheduler: str | None,
     **options: Any,
 ) -> None:
-    """Label documents with RUN's model: one record for each, in order, as they arrive.
+    """Label documents with the model in RUN.
 
-    FILE is any format that train reads, plain lines, or a folder of text or PDF files. Without
-    FILE, or with -, the documents come from standard input. MARC can be written back, with the
-    suggested subjects added. --out FILE.xlsx gives the input table with the labels beside it.
+    The output has one record for each document, in the order of the input. FILE is in any format
+    that train reads, a text file with one document per line, or a folder of text or PDF files.
+    Without FILE, or with -, documents are read from standard input and labelled as they arrive.
+
+    --out FILE.xlsx writes the input table with the labels beside it. MARC records can be written
+    back with the predicted subjects added.
     """
     sources, keep = sources_of(files), tuple(dict.fromkeys(keep_column))
     ending = out.suffix[1:].lower() if out else "csv" if layout == "wide" else "jsonl"
     format = format or _MARC_ENDINGS.get(ending, ending)
     is_wide = layout == "wide" or format == "xlsx"
     if is_wide and (layout == "records" or format not in ("xlsx", *DELIMITERS)):
-        raise ConfigError("a workbook has the wide layout, and that is for .xlsx, .csv or .tsv")
+        raise ConfigError(
+            "--layout wide needs .xlsx, .csv or .tsv output, and .xlsx output needs --layout "
+            "wide; change --layout, --format or --out"
+        )
     is_marc = format in _MARC_ENDINGS.values()
     if is_marc and keep:
-        raise ConfigError(f"{format} keeps each record whole; leave --keep-column out")
+        raise ConfigError(
+            f"{format} output already has every field of each record; leave --keep-column out"
+        )
     if marc_source and not is_marc:
-        raise ConfigError("--marc-source goes with --format marc or marcxml")
+        raise ConfigError("--marc-source needs --format marc or marcxml")
     recognise: Callable[[Path], bool] = partial(holds_only_records, keep=keep)
     if is_marc:
         from mlf.io.writers import marc  # It needs an extra.

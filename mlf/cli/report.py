@@ -21,20 +21,24 @@ from mlf.workflows.report.page import render_report
     "--out",
     type=click.Path(path_type=Path, readable=False),
     metavar="FILE",
-    help="Where to write the page.  [default: RUN/report.html]",
+    help="The file to write.  [default: RUN/report.html]",
 )
 @flags.force_flag
 @flags.quiet_flag
 def report(run: Path, out: Path | None, force: bool) -> None:
-    """Write one HTML page on RUN's scores, labels and mistakes, and print its path.
+    """Write an HTML report on the metrics, labels and mistakes of the model in RUN.
 
-    The page works offline. With --out, it quotes the documents with the most confident mistakes.
-    A page inside RUN quotes them only if RUN was trained with --keep-texts.
+    The report is one file and works offline. Its path is printed. With --out, it quotes the
+    documents on which the model was most confidently wrong. A report saved inside RUN quotes them
+    only if the model was trained with --keep-texts.
     """
     saved = as_run(run, with_held_out=True)
     refuse_to_replace(out, saved.config.inputs)
     if not saved.evaluation.ids:
-        raise RunError(f"{run} was scored on no tagged document, so there is nothing to report")
+        raise RunError(
+            f"{run} was not evaluated on any labelled document, so there is nothing to report; "
+            "train it again with --test FILE"
+        )
     if out is None:
         out = run / "report.html"
         if out.is_symlink():  # A stranger's run must not choose which file is overwritten.

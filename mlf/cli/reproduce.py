@@ -18,14 +18,20 @@ from mlf.workflows.reproduce.tables import reproduced_tables
 log = logging.getLogger(__name__)
 
 _table_flags = flags.together(
-    click.option("--wipo", metavar="PATH", help="WIPO-alpha: a folder with both of its splits."),
-    click.option("--jpat", metavar="PATH", help="JPAT: a folder of patents, with f-terms.tsv."),
+    click.option(
+        "--wipo",
+        metavar="PATH",
+        help="The folder of the WIPO-alpha corpus, with its training and test splits.",
+    ),
+    click.option(
+        "--jpat", metavar="PATH", help="The folder of the JPAT patents, with f-terms.tsv."
+    ),
     click.option(
         "--corpus",
         "corpora",
         multiple=True,
         type=click.Choice(["reuters", "wipo", "jpat"], case_sensitive=False),
-        help="Give only this corpus's rows; may be repeated.",
+        help="Run only this corpus. Repeatable.",
     ),
     click.option(
         "--out",
@@ -51,9 +57,10 @@ def table1(**given: Any) -> None:
 @click.command("reproduce-table2")
 @_table_flags
 def table2(**given: Any) -> None:
-    """Run every method of the F-score paper, and print its scores beside the published ones.
+    """Run every method of the F-score paper, and print the results beside the published ones.
 
-    Reuters comes with mlf. The two patent collections are licensed, and are run only if given.
+    The Reuters corpus comes with mlf. The two patent corpora need a licence, and are run only if
+    you give --wipo or --jpat.
     """
     _reproduce(2, **given)
 
@@ -61,9 +68,9 @@ def table2(**given: Any) -> None:
 @click.command("reproduce-table3")
 @_table_flags
 def table3(**given: Any) -> None:
-    """Run the F-score paper's combination on both base models and on each alone.
+    """Run the F-score paper's combination with both base models, and with each one alone.
 
-    The scores are printed beside the published ones.
+    The results are printed beside the published ones.
     """
     _reproduce(3, **given)
 
@@ -84,7 +91,9 @@ def _reproduce(
 ) -> None:
     for corpus, path in (("wipo", wipo), ("jpat", jpat)):
         if path is not None and corpora and corpus not in corpora:
-            raise ConfigError(f"--{corpus} is given, but --corpus leaves {corpus} out")
+            raise ConfigError(
+                f"--{corpus} is given, but --corpus leaves {corpus} out; add --corpus {corpus}"
+            )
     paths = {"reuters": "builtin:reuters", "wipo": wipo, "jpat": jpat}
     sources = {corpus: path for corpus, path in paths.items() if corpus in (corpora or paths)}
 

@@ -47,16 +47,18 @@ scoring_flags = flags.together(
         "metrics",
         multiple=True,
         metavar="NAME",
-        help=f"A further metric, or several with commas: {', '.join(NAMES)}.",
+        help=f"Add a metric, or several separated by commas: {', '.join(NAMES)}.",
     ),
     click.option(
         "--zero-division",
         type=click.IntRange(0, 1),
         metavar="0|1",
-        help="The score where a denominator is empty.  [default: 0, as in the paper]",
+        help="The value of a metric whose denominator is 0.  [default: 0]",
     ),
     click.option(
-        "--count-no-label", is_flag=True, help="Count having no label as a label, as LexGLUE does."
+        "--count-no-label",
+        is_flag=True,
+        help="Treat having no label as one more label, as the LexGLUE benchmark does.",
     ),
 )
 

@@ -28,32 +28,37 @@ _SECONDS_TO_FINISH = 30
     metavar="RUN...",
     type=click.Path(path_type=Path, readable=False),
 )
-@click.option("--host", default="127.0.0.1", help="Where to listen.  [default: 127.0.0.1]")
+@click.option("--host", default="127.0.0.1", help="The address to listen on.  [default: 127.0.0.1]")
 @click.option(
     "--port",
     type=click.IntRange(0, 65535),
     default=8000,
     metavar="N",
-    help="The port; 0 takes a free one.  [default: 8000]",
+    help="The port to listen on. 0 picks a free one.  [default: 8000]",
 )
 @click.option(
     "--token-file",
     type=click.Path(path_type=Path, readable=False),
     metavar="FILE",
-    help=f"Holds the token that clients must send.  [default: the variable {_TOKEN_VARIABLE}]",
+    help="A file with the secret token that clients must send.  [default: the environment "
+    f"variable {_TOKEN_VARIABLE}]",
 )
-@click.option("--no-token", is_flag=True, help="Let other machines in without a token.")
+@click.option(
+    "--no-token", is_flag=True, help="Accept requests from other machines without a token."
+)
 @click.option(
     "--allow-host",
     multiple=True,
     metavar="NAME",
-    help="A name that clients or a proxy call this server by, or '*' for any. Repeat it for more.",
+    help="A host name under which clients or a proxy reach this server, or '*' for any. "
+    "Repeatable.",
 )
 @click.option(
     "--allow-origin",
     multiple=True,
     metavar="URL",
-    help="Let a browser's pages from here call it, or from anywhere with '*'. Repeat it for more.",
+    help="Accept browser requests from the pages of this site, or of any site with '*'. "
+    "Repeatable.",
 )
 @flags.quiet_flag
 def serve(
@@ -65,16 +70,22 @@ def serve(
     allow_host: tuple[str, ...],
     allow_origin: tuple[str, ...],
 ) -> None:
-    """Answer HTTP requests with each RUN's model, and take up a retrained one as it appears.
+    """Serve the predictions of one or more models over HTTP.
 
     The routes are POST /predict, POST /explain, GET /labels, GET /health and GET /openapi.json.
-    They are the first RUN's; each has its own under /runs/NAME, by its folder's name. GET /metrics
-    is for Prometheus. It is also a Label Studio back end, and answers Annif's REST API under /v1.
+    They use the first RUN. Every RUN also has these routes under /runs/NAME, where NAME is its
+    folder's name. A retrained model is loaded automatically.
+
+    GET /metrics is for Prometheus. The server also works as a Label Studio back end, and offers
+    Annif's REST API under /v1.
     """
     origins = list(map(_origin, allow_origin))
     token = _token(token_file)
     if token and no_token:
-        raise ConfigError(f"--no-token goes with neither --token-file nor {_TOKEN_VARIABLE}")
+        raise ConfigError(
+            f"--no-token cannot be combined with --token-file or {_TOKEN_VARIABLE}; remove one of "
+            "them"
+        )
     if not (token or no_token or is_loopback(host)):
         raise ConfigError(
             f"other machines can reach {host or 'that host'}, so it needs a token: set "
@@ -129,7 +140,7 @@ def _token(file: Path | None) -> str | None:
     if file is None:
         return os.environ.get(_TOKEN_VARIABLE, "").strip() or None
     if not (token := file.read_text("utf-8-sig", "replace").strip()):
-        raise ConfigError(f"{file} is empty, and should hold the token")
+        raise ConfigError(f"{file} is empty; write the token in it")
     return token
 
 

@@ -25,9 +25,9 @@ from mlf.workflows.stats import describe, stats_tables
 @flags.option_flags(FeatureOptions, only=["language", "stop_words", "stemmer", "ngrams", "min_df"])
 @flags.option_flags(ReadOptions)
 def stats(config: str | None, assignments: tuple[str, ...], format: str, **settings: Any) -> None:
-    """Describe a corpus, show how it is read, and count what will hurt training.
+    """Show how a data file is read, what it contains, and what could harm training.
 
-    FILE is read just as `mlf train` reads it. The figures cover the training and test documents
+    FILE is read exactly as mlf train reads it. The statistics cover the training and test documents
     together, unless they say otherwise.
     """
     resolved = load_config(config, parse_assignments(assignments) | flags.given(settings))

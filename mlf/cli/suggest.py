@@ -31,16 +31,20 @@ from mlf.workflows.suggest.selection import MAX_SUGGESTED
 
 @click.command()
 @click.argument("paths", nargs=-1, metavar="[RUN] [FILE... | -]", type=click.Path(readable=False))
-@number_flag("--count", 100, "How many documents to list.", maximum=MAX_SUGGESTED)
+@number_flag("--count", 100, "The number of documents to list.", maximum=MAX_SUGGESTED)
 @click.option(
-    "--label", metavar="NAME", help="List those likeliest to have this label, which may be new."
+    "--label",
+    metavar="NAME",
+    help="List the documents most likely to have this label. The label may be new to the model.",
 )
 @click.option(
-    "--random", is_flag=True, help="Draw a random sample, as count needs. RUN may be left out."
+    "--random",
+    is_flag=True,
+    help="Draw a random sample, which mlf count needs. RUN is then optional.",
 )
-@number_flag("--seed", 0, "With --random: another number gives another sample.", minimum=0)
+@number_flag("--seed", 0, "The seed for --random. Another seed gives another sample.", minimum=0)
 @format_flag(
-    "csv, tsv and --out FILE.xlsx are for a person to fill in.",
+    "The output format. csv, tsv and --out FILE.xlsx give a table for a person to fill in.",
     "jsonl",
     "csv",
     "tsv",
@@ -51,15 +55,17 @@ from mlf.workflows.suggest.selection import MAX_SUGGESTED
     "--label-config",
     type=click.Path(path_type=Path, readable=False),
     metavar="FILE",
-    help="Label Studio's labelling config, for the names of its Choices and Text.",
+    help="Your Label Studio labelling config, from which the names of Choices and Text are taken.",
 )
 @click.option(
     "--vocabulary",
     type=click.Path(readable=False),
     metavar="FILE",
-    help="In place of RUN: pick a first batch by this vocabulary's names.",
+    help="Without a RUN: choose the first documents by the label names in this vocabulary.",
 )
-@click.option("--language", metavar="CODE", help="With --vocabulary.  [default: en]")
+@click.option(
+    "--language", metavar="CODE", help="The language of the texts, for --vocabulary.  [default: en]"
+)
 @external_flags
 @flags.quiet_flag
 @reading_flags
@@ -77,14 +83,18 @@ def suggest(
     language: str | None,
     **reading: Any,
 ) -> None:
-    """List the documents whose tags would teach RUN's model the most, the most useful first.
+    """Choose the documents whose labels would improve the model in RUN the most.
 
-    None of them was trained on, and none nearly repeats another. In a table, a person replaces each
-    ? with labels, and train reads the file back: a row that still has its ? counts as untagged.
+    The most useful come first. Training documents and near-duplicates are left out. In the table
+    that it writes, replace each ? with the document's labels, then give the file to train. A row
+    that still has its ? counts as unlabelled.
     """
     has_run = not vocabulary and (not random or (bool(paths) and Path(paths[0], POINTER).exists()))
     if (has_run and not paths) or (language and not vocabulary):
-        raise ConfigError("give RUN and the files; or --vocabulary, any --language, and the files")
+        raise ConfigError(
+            "give RUN and the files, or --vocabulary and the files; --language applies only with "
+            "--vocabulary"
+        )
     sources, reading = sources_of(paths[1:] if has_run else paths), flags.given(reading)
     inputs = [Input("files", source) for source in sources]
     destination = Destination(
@@ -92,9 +102,9 @@ def suggest(
     )
     format, skip = destination.format, destination.passes_over
     if label_config and format != "label-studio":
-        raise ConfigError("--label-config goes with --format label-studio")
+        raise ConfigError("--label-config needs --format label-studio")
     if random and format == "label-studio":
-        raise ConfigError("--random writes .xlsx, csv, tsv or jsonl")
+        raise ConfigError("--random cannot write label-studio; use .xlsx, csv, tsv or jsonl")
     run = as_run(paths[0]) if has_run else None
     if vocabulary:
         run = api.train(vocabulary=vocabulary, language=language or "en", jobs=1)

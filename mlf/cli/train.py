@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from mlf.cli import flags, outcome
-from mlf.cli.fail_under import fail_for, fail_under_flag, missed_bars
+from mlf.cli.fail_under import fail_for, fail_under_flag, missed_minimums
 from mlf.cli.inputs import input_restrictions, refuse_to_replace
 from mlf.cli.scores import print_evaluation
 from mlf.errors import ConfigError
@@ -36,31 +36,35 @@ log = logging.getLogger(__name__)
     "--out",
     type=click.Path(path_type=Path),
     metavar="RUN",
-    help="The run's folder; the new model replaces an earlier one.  [default: a new one in ./runs]",
+    help="The folder to save the model in. The new model replaces an earlier one there.  "
+    "[default: a new folder in ./runs]",
 )
-@click.option("--wait", is_flag=True, help="If another job is training into RUN, wait for it.")
+@click.option(
+    "--wait", is_flag=True, help="If another job is writing to RUN, wait for it instead of failing."
+)
 @click.option(
     "--keep",
     type=click.IntRange(1),
     metavar="N",
-    help="Versions that RUN keeps, the new one included. RUN remembers it.  "
-    f"[default: {DEFAULT_KEEP}]",
+    help="The number of versions to keep in RUN, including the new one. It also applies to later "
+    f"trainings.  [default: {DEFAULT_KEEP}]",
 )
 @click.option(
     "--unless-worse",
     is_flag=True,
-    help="Exit with 3, and leave RUN as it is, if the new model is worse than the one in it. "
-    "If only the data has changed, this is the default.",
+    help="If the new model is worse than the one in RUN, do not save it, and exit with status 3. "
+    "This is the default when only the data has changed.",
 )
 @click.option(
     "--force",
     is_flag=True,
-    help="Save the model even if it is worse, or its data looks damaged or was rolled back.",
+    help="Save the model even if it is worse than the one in RUN, its data looks damaged, or a "
+    "model of the same data was rolled back.",
 )
 @flags.under("Reading files")(
     "--forget-reading",
     is_flag=True,
-    help="Do not reuse the options with which RUN's earlier files were read.",
+    help="Do not reuse the reading options from the previous training in RUN.",
 )
 @fail_under_flag
 @flags.work_flags
@@ -85,23 +89,25 @@ def train(
     format: str,
     **settings: Any,
 ) -> None:
-    """Train a model on TRAIN, save it as a run, and print its scores.
+    """Train a model on labelled documents, save it, and say how good it is.
 
-    TRAIN is files, folders, archives, - for standard input, or builtin:reuters. Without a test
-    split, the model is trained on all of it and the scores are out-of-fold ones. With a
-    --vocabulary and no tagged document, the model matches names.
+    TRAIN is one or more files, folders or archives, - for standard input, or builtin:reuters. The
+    model is saved in a folder, called a run, which other commands take as RUN.
+
+    Without test documents, the model is evaluated by cross-validation. With --vocabulary and no
+    labelled documents, it looks for the labels' names in the texts.
     """
     given = with_known_keys(parse_assignments(assignments)) | flags.given(settings)
     resolved = load_config(config, given)
     refuse_to_replace(None, resolved.inputs)
     if unless_worse and out is None:
-        raise ConfigError("--unless-worse needs --out RUN, which holds the model in service")
+        raise ConfigError("--unless-worse needs --out RUN, the folder of the model to compare with")
     if out is None and not resolved.recipe.can_be_saved:
         with flags.executor_from(jobs, no_cache, scheduler) as executor:
             run = train_run(resolved, executor)
-        log.info("No run is saved, since a run cannot hold this method's model")
+        log.info("The model is not saved, because this method's models cannot be saved")
         print_evaluation(run.evaluation, format, examples=run.label_counts, run=None)
-        fail_for(missed_bars(fail_under, run.metrics, run.evaluation), "no model is saved")
+        fail_for(missed_minimums(fail_under, run.metrics, run.evaluation), "no model is saved")
         return
     resolved.recipe.check_can_be_saved()
     restrictions = input_restrictions(resolved.inputs)
@@ -116,12 +122,17 @@ def train(
                 check = RetrainingCheck.against(in_service, resolved, always=unless_worse)
             run = train_run(resolved, executor, on_read=check.inspect if check else None)
         if fail_under and not run.metrics:
-            raise ConfigError("--fail-under needs scores, and no tagged document gives any")
+            raise ConfigError(
+                "--fail-under needs metrics, but there are no labelled documents to evaluate on; "
+                "give --test FILE"
+            )
         verdict = check.judge(run) if check else Verdict()
         staged = StagedRun(run, writer)
         if not force and (version := staged.rolled_back_as()):
-            verdict.objections.insert(0, f"this is the data of {version}, which was rolled back")
-        causes = missed_bars(fail_under, run.metrics, run.evaluation) + verdict.objections[:1]
+            verdict.objections.insert(
+                0, f"the training data is the same as that of {version}, which was rolled back"
+            )
+        causes = missed_minimums(fail_under, run.metrics, run.evaluation) + verdict.objections[:1]
         if not causes:
             is_new = staged.publish(keep)
             outcome.note_done(f"the new model is saved in {writer.path}")
@@ -145,7 +156,13 @@ def train(
         **about,
     )
     advice = ["if the change is intended, give --force"] if verdict.objections else []
-    fail_for(causes, "the new model is not saved, and any earlier one stays", *advice)
+    fail_for(causes, "the new model is not saved, and any earlier model stays in use", *advice)
     if verdict.caveat and unless_worse and check and not check.has_same_options:
-        how = "only by their own scores" if verdict.trials else "in no way"
-        log.warning("%s, so the two were compared %s; the new one is saved", verdict.caveat, how)
+        how = (
+            "compared only by the metrics of their separate evaluations"
+            if verdict.trials
+            else "not compared"
+        )
+        log.warning(
+            "%s, so the old and new models were %s; the new one is saved", verdict.caveat, how
+        )

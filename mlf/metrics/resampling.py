@@ -73,7 +73,7 @@ def paired_test(
 
     If two methods are alike, it does not matter which of them labelled a document. So swap their
     predictions on a random half of the documents, and count how often the gap is as wide.
-    Where `second` has a truth of its own, that is swapped with it.
+    If `second` has different true labels, they are swapped along with its predictions.
     """
     truths = truth, truth if second_truth is None else second_truth
     sums = _Sums.of(truths[0] + truths[1], [*first, *second], zero_division, averaged)

@@ -44,8 +44,9 @@ class Classifier(Part, kind="classifier"):
             raise ConfigError(f"target must be one of {allowed}, not {target!r}")
         if (target or self.target) not in self.rules:
             raise ConfigError(
-                f"this model is fitted for the target {self.target} alone; "
-                "only a stack can switch its target without retraining"
+                f"this model was trained for the target {self.target}, and only the default "
+                "method (stack) can change its target afterwards; train it again with the new "
+                "target"
             )
         return self.rules[target or self.target]
 

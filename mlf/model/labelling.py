@@ -45,22 +45,20 @@ def check_options(
     """Refuse conflicting options. `spelt` gives the name of an option in a message."""
     model.classifier.rule(target)
     if each_label and not precision:
-        raise ConfigError(f"{spelt('each_label')} goes with {spelt('precision')}")
+        raise ConfigError(f"{spelt('each_label')} needs {spelt('precision')}")
     if precision and (top_k or threshold is not None):
         other = spelt("top_k" if top_k else "threshold")
-        raise ConfigError(f"{spelt('precision')} chooses the labels itself; leave {other} out")
+        raise ConfigError(f"{spelt('precision')} cannot be combined with {other}; give one of them")
     if threshold is None:
         return
     name = spelt("threshold")
     if target:
-        raise ConfigError(
-            f"{name} replaces the rule that {spelt('target')} chooses; give one of them"
-        )
+        raise ConfigError(f"{name} cannot be combined with {spelt('target')}; give one of them")
     if not math.isfinite(threshold):
         raise ConfigError(f"{name} must be a finite number, not {threshold}")
     if model.classifier.combiner.gives_probabilities and not 0 <= threshold <= 1:
         raise ConfigError(
-            f"this model's scores are probabilities, so {name} is from 0 to 1, not {threshold}"
+            f"this model's scores are probabilities, so {name} must be from 0 to 1, not {threshold}"
         )
 
 

@@ -72,9 +72,7 @@ class Model:
             if not (precision and 0 < precision < 1):
                 raise ConfigError(f"precision must be between 0 and 1, not {precision}")
             if self._promise_source is None:
-                raise ConfigError(
-                    "only a model that train or load returned can promise a precision"
-                )
+                raise ConfigError("precision needs a model from mlf.train or mlf.load")
             promise = self._promise_source(precision, target, each_label)
         predictions: list[Any] = []
         logged: set[str] = set()

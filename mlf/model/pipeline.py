@@ -56,7 +56,9 @@ class Pipeline(Part, kind="model"):
     def __post_init__(self) -> None:
         require(len(self.labels) == self.classifier.n_labels, "labels and scores do not match")
         views = {signal.view for signal in self.classifier.columns if signal.view}
-        require(self.classifier.columns and views <= set(self.space.views), "a view is missing")
+        require(
+            self.classifier.columns and views <= set(self.space.views), "a vectorizer is missing"
+        )
 
     @property
     def labels(self) -> tuple[str, ...]:

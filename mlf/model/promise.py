@@ -54,9 +54,14 @@ class Promise:
         step = int(min(shift / MAX_SHIFT, 1) * (len(ERROR_SHARES) - 1))
         thresholds = self.thresholds[step]
         effect = (
-            "the threshold is stricter" if np.isfinite(thresholds).any() else "none is accepted"
+            "the threshold is stricter"
+            if np.isfinite(thresholds).any()
+            else "none of its labels is accepted"
         )
-        warning = f"a batch has drifted from the documents that set the promise, so {effect}"
+        warning = (
+            "a batch has drifted from the documents on which the precision was measured, so "
+            f"{effect}"
+        )
         return chosen & (scores >= thresholds[labels]), warning if step else None
 
     def apply(

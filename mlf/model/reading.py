@@ -39,9 +39,14 @@ def with_external_scores(
     given = parse_named_files(scores, "--scores")
     if lacking := [name for name in needed if name not in given]:
         asked = " ".join(f"--scores {name}=FILE" for name in lacking)
-        raise ConfigError(f"this model combines other scores, and needs them here too: {asked}")
+        raise ConfigError(
+            "this model was trained with external scores, and needs them for these documents "
+            f"too; give {asked}"
+        )
     if unused := [name for name in given if name not in needed]:
-        raise ConfigError(f"--scores: this model was not trained with scores called {unused[0]}")
+        raise ConfigError(
+            f"--scores: this model was not trained with scores called {unused[0]}; leave them out"
+        )
     external = ExternalScores(scores, label_list, model.read_options, model.label_space)
     external.require_some_of(model.label_space)
     return external.attached(documents)

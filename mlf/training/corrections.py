@@ -35,7 +35,7 @@ def corrected(corpus: Corpus, corrections: Sequence[Correction], labels: LabelSp
             applied.append((correction, label, row))
     if unmatched:
         log.warning(
-            "%d correction(s), such as %s, fit no document's id and text, and are left out",
+            "%d correction(s), such as %s, were ignored, because no document has their id and text",
             len(unmatched),
             unmatched[0].origin,
         )
@@ -67,7 +67,7 @@ def relabelled(corpus: Corpus, corrections: Corpus, scored: Sequence[Corpus]) ->
     for label in corrections.label_names:
         if not known.find(label):
             log.warning(
-                "the corrections have the new label %r%s", label, suggestion(label, known.ids)
+                "the corrections use the new label %r%s", label, suggestion(label, known.ids)
             )
     documents, finder = list(corpus.documents), _DocumentFinder(corpus)
     is_scored = np.any([find_documents(split, corrections) >= 0 for split in scored], axis=0)
@@ -76,7 +76,7 @@ def relabelled(corpus: Corpus, corrections: Corpus, scored: Sequence[Corpus]) ->
     for n, row in enumerate(find_documents(corpus, corrections).tolist()):
         new = corrections.documents[n]
         if not new.text and new.numbered:
-            raise DataError(f"{new.origin}: a correction needs an id; call its column id")
+            raise DataError(f"{new.origin}: a correction needs an id; name the column of ids 'id'")
         rows = [row] if row >= 0 else []
         rows = rows if new.text else finder.rows_of(str(new.id))
         for old in rows:
@@ -90,7 +90,7 @@ def relabelled(corpus: Corpus, corrections: Corpus, scored: Sequence[Corpus]) ->
             unmatched.append(new.origin)
     if unmatched:
         log.warning(
-            "%d correction(s), such as %s, fit no training document, and are left out",
+            "%d correction(s), such as %s, were ignored, because they match no training document",
             len(unmatched),
             unmatched[0],
         )
@@ -177,8 +177,8 @@ def _warn_undone(
     below = labels.hierarchy.below(boolean_rows([[labels.one(label)]], len(labels))).indices
     narrower = next((labels.ids[n] for n in below if labels.ids[n] in final), "")
     log.warning(
-        "%s: changes nothing: the document has %r, which is below %r, so --ancestors %s; "
-        "correct %r too",
+        "%s: this correction changes nothing: the document has %r, which is below %r, so "
+        "--ancestors %s; correct %r too",
         correction.origin,
         narrower,
         label,

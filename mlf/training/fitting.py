@@ -116,7 +116,10 @@ def _fit_signals(recipe: Recipe, cv: CrossValidation, cross_fit: bool) -> _Signa
     """Retrieve candidates, fit the learners, and score each fold by signals fitted without it."""
     data, method = cv.data, recipe.combination
     if data.truth.is_mixed and not method.weighs_machine_labels:
-        raise ConfigError("only the stack can weigh --machine-tags against a person's")
+        raise ConfigError(
+            "only the default method (stack) can combine --machine-tags with human labels; leave "
+            "--method out"
+        )
     views = recipe.views(data.matrices)
     kinds = {name: type(signal.scorer) for name, signal in data.signals.items()}
     others = [data.signals[name] for name in recipe.signals(kinds, data.matrices)]

@@ -38,6 +38,7 @@ def announce_cost(features: Matrix, truth: Truth, is_indexed: bool, jobs: int) -
     if seconds >= _MIN_SECONDS_ANNOUNCED:
         time = f"{seconds / 60:.0f} minutes" if seconds >= 90 else f"{round(seconds, -1):.0f} s"
         log.info(
-            "Expect about %s on %d core(s), less what is cached, and %.1f GB of memory",
+            "Training should take about %s on %d core(s), or less with cached results, and use "
+            "%.1f GB of memory",
             *(time, jobs, size / 1e9),
         )

@@ -37,7 +37,7 @@ _MIN_DOCUMENTS = 500
 _MIN_LATEST, _MAX_LATEST = 300, 2000
 # The fall in micro F1 that matters, and the standard errors by which it must exceed chance.
 _MIN_FALL, _STANDARD_ERRORS = 0.02, 3
-# The fall in the accuracy of a nearest-neighbour vote that is worth a second fit.
+# The fall in the accuracy of a nearest-neighbour vote that justifies a second fit.
 _MIN_VOTE_FALL = 0.04
 _SAMPLE = 5000
 
@@ -71,7 +71,11 @@ def estimate_forward(
     earlier, latest = (corpus.subset(np.flatnonzero(mask)) for mask in (~is_latest, is_latest))
     if not (earlier.label_names and latest.label_names):
         return None
-    log.info("The latest %d documents differ; training without them, to score them", len(latest))
+    log.info(
+        "The latest %d documents differ from the rest; training a second model without them, to "
+        "measure the effect",
+        len(latest),
+    )
     splits = splits._replace(train=earlier)
     data = prepare(splits, [recipe], config.features, executor, n_folds=config.run.folds, seed=seed)
     pipeline = fit(recipe, CrossValidation(data, executor, seed), free_matrices=True).pipeline

@@ -23,8 +23,9 @@ def spelt_as(people: Sequence[Corpus], machine: Corpus) -> Corpus:
     spelt = [(text, meaning) for text in written_labels(machine) if (meaning := labels.find(text))]
     if len(labels) and machine.label_names and not spelt:
         raise DataError(
-            f"no label of --machine-tags, such as {machine.label_names[0]!r}, is one that people "
-            "gave; use --vocabulary or --label-names to say which labels are the same"
+            f"none of the labels in --machine-tags, such as {machine.label_names[0]!r}, occurs in "
+            "the human-labelled documents; use --vocabulary or --label-names to say which labels "
+            "are the same"
         )
     return labels.also_spelt(spelt).respell(machine)
 

@@ -91,11 +91,14 @@ def gather(splits: Splits, config: Config) -> Partition:
     )
     unlabelled_loader = Loader(Settings(_for_unlabelled(options), "predict"))
     if run.machine_tags and run.scores:
-        raise ConfigError("--machine-tags and --scores cannot be combined")
+        raise ConfigError("--machine-tags and --scores cannot be combined; leave one out")
 
     given, dev, test = _with_dev_and_scores(splits, run, options)
     if run.refit and not (dev or test):
-        raise ConfigError("--refit adds the dev and test documents to training, and there are none")
+        raise ConfigError(
+            "--refit adds the dev and test documents to training, but there are none; leave "
+            "--refit out"
+        )
     audits = []
     for source in run.corrections:
         if isinstance(corrections := read_corrections(source, options), Corpus):
@@ -177,7 +180,11 @@ def _are_too_few(train: Corpus, config: Config) -> bool:
         return True
     minimum = _MIN_LABELLED_WITH_ENCODER if config.features.has_encoder else _MIN_LABELLED
     if are_few := train.groups().max() + 1 < minimum:
-        log.warning("with fewer than %d tagged documents, they count as untagged", minimum)
+        log.warning(
+            "there are fewer than %d labelled documents, too few to learn from, so they are "
+            "treated as unlabelled",
+            minimum,
+        )
     return bool(are_few)
 
 
@@ -199,16 +206,20 @@ def _without_dev(
     else:
         if is_dev.any():
             log.info(
-                "The %d dev documents are trained on; --dev, with their file, keeps them out",
+                "The %d dev documents are used for training; to hold them out, give their file "
+                "as --dev",
                 is_dev.sum(),
             )
         return train, None
     if not len(dev := dev.tagged()) or (len(train) and repeats.all()):
-        raise DataError("--dev needs tagged documents of its own, and must leave some to train on")
+        raise DataError(
+            "--dev needs labelled documents, and some training documents must differ from them; "
+            "give another file"
+        )
     for document in train.documents[:1]:
         check_alike(document, dev.documents[0])
     if repeats.any():
-        log.info("Keeping the %d documents of --dev out of training", repeats.sum())
+        log.info("Leaving the %d documents of --dev out of training", repeats.sum())
     return train.subset(np.flatnonzero(~repeats)), dev
 
 

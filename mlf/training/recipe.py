@@ -32,7 +32,8 @@ class Recipe:
     def __post_init__(self) -> None:
         if self.learners and isinstance(self.method, Learner):
             raise ConfigError(
-                f"learners is for the methods {', '.join(COMBINATIONS)}, not for {self.method.name}"
+                f"the key learners applies to the methods {', '.join(COMBINATIONS)}, not to "
+                f"{self.method.name}"
             )
 
     @property
@@ -60,9 +61,9 @@ class Recipe:
     def check_can_be_saved(self) -> None:
         if names := [learner.name for learner in self.named_learners if not learner.can_be_saved]:
             raise ConfigError(
-                f"a model of {names[0]} cannot be saved: it is a Python object, and a run holds "
-                "only arrays, so that opening one never imports or unpickles anything. "
-                "Score it with mlf compare, or with mlf train without --out"
+                f"a model of {names[0]} cannot be saved, because it would have to be pickled, "
+                "which is unsafe to load. Evaluate it with mlf compare, or with mlf train "
+                "without --out"
             )
 
     def views(self, available: Collection[str]) -> tuple[str, ...]:
@@ -103,7 +104,9 @@ def parse_method(name: object, options: object, table: Mapping[str, Any] = METHO
     if not isinstance(method, Learner):
         return method
     if (view := method.view.strip().casefold()) not in VECTORIZERS:
-        raise ConfigError(f"view of {wanted} must be one of {', '.join(VECTORIZERS)}, not {view!r}")
+        raise ConfigError(
+            f"the option `view` of {wanted} must be one of {', '.join(VECTORIZERS)}, not {view!r}"
+        )
     return replace(method, view=view)
 
 
@@ -117,8 +120,8 @@ def parse_learners(entries: object) -> tuple[Learner, ...]:
         key = next((key for key in options if str(key).strip().casefold() == "method"), None)
         if key is None:
             raise ConfigError(
-                "each of learners is a name, or a mapping such as {method: svm, C: 10}; "
-                f"not {entry!r}"
+                "each entry of learners must be a name or a mapping such as "
+                f"{{method: svm, C: 10}}, not {entry!r}"
             )
         learners.append(parse_method(options.pop(key), options, LEARNERS))
     return tuple(learners)

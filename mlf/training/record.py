@@ -67,17 +67,22 @@ def report_convergence(learner: Mapping[str, Any], labels: Sequence[str]) -> Non
         return
     rounds = details["rounds"]
     if learner.get("alpha") == 1:
-        log.info("%s: alpha is 1, which is plain logistic regression, so no round ran", name)
+        log.info(
+            "%s: alpha is 1, which is plain logistic regression, so no reweighting was done", name
+        )
     elif "alpha" in learner:
         log.info(
-            "%s: %.1f rounds a label, %d at most", name, sum(rounds) / len(rounds), max(rounds)
+            "%s: %.1f rounds per label on average, %d at most",
+            name,
+            sum(rounds) / len(rounds),
+            max(rounds),
         )
     failed = [x for x, converged in zip(labels, details["settled"], strict=True) if not converged]
     if failed:
         named = ", ".join(map(repr, failed[:_LABELS_NAMED]))
         more = f" and {len(failed) - _LABELS_NAMED} more" if len(failed) > _LABELS_NAMED else ""
         log.warning(
-            "%s: %d of %d labels did not settle within %d rounds, and keep their last fit: %s",
+            "%s: %d of %d labels did not converge within %d rounds, so their last fit is used: %s",
             name,
             len(failed),
             len(labels),

@@ -181,12 +181,15 @@ def _indexed(
     cv: CrossValidation, task: Shared[_SearchData]
 ) -> tuple[Retriever, Candidates, Sparse, Sparse]:
     data, truth, executor = cv.data, cv.data.truth, cv.executor
-    log.info("%d labels: for speed, only those likely for a document are weighed", truth.shape[1])
+    log.info(
+        "There are %d labels, so for speed only each document's candidate labels are scored",
+        truth.shape[1],
+    )
     results = executor.run(
         run_search,
         task,
         range(data.n_folds + 1),
-        title="Finding each document's likely labels",
+        title="Finding each document's candidate labels",
         threads=True,
     )
     (*by_fold, retriever), best = zip(*map(from_arrays, results), strict=True)
@@ -251,7 +254,7 @@ def _needs_index(data: TrainingSet, view: str, choice: str) -> bool:
         choice = "index" if is_costly or n_labels > _MANY_LABELS else "every-label"
     if choice == "index" and (data.n_folds > MAX_FOLDS or not issparse(matrix)):
         log.warning(
-            "scoring every label, since the index needs sparse features and %d folds at most",
+            "scoring every label, because the index needs sparse features and at most %d folds",
             MAX_FOLDS,
         )
         return False

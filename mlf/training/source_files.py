@@ -32,7 +32,7 @@ def _sources(run: Run) -> tuple[str, ...]:
 def why_unreadable(run: Run) -> str | None:
     """Say why the run's test documents cannot be read again, or return None."""
     if run.config.run.refit:
-        return "the model was refitted on the documents that it was scored on"
+        return "the model was trained again with its test documents (--refit)"
     return _why_gone(_sources(run), "test")
 
 
@@ -84,7 +84,7 @@ def overlap_with_training(corpus: Corpus, pipeline: Pipeline, run: Run | None) -
 
 def _warn_unquoted(run: Run, why: str, n_rows: int) -> None:
     if run.pipeline.space.content == "text":
-        log.warning("%s, so %d row(s) have no text", why, n_rows)
+        log.warning("%s, so %d row(s) are shown without their text", why, n_rows)
 
 
 def _training_documents(run: Run) -> tuple[dict[int, Document], str | None]:
@@ -142,7 +142,7 @@ def _why_gone(sources: Sequence[str], split: str) -> str | None:
         if source == "-" or source.startswith(("/dev/fd/", "/dev/stdin")) or path.is_fifo():
             return f"the run's {split} documents came from standard input or a pipe"
         if not source.startswith(("builtin:", IN_MEMORY)) and not path.exists():
-            return f"{source}, which held the run's {split} documents, is gone"
+            return f"{source}, which held the run's {split} documents, no longer exists"
     return None
 
 
@@ -157,7 +157,7 @@ def read_test_again(run: Run) -> Corpus:
         test = _read_splits_again(run).test or Corpus([])
     if run.record["test"]["sha256"] not in (test.digest, test.untitled_digest):
         raise DataError(
-            f"{', '.join(_sources(run))}: the test documents are not those that this run was "
-            "tested on; to score a file as it is now, name it with --data"
+            f"{', '.join(_sources(run))}: the test documents have changed since training; to "
+            "evaluate on a file as it is now, name it with --data"
         )
     return test

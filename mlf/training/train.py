@@ -116,11 +116,14 @@ def _recipe(config: Config, splits: Partition) -> Recipe:
         log.info("Training on %d documents with %d labels", len(splits.train), len(splits.labels))
         return config.recipe
     if any(document.features is not None for document in splits.unlabelled.documents):
-        raise DataError("no training document has a label, and names need texts to be matched in")
+        raise DataError(
+            "no training document has a label, and label names can only be matched in texts; "
+            "give labelled documents"
+        )
     log.warning(
-        "no document is tagged, so the model only matches the vocabulary's names; "
-        "its scores are uncalibrated, and are no probabilities%s",
-        "" if config.features.has_encoder else "; --effort high also matches their meaning",
+        "no document is labelled, so the model only looks for the vocabulary's names in the "
+        "texts, and its scores are not probabilities%s",
+        "" if config.features.has_encoder else "; with --effort high it also matches their meaning",
     )
     method = NameMatching(n_labels=len(splits.labels), has_encoder=config.features.has_encoder)
     return Recipe(method, config.run.target)
@@ -148,8 +151,8 @@ def _scores_to_save(fitted: Fitted, corpus: Corpus) -> HeldOut | None:
 def _warn_of_partial_signals(fitted: Fitted) -> None:
     for name in fitted.held_out.table.covered if fitted.held_out else ():
         log.warning(
-            "the %s column scores only the documents that were held out of its fit, so "
-            "out-of-fold figures show little of its gain; --test or --test-size shows it all",
+            "the %s signal covers only some of the training documents, so cross-validation "
+            "understates its benefit; give --test or --test-size to measure it fully",
             name,
         )
 

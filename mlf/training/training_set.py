@@ -161,17 +161,22 @@ def _assign_folds(corpus: Corpus, batch: Batch, truth: Truth, n_folds: int, seed
     if truth.shape[1] and not len(corpus):
         return np.zeros(0, int)
     if not corpus.label_names:
-        raise DataError("no training document has a label, so there is nothing to learn")
+        raise DataError(
+            "no training document has a label, so there is nothing to learn; check "
+            "--label-column, or run mlf stats to see how the file is read"
+        )
     if (groups := corpus.groups()).max() == 0:
         empty = batch.content == "text" and not any(map(str.strip, batch.texts))
         cause = "every text is empty" if empty else "there is only one distinct document"
-        raise DataError(f"there is nothing to learn from: {cause}")
+        raise DataError(
+            f"there is nothing to learn from: {cause}; run mlf stats to see how the file is read"
+        )
     # Only the documents that the combiner learns from need stratified folds.
     judges = truth.are_judges
     if truth.is_mixed and truth.take(np.flatnonzero(judges)).by_machine is not None:
         log.warning(
-            "with fewer than %d documents tagged by people, some of the machine's stand in to set "
-            "the thresholds",
+            "there are fewer than %d human-labelled documents, so some model-labelled ones are "
+            "also used to choose the thresholds",
             MIN_JUDGED,
         )
     n_folds = min(n_folds, len(np.unique(groups[judges])))
@@ -192,7 +197,8 @@ def _report_unknown(truth: Truth, labels: LabelSpace) -> None:
     never_no = np.flatnonzero((unknown > 0) & (truth.counts + unknown == n_documents))
     if len(never_no := never_no[truth.counts[never_no] > 0]):
         log.warning(
-            "no document is known to lack %d label(s), such as %r, so they will be given freely",
+            "%d label(s), such as %r, have no negative examples, so the model will give them too "
+            "often; add documents that are known not to have them",
             *(len(never_no), labels.ids[never_no[0]]),
         )
 
@@ -207,29 +213,43 @@ def _check_choice(
             offered = ", ".join(view for view in available if view in VECTORIZERS)
             hint = f", or give {_FLAG_FOR[name]}" if name in _FLAG_FOR else ""
             raise ConfigError(
-                f"there is no {name} view of {batch.content}; choose from {offered}{hint}"
+                f"the feature set {name} is not available for {batch.content}; choose from "
+                f"{offered}{hint}"
             )
     if options.effort == "max" and "encoder" in names and TunedEncoder.name not in names:
-        raise ConfigError("only the stack reads a tuned encoder; use it, or give --effort high")
+        raise ConfigError(
+            "--effort max needs the default method (stack); leave --method out, or give --effort "
+            "high"
+        )
     if options.has_encoder and "encoder" not in names:
-        raise ConfigError("no learner reads the encoder; use the stack, or give one view: encoder")
+        raise ConfigError(
+            "no learner reads the encoder; use the default method (stack), or set a learner's "
+            "option `view` to encoder"
+        )
     if "terms" in names and batch.content == "text":
         warn_of_unspaced_text(batch.texts, options.language)
     if "fields" in available and "fields" not in names:
-        log.warning("feature_column: no effect with this method; the default, stack, reads it")
+        log.warning(
+            "feature_column: no effect with this method; only the default method (stack) uses it"
+        )
     if unread := [view for view in available if view.startswith(EXTERNAL) and view not in names]:
-        raise ConfigError(f"{unread[0]} can be combined only by the stack or by mc")
+        raise ConfigError(
+            f"{unread[0]} can be combined only by the methods stack and mc; choose one with "
+            "--method"
+        )
     if "topics" in names:
         log.info("Learning topics from %d unlabelled documents", len(batch.unlabelled))
     elif batch.unlabelled:
         log.info(
-            "No label is known of %d document(s), so none is learnt from them; the stack uses "
-            "such texts once there are %d",
+            "%d unlabelled document(s) are not used; the default method learns from unlabelled "
+            "documents once there are %d",
             *(len(batch.unlabelled), MIN_UNLABELLED),
         )
     for view in (*VECTORIZERS, *(kind.name for kind in SIGNALS)):
         if view not in names and (given := options.given_for(view)):
-            log.warning("%s: no effect, since no learner reads the %s view", ", ".join(given), view)
+            log.warning(
+                "%s: no effect, because no learner uses the %s feature set", ", ".join(given), view
+            )
 
 
 def _fit(

@@ -146,13 +146,13 @@ def test_unprinted_results_say_what_was_and_was_not_done(news_files, redirect, w
     unprinted = f"the results were not printed ({why})"
     status, log = ending(*TRAIN, *QUICK, "--fail-under", "macro_f1=1", redirect=redirect)
     assert status == 3
-    assert log.endswith(f"not saved, and any earlier one stays; {unprinted}\n")
+    assert log.endswith(f"not saved, and any earlier model stays in use; {unprinted}\n")
     assert not Path("run").exists()
 
     found = ending(*TRAIN, *QUICK, redirect=redirect)
     assert found == (1, f"Error: {unprinted}; the new model is saved in run\n")
     found = ending("eval", "run", "--quiet", redirect=redirect)
-    assert found == (1, f"Error: {unprinted}; all else was done\n")
+    assert found == (1, f"Error: {unprinted}; everything else was done\n")
 
 
 @needs_full
@@ -160,7 +160,9 @@ def test_a_full_device_never_gives_a_traceback_or_pythons_own_status(news_files)
     assert ending("--help", redirect="> /dev/full") == (1, "Error: No space left on device\n")
     status, log = ending("predict", news_run(), "test.jsonl", redirect="> /dev/full")
     assert status == 1
-    assert re.fullmatch("Error: cannot write to standard output: .* have no record there\n", log)
+    assert re.fullmatch(
+        "Error: cannot write to standard output: .*; the output is incomplete\n", log
+    )
     assert ending("no-such-command", redirect="2> /dev/full")[0] == 2
 
 

@@ -58,7 +58,7 @@ def test_the_training_file_is_not_needed(trained):
 def test_a_test_file_that_is_gone_gives_the_stored_figures_and_says_so(trained):
     Path("test.jsonl").unlink()
     result = call("eval", "run", "--format", "json")
-    assert "test.jsonl, which held the run's test documents, is gone" in result.stderr
+    assert "test.jsonl, which held the run's test documents, no longer exists" in result.stderr
     assert json.loads(result.stdout) == trained | {"stored": True}
     assert "give --data" in call("eval", "run", "--target", "macro", status=2).stderr
 
@@ -83,7 +83,7 @@ def test_a_run_trained_in_python_gives_its_stored_figures(tmp_path):
 
 def test_a_changed_test_file_is_refused(trained):
     write_jsonl("test.jsonl", news(80, seed=2))
-    assert "are not those that this run was tested on" in call("eval", "run", status=1).stderr
+    assert "test documents have changed since training" in call("eval", "run", status=1).stderr
     assert call_json("eval", "run", "--data", "test.jsonl")["documents"] == 80
 
 
@@ -194,7 +194,7 @@ def test_ranks_need_more_than_label_sets(files):
 def test_labels_that_are_spelt_otherwise_get_a_warning(files):
     label_file("truth.jsonl", x="a")
     label_file("found.jsonl", x="1")
-    assert "spelt alike" in call(*files).stderr
+    assert "spell the labels alike" in call(*files).stderr
 
 
 @pytest.mark.parametrize(

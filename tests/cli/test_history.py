@@ -93,7 +93,7 @@ def test_wrong_calls_change_nothing():
     assert "no such folder" in call("rollback", "run", status=1).stderr
     assert not Path("run").exists()
     train(41, 42)
-    assert "keeps no version" in call("rollback", "run", "../elsewhere", status=2).stderr
+    assert "has no version" in call("rollback", "run", "../elsewhere", status=2).stderr
     with RunWriter("run"):
         assert "--wait" in call("rollback", "run", status=1).stderr
     assert in_service() == 42

@@ -118,7 +118,7 @@ def test_output_of_another_kind_is_refused_and_an_empty_file_is_not():
     Path("out.csv").touch()
     call("suggest", "run", "new.jsonl", "--out", "out.csv")
     errors = call("predict", "run", "texts.csv", "--out", "out.csv", status=2).stderr
-    assert "holds mlf's suggestions" in errors
+    assert "holds suggestions from another mlf command" in errors
 
 
 def test_a_file_that_is_saved_during_the_work_is_kept():

@@ -267,7 +267,7 @@ def test_output_named_by_the_date_is_not_read(inbox):
     for day in (1, 2):
         log = call("predict", news_run(), "in", "--out", f"in/day-{day}.csv").stderr
         assert len(Path(f"in/day-{day}.csv").read_text().splitlines()) == 1 + 3
-    assert "in/day-1.csv: passing over" in log
+    assert "Skipping in/day-1.csv" in log
 
 
 def test_redirected_output_and_log_are_not_read(inbox):

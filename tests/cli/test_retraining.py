@@ -141,7 +141,9 @@ def test_the_trials_use_the_unseen_and_the_common_documents_that_people_labelled
     assert min(unseen["old"], unseen["new"]) > 0.7
     write_jsonl(machine, shuffled(news(500, seed=2)))
     errors = call("train", "--machine-tags", machine, "--out", RUN, "--unless-worse").stderr
-    assert "no person has labelled a document, so the two were compared in no way" in errors
+    assert (
+        "no person has labelled a document, so the old and new models were not compared" in errors
+    )
 
 
 def test_a_refusal_shows_both_scores_and_the_labels_that_lost_most():

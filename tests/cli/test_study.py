@@ -39,7 +39,9 @@ def three_splits(news_files):
 
 @pytest.mark.usefixtures("three_splits")
 def test_a_dev_split_is_trained_on_with_a_message_unless_it_is_named():
-    assert "50 dev documents are trained on" in call("train", "corpus", "--out", "run").stderr
+    assert (
+        "50 dev documents are used for training" in call("train", "corpus", "--out", "run").stderr
+    )
     assert trained_on() == 250
     for dev in ("corpus", "corpus/dev.jsonl"):
         call("train", "corpus", "--dev", dev, "--out", "run")

@@ -99,7 +99,7 @@ def test_rounds_are_recorded_and_unsettled_labels_reported(news_files):
     options = {"alpha": 0.1, "C": 10, "max_rounds": 2, "epsilon": 1e-12}
     flags = [f"--set=options.{key}={value}" for key, value in options.items()]
     result = call("train", "train.jsonl", "--method", "density-ratio", *flags, "--quiet")
-    assert "5 of 5 labels did not settle within 2 rounds" in result.stderr
+    assert "5 of 5 labels did not converge within 2 rounds" in result.stderr
     assert "'crude oil'" in result.stderr
     run = mlf.train(news(200), method="density-ratio", options=options, jobs=1)
     assert run.record["findings"]["learners"][0]["by_label"]["rounds"] == [2] * 5

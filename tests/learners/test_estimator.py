@@ -113,7 +113,7 @@ def test_an_estimator_cannot_change_the_features_of_other_rows():
 @pytest.mark.parametrize("flags", [["--method", BAYES], ["--set", f"learners=svm,{BAYES}"]])
 def test_train_scores_it_but_saves_nothing(news_files, flags):
     errors = call("train", *SPLIT, *flags, "--out", "run", status=2).stderr
-    assert "never imports or unpickles" in errors
+    assert "would have to be pickled" in errors
     assert "Training" not in errors
     scores = call_json("train", *SPLIT, *flags)
     assert scores["micro_f1"] > 0.7

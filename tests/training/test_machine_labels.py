@@ -82,7 +82,7 @@ def test_a_few_peoples_tags_are_enough_to_start(files, size):
     write_jsonl("people.jsonl", PEOPLE[:size])
     result = call("train", "people.jsonl", *files(HEAP), "--out", "run", "--format", "json")
     assert json.loads(result.stdout)["documents"] == size
-    assert "machine's stand in" in result.stderr
+    assert "model-labelled ones are also used" in result.stderr
     assert call_json("eval", "run", "--data", "test.jsonl")["micro_f1"] > 0.8
 
 
@@ -106,7 +106,7 @@ def test_another_method_refuses_to_mix_them(files):
 
 def test_a_machines_tags_alone_are_not_split_in_silence_and_history_names_them(files):
     said = call("train", *files(PEOPLE), "--test-size", 0.2, "--out", "run").stderr
-    assert "only people's tags are held out" in said
+    assert "only human-labelled documents are held out" in said
     assert call_json("history", "run")[0]["data"][0].endswith("machine.jsonl")
 
 
@@ -115,7 +115,10 @@ def test_a_machines_labels_are_spelt_as_people_spell_them(files):
     call("train", "people.jsonl", *files(capitals + HEAP[100:200]), "--out", "run")
     assert set(mlf.load("run").labels) == set(TOPICS)
     codes = [(text, [label[::-1] for label in labels]) for text, labels in PEOPLE]
-    assert "is one that people gave" in call("train", "test.jsonl", *files(codes), status=1).stderr
+    assert (
+        "occurs in the human-labelled documents"
+        in call("train", "test.jsonl", *files(codes), status=1).stderr
+    )
 
 
 def test_drift_counts_a_machines_documents_among_those_that_gave_the_terms(files):

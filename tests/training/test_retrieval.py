@@ -49,7 +49,7 @@ def test_the_switch_is_automatic_and_says_so(monkeypatch, caplog):
     with caplog.at_level(logging.INFO, "mlf"):
         model = mlf.train(TRAIN[:400], test=TEST, jobs=1).pipeline
     assert isinstance(model.classifier.retriever, InvertedIndex)
-    assert "only those likely" in caplog.text
+    assert "candidate labels are scored" in caplog.text
 
 
 def test_jobs_batches_and_saving_change_nothing(run, tmp_path):

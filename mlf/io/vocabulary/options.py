@@ -23,7 +23,7 @@ class LabelOptions:
     name_language: str | None = option(
         None,
         "The language of the vocabulary's names, if it differs from --language.",
-        metavar="TAG",
+        metavar="CODE",
     )
     partial_vocabulary: bool = option(
         False,

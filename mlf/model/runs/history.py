@@ -67,11 +67,13 @@ def _previous(run: Path, pointer: Pointer) -> str:
             return version
     others = [version for version in pointer.versions if version != pointer.current]
     hint = f"; to choose another, name it: {', '.join(others)}" if others else ""
-    raise RunError(f"{run} keeps no earlier version to go back to{hint}")
+    raise RunError(f"{run} has no earlier version to go back to{hint}")
 
 
 def _named(run: Path, pointer: Pointer, given: str) -> str:
     version = "version-" + Path(given).name.lower().removeprefix("version-")
     if version not in pointer.versions:
-        raise ConfigError(f"{run} keeps no version {given!r}, only {', '.join(pointer.versions)}")
+        raise ConfigError(
+            f"{run} has no version {given!r}; its versions are {', '.join(pointer.versions)}"
+        )
     return version

@@ -35,7 +35,7 @@ class Pointer(NamedTuple):
     current: str
     # When `current` last changed.
     published: str
-    # Those that are kept, newest first.
+    # The versions on disk, newest first.
     versions: tuple[str, ...]
     # Those that a rollback has left behind. A later rollback skips them unless it names one.
     withdrawn: tuple[str, ...]
@@ -51,7 +51,7 @@ def read_pointer(run: Path) -> Pointer:
         current = fields["current"]
         versions = tuple(fields.get("versions", [current]))  # The first release kept one.
         keep = int(fields.get("keep", max(DEFAULT_KEEP, len(versions))))
-        # A stranger's run may not point outside.
+        # An untrusted run must not point outside its folder.
         if current not in versions or not all(map(VERSION.fullmatch, versions)) or keep < 1:
             raise ValueError
         withdrawn = tuple(name for name in versions if name in fields.get("withdrawn", ()))
@@ -127,4 +127,4 @@ def _why_no_run(path: Path) -> str:
         return f"{path} is a part of a run; give the run itself, {path.parent}"
     if inner := max(path.glob(f"*/{POINTER}"), default=None):
         return f"{path} is not a run, but it holds runs, such as {inner.parent}"
-    return f"{path} is not a run: it has no {POINTER}"
+    return f"{path} is not a run: it has no {POINTER}; give the folder that mlf train wrote"

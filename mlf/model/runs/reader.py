@@ -36,7 +36,7 @@ def read_run(
         else:
             if read_pointer(run) == pointer:
                 return result
-    raise RunError(f"{run} was replaced {_ATTEMPTS} times while it was being read")
+    raise RunError(f"{run} was replaced {_ATTEMPTS} times while it was being read; try again")
 
 
 def newest_run(root: Path | str = DEFAULT_ROOT) -> Path:
@@ -46,5 +46,7 @@ def newest_run(root: Path | str = DEFAULT_ROOT) -> Path:
         with suppress(RunError):
             published[pointer.parent] = read_pointer(pointer.parent).published
     if not published:
-        raise RunError(f"there is no finished run in {root}/; name a run, or make one: mlf train")
+        raise RunError(
+            f"there is no finished run in {root}/; name a run, or make one with mlf train"
+        )
     return max(published, key=published.__getitem__)

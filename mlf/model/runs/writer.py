@@ -106,12 +106,12 @@ class RunWriter:
         keep = keep or pointer.keep
         # After a rollback the replaced version is not the newest, yet it is the way back.
         first = pointer.current, self.pointer and self.pointer.current
-        kept = sorted(pointer.versions, key=lambda name: name not in first)[:keep]
-        for name in set(pointer.versions) - set(kept):
+        retained = sorted(pointer.versions, key=lambda name: name not in first)[:keep]
+        for name in set(pointer.versions) - set(retained):
             discard_marker(self.path, name).touch()
         pointer = pointer._replace(
-            versions=tuple(name for name in pointer.versions if name in kept),
-            withdrawn=tuple(name for name in pointer.withdrawn if name in kept),
+            versions=tuple(name for name in pointer.versions if name in retained),
+            withdrawn=tuple(name for name in pointer.withdrawn if name in retained),
             keep=keep,
         )
         restrict(self.path / LOCK, self.mode)

@@ -168,16 +168,21 @@ class Config:
         if not run.train and (self.labels.vocabulary or run.machine_tags):
             options = self.read_options
             if options.test_size or options.split_by or options.split_column:
-                log.warning("only people's tags are held out for testing, and TRAIN names none")
+                log.warning(
+                    "no test split was made, because only human-labelled documents are held out "
+                    "and TRAIN names none; give --test FILE"
+                )
             test = read_test_split(run.test, options) if run.test else None
             return Splits(Corpus([]), test, options)
         if not run.train:
             raise ConfigError(
-                "name the training data, as in: mlf train FILE, or the config key train"
+                "name the training data, as in mlf train FILE, or set the config key train"
             )
         for source in run.train:
             if source.lower().endswith((".yaml", ".yml")):
-                raise ConfigError(f"{source} is named as data; give a config as --config {source}")
+                raise ConfigError(
+                    f"{source} looks like a config, not data; give it as --config {source}"
+                )
         needs_tags = not (self.labels.vocabulary or run.machine_tags)
         return read_splits(
             run.train,
@@ -205,7 +210,9 @@ def with_known_keys(settings: Mapping[str, Any]) -> dict[str, Any]:
                 f"{given} is an option of a method: put it under options, as in options.{given}"
             )
         if str(given).replace("-", "_") in _FLAGS_ONLY:
-            raise ConfigError(f"{given} is no config key; give it as --{given.replace('_', '-')}")
+            raise ConfigError(
+                f"{given} is not a config key; give it as --{given.replace('_', '-')}"
+            )
         if (key := known_key(given, KEYS)) in spelt:
             raise ConfigError(f"the key {key} is given twice")
         spelt[key] = value

@@ -26,7 +26,10 @@ class _Loader(yaml.SafeLoader):
     def compose_node(self, parent: Any, index: Any) -> Any:
         if self.check_event(yaml.AliasEvent):  # A few nested ones can stand for gigabytes.
             mark = self.peek_event().start_mark  # type: ignore[no-untyped-call]
-            raise yaml.MarkedYAMLError(problem="aliases (*name) are not read", problem_mark=mark)
+            raise yaml.MarkedYAMLError(
+                problem="YAML aliases (*name) are not supported; write the value out",
+                problem_mark=mark,
+            )
         return super().compose_node(parent, index)
 
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
@@ -45,7 +48,7 @@ def load_config(name: str | Path | None, changes: Mapping[str, Any]) -> Config:
     path = find_config(str(name))
     try:
         if "corpora" in (settings := read_settings(path)):
-            raise ConfigError("it is a study, which mlf compare --config runs")
+            raise ConfigError("this config is a study; run it with mlf compare --config")
         settings = anchored(with_known_keys(settings), path.parent)
         Config.from_settings(settings)
     except ConfigError as error:
@@ -71,7 +74,9 @@ def read_settings(path: Path) -> dict[str, Any]:
     except OSError as error:
         raise ConfigError(f"cannot be read: {error.strerror}") from None
     if len(content) > _MAX_BYTES:
-        raise ConfigError("is over 1 MB, so it is no config")
+        raise ConfigError(
+            "is larger than 1 MB, the limit for a config; check that this is the right file"
+        )
     if bare := re.search(rb"^label.separator: *([#|>]) *\r?$", content, re.MULTILINE | re.I):
         raise ConfigError(f"YAML reads {bare[1].decode()} as nothing; put quotes around it")
     if hard := re.search(rb"^[ -]*([\w.-]+: *)?\xc2\xa0", content, re.MULTILINE):
@@ -112,9 +117,11 @@ def _parsed(content: str | bytes) -> Any:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         hint = "; indent with spaces" if "'\\t'" in str(error.problem) else ""
         if "expected the node content" in str(error.problem):
-            hint = "; put quotes around a value that starts with such a sign"
+            hint = "; put quotes around a value that starts with a punctuation mark"
         raise ConfigError(f"{line}{error.problem}{hint}") from None
     except yaml.YAMLError as error:
         raise ConfigError(f"is not UTF-8 text: {str(error).splitlines()[0]}") from None
     except (RecursionError, ValueError):
-        raise ConfigError("is nested too deeply, or has a wrong !!tag") from None
+        raise ConfigError(
+            "is nested too deeply, or has a value that does not fit its `!!type`"
+        ) from None

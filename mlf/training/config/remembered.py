@@ -35,11 +35,11 @@ def remembering(config: Config, given: Collection[str], version: Path | None) ->
     }
     listed = ", ".join(f"--{key.replace('_', '-')}" for key in added)
     if added:
-        log.info("Reading with the run's earlier %s", listed)
+        log.info("Reusing the reading options of the previous training: %s", listed)
     try:
         yield replace(config, read_options=replace(config.read_options, **added))
     except (ConfigError, DataError) as error:
         if not added:
             raise
-        hint = f"the run remembers {listed}; --forget-reading drops that"
+        hint = f"reused from the previous training: {listed}; give --forget-reading to drop them"
         raise type(error)(f"{error} ({hint})") from None

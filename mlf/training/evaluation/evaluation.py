@@ -1,4 +1,4 @@
-"""Predictions beside the truth."""
+"""A model's predictions together with the true labels."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -146,7 +146,7 @@ class Evaluation(Part, kind="evaluation"):
         return look_up_pairs(self.predicted, labels)
 
     def over(self, labels: tuple[str, ...]) -> "Evaluation":
-        """Return the label sets alone, with columns for `labels`, which include its own."""
+        """Return the label sets alone, with columns for `labels`, a superset of `self.labels`."""
         if labels == self.labels:
             return self
         column_of = {label: column for column, label in enumerate(labels)}

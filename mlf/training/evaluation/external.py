@@ -33,23 +33,27 @@ def evaluate_external(
     listed = sorted({label for row in rows for label in row.scores or ()})
     if threshold is None and any(row.labels is None for row in rows):
         threshold = 0.5 if are_probabilities(rows) else 0
-        log.info("The file holds only scores, so labels are given from %g up", threshold)
+        log.info(
+            "The file holds only scores, so a label counts as given if its score is at least %g",
+            threshold,
+        )
     given = Corpus(Document(n, _given(row, threshold)) for n, row in enumerate(rows))
     others = sorted({*given.label_names, *listed})
     if space is None:
         space = LabelSpace(tuple({*truth.label_names, *trained})).including(others)
         space = LabelSpace(tuple(sorted(space.ids)))
     space = space.including(sorted(truth.label_names)).including(sorted({*others, *trained}))
-    tagged, given = space.respell(truth.tagged()), space.respell(given)
-    known, used = tagged.truth(space.ids), {*tagged.label_names, *given.label_names, *trained}
+    labelled, given = space.respell(truth.tagged()), space.respell(given)
+    known, used = labelled.truth(space.ids), {*labelled.label_names, *given.label_names, *trained}
     predicted = known.known_of(given.label_matrix(space.ids))
     if predicted.nnz and not known.yes.getnnz(axis=0)[predicted.indices].any():
         log.warning(
-            "no predicted label, such as %r, is in the truth; are they spelt alike?",
+            "none of the predicted labels, such as %r, is a true label; check that both files "
+            "spell the labels alike",
             space.ids[predicted.indices.min()],
         )
-    if len(listed) > 2 and predicted.nnz > 0.95 * len(listed) * len(tagged) > 2 * known.yes.nnz:
-        log.warning("nearly every label is given to every document; --threshold sets a cut-off")
+    if len(listed) > 2 and predicted.nnz > 0.95 * len(listed) * len(labelled) > 2 * known.yes.nnz:
+        log.warning("nearly every label is given to every document; set a higher --threshold")
     ranked: tuple[Ints, Floats] | tuple[None, None] = None, None
     if listed:
         labels, scores = _ranked(rows, space)
@@ -57,15 +61,15 @@ def evaluate_external(
     is_used = among(space.ids, used)
     return Evaluation(
         "test",
-        tuple(document.id for document in tagged.documents),
+        tuple(document.id for document in labelled.documents),
         space.ids,
         known.yes,
         predicted,
         ranked[0],
         ranked[1],
         unknown_pairs=int(known.unknown_by_label[is_used].sum()),
-        untagged_documents=len(truth) - len(tagged),
-        averaged=is_used & (known.unknown_by_label < len(tagged)),
+        untagged_documents=len(truth) - len(labelled),
+        averaged=is_used & (known.unknown_by_label < len(labelled)),
         label_names=space.names,
         parents=space.parents,
     )
@@ -85,8 +89,11 @@ def _matched(truth: Corpus, rows: Sequence[Scored]) -> list[Scored]:
     lookup.finish()
     taken = {row.id for row in matched}
     if spare := [row for row in rows if row.id not in taken]:
-        more = f", and {len(spare) - 1} more" if len(spare) > 1 else ""
-        raise DataError(f"{spare[0].origin}: the id {spare[0].id!r} is not in the truth{more}")
+        more = f" (nor are {len(spare) - 1} more)" if len(spare) > 1 else ""
+        raise DataError(
+            f"{spare[0].origin}: the id {spare[0].id!r} is not in the file of true labels{more}; "
+            "both files must have the same documents"
+        )
     return [
         row for row, document in zip(matched, truth.documents, strict=True) if document.is_tagged
     ]

@@ -56,20 +56,24 @@ class Scoring:
             deepest = max(self.further, key=lambda metric: metric.ranks)
             raise ConfigError(
                 f"{deepest.key} would rank over {_MAX_RANKED_PAIRS:,} (document, label) pairs; "
-                "score fewer documents"
+                "evaluate on fewer documents"
             )
         return sorted(width for width in widths if width > DEFAULT_WIDTH)
 
     def check_hierarchy(self, parents: Sparse | None) -> None:
         if Metric("hierarchical_f1") in self.further and (parents is None or not parents.nnz):
             raise ConfigError(
-                "hierarchical_f1 needs labels with parents, and these have none; they come from "
-                "a --vocabulary with parents, paths like A > B, or codes that --hierarchy names"
+                "hierarchical_f1 needs labels with parents, and these have none; give a "
+                "--vocabulary with parents, use paths such as A > B, or name the kind of codes "
+                "with --hierarchy"
             )
 
     def check_probabilities(self, source: str, has_probabilities: bool) -> None:
         if Metric("calibration_error") in self.further and not has_probabilities:
-            raise ConfigError(f"calibration_error needs probabilities, which {source} lacks")
+            raise ConfigError(
+                f"calibration_error needs probabilities, which {source} does not give; leave that "
+                "metric out"
+            )
 
     def check_training_labels(self, are_known: bool, advice: str) -> None:
         for metric in self.further:
@@ -91,7 +95,7 @@ class Scoring:
         """Return the nine, and those further metrics that apply to these scores.
 
         A stack that is asked for more ranks considers more labels. So each metric reads the
-        evaluation of its own width, from `deeper`, and no metric moves another.
+        evaluation of the width that it needs, from `deeper`, and no metric affects another.
         """
         self.check_hierarchy(evaluation.parents)
         if not evaluation.ids:
@@ -157,7 +161,10 @@ def evaluate(
     """
     scoring, rule = scoring or Scoring(), pipeline.classifier.rule(target)
     if not (documents := corpus.tagged().documents):
-        raise DataError("no label of any test document is known, so there is nothing to score")
+        raise DataError(
+            "the test documents are all unlabelled, so the model cannot be evaluated; give a "
+            "labelled file"
+        )
 
     @cache
     def predict(width: int) -> Evaluation:
@@ -189,8 +196,8 @@ def log_overlap(train: Corpus, test: Corpus) -> None:
     """Say how large the overlap is, where a split is scored as it was published."""
     if count := test.overlap_with(train, train.fingerprints()).sum():
         log.info(
-            "%d of the %d test documents repeat a training document, exactly or nearly. "
-            "They are scored, since the split is taken as given",
+            "%d of the %d test documents repeat a training document, exactly or nearly. They are "
+            "included, because the split is used as given",
             count,
             len(test),
         )

@@ -76,7 +76,7 @@ def test_the_documents_of_suggest_are_tagged_and_train_reads_them(server):
     listed = call("suggest", news_run(), "heap.jsonl", "--count", 12).stdout.splitlines()
     assert {r["id"] for r in records()} == {json.loads(line)["id"] for line in listed}
     assert truth() == [{k: k in topics_of(r["text"]) for k in TOPICS} for r in records()]
-    assert "Added 12 answers to tags.jsonl, for 840 tokens in and 60 out" in said
+    assert "Added 12 answers to tags.jsonl, using 840 input and 60 output tokens" in said
     write_jsonl("few.jsonl", news(30))
     assert "Training on 42 documents" in call("train", "few.jsonl", OUT, "--jobs", 1).stderr
 
