@@ -3,7 +3,7 @@
 #
 #     mlf compare --config paper --set data=DATA_FOLDER
 #
-# A corpus of your own takes their place:
+# To use your own corpus instead:
 #
 #     mlf compare --config paper train.jsonl --test test.jsonl --language ja
 corpora:
@@ -11,14 +11,14 @@ corpora:
   jser-ja: {train: jser-ja/train.jsonl.xz, test: jser-ja/test.jsonl.xz, language: ja}
   ohsumed: {train: ohsumed/train.jsonl.xz, test: ohsumed/test.jsonl.xz}
 
-# Counts without stop words and single-document words; rows sum to 1. The first two rows have
-# features of their own.
+# Counts without stop words and single-document words; rows sum to 1. tfidf-svm and stack
+# use their own features instead.
 min_df: 2
 weighting: counts
 normalize: sum
 solver: liblinear
 
-# A name's ending is the F1 that the row is tuned for.
+# The ending of a name is the average of F1 that the method is tuned for.
 methods:
   - tfidf-svm, stack
   - mc-micro, mc-macro, mc-labeling

@@ -1,4 +1,4 @@
-# The F-score paper's combination on Reuters-21578 (ApteMod), aimed at micro F1. The corpus comes
+# The F-score paper's combination on Reuters-21578 (ApteMod), tuned for micro F1. The corpus comes
 # with mlf, as term counts:
 #
 #     mlf train --config reuters.yaml

@@ -42,11 +42,13 @@ def commands() -> Iterator[str]:
         flags = command.flags
         records = [flag.get_help_record(context) for flag in flags if flag.name not in KEYS]
         rows = [[f"`{flag}`".replace("|", r"\|"), escape_markdown(help)] for flag, help in records]
-        yield table(["Flag", "Meaning"], rows)
+        yield table(["Option", "Meaning"], rows)
         if keys := [f"`{flag.opts[0]}`" for flag in flags if flag.name in KEYS]:
             every = len(keys) >= len(KEYS) - 4
-            listed = "Nearly every [config key](config.md) is a flag too."
-            yield (listed if every else f"[Config keys](config.md): {', '.join(keys)}.") + "\n"
+            listed = "Nearly every [config key](config.md) is also an option of this command."
+            yield (
+                listed if every else f"Also these [config keys](config.md): {', '.join(keys)}."
+            ) + "\n"
 
 
 def options(kind: Any, fields: Sequence[dataclasses.Field[Any]]) -> str:

@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -218,3 +219,13 @@ def test_letter_case_counts_only_beside_a_rival_spelling(files, truth, found, mi
 )
 def test_a_wrong_call_is_explained(arguments, message):
     assert message in call("eval", *arguments, status=2).stderr
+
+
+def test_the_example_in_the_manual_is_real(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs/reference/metrics.md").read_text("utf-8")
+    rows = re.findall(r"^\| (\d) \| (\S+) \| (\S+) \|$", page, re.MULTILINE)
+    command, shown = re.search(r"```console\n\$ mlf (.*?)\n(.*?)```", page, re.DOTALL).groups()
+    monkeypatch.chdir(tmp_path)
+    for name, column in ("truth.csv", 1), ("predicted.csv", 2):
+        Path(name).write_text("id,labels\n" + "".join(f"{x[0]},{x[column]}\n" for x in rows))
+    assert call(*command.split()).stdout == shown
