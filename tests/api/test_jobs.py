@@ -54,7 +54,7 @@ def test_a_promised_precision(given):
     assert any(row["review"] for row in printed)
     for model in (run.model, mlf.load("run")):
         assert [each._asdict() for each in model.predict(test, precision=0.9)] == printed
-    with pytest.raises(ConfigError, match="leave top_k out"):
+    with pytest.raises(ConfigError, match="cannot be combined with top_k"):
         run.model.predict(test, precision=0.9, top_k=1)
 
 

@@ -73,7 +73,7 @@ def test_a_correction_does_not_pass_to_another_text_with_its_id():
     Path("audit.jsonl").write_text(json.dumps(row))
     before = counts()
     result = call("train", "train.jsonl", "--corrections", "audit.jsonl", "--out", "run")
-    assert "fit no document" in result.stderr
+    assert "no document has their id and text" in result.stderr
     assert counts() == before
 
 

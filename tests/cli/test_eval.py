@@ -161,7 +161,7 @@ def test_files_are_matched_by_id_and_the_bar_sets_the_status(files):
     assert call_json(*files, "--fail-under", "micro_f1=0.8")["micro_f1"] == pytest.approx(0.8)
     result = call(*files, "--fail-under", "micro_f1=0.81", status=3)
     assert "80.0" in result.stdout
-    assert "under 0.81" in result.stderr
+    assert "below the required 0.81" in result.stderr
 
 
 def test_an_id_on_one_side_only_is_an_error(files):

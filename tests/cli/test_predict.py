@@ -124,7 +124,7 @@ def test_a_stack_switches_its_target():
 @pytest.mark.parametrize(
     ("method", "flags", "cause"),
     [
-        ("mc", ["--target", "macro"], "only a stack"),
+        ("mc", ["--target", "macro"], "only the default method"),
         ("stack", ["--threshold", "50"], "from 0 to 1"),
         ("mc", ["--threshold", "nan"], "finite"),
         ("stack", ["--threshold", "0.5", "--target", "micro"], "one of them"),

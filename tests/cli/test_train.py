@@ -88,7 +88,11 @@ def test_an_option_with_no_effect_draws_a_warning(news_files):
         (["train.jsonl", "--language", "klingon"], 2, "language must be"),
         (["train.jsonl", "--method", "svm", "--stop-words", "absent.txt"], 2, "absent.txt"),
         (["train.jsonl", "--method", "svm", "--encoder", "x"], 2, "no learner reads the encoder"),
-        (["train.jsonl", "--method", "svm", "--set", "options.view=scaled"], 2, "no scaled view"),
+        (
+            ["train.jsonl", "--method", "svm", "--set", "options.view=scaled"],
+            2,
+            "scaled is not available",
+        ),
     ],
 )
 def test_bad_input_gives_one_line_and_leaves_no_run(news_files, arguments, status, cause):

@@ -78,7 +78,7 @@ def test_exact_repeats_are_found_without_the_training_file():
 def test_the_training_file_itself_passes_no_bar():
     train(TRAIN)
     result = call("eval", "run", "--data", "train.jsonl", "--fail-under", "micro_f1=0.1", status=3)
-    assert "needs new documents" in result.stderr
+    assert "needs new test documents" in result.stderr
 
 
 def test_later_rows_give_the_score_and_set_the_promise():

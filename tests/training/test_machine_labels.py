@@ -101,7 +101,7 @@ def test_audit_lists_disagreements_and_a_person_settles_them(files, tmp_path):
 
 def test_another_method_refuses_to_mix_them(files):
     result = call("train", "people.jsonl", *files(HEAP), "--method", "mc", status=2)
-    assert "only the stack" in result.stderr
+    assert "only the default method" in result.stderr
 
 
 def test_a_machines_tags_alone_are_not_split_in_silence_and_history_names_them(files):
@@ -145,7 +145,7 @@ def test_with_no_training_file_the_columns_are_remembered_and_not_demanded(files
 @pytest.mark.filterwarnings("error")
 def test_one_tagged_document_leaves_the_names_to_serve(files, caplog):
     run = mlf.train(PEOPLE[:1], vocabulary=list(TOPICS), jobs=1)
-    assert "fewer than 2 tagged documents" in caplog.text
+    assert "fewer than 2 labelled documents" in caplog.text
     assert run.model.predict(["grain"])[0].labels == ["grain"]
     figures = mlf.evaluate(run, [("grain", ["grain"])], metrics="psp@1").metrics
     assert figures["psp@1"] == 1

@@ -195,7 +195,7 @@ def test_report_and_audit_quote_from_the_files_while_they_hold_the_documents(new
     assert quotes("run") == ([], [None] * 5, True)
     Path("train.jsonl").unlink()
     assert quotes("run") == ([], [None] * 5, True)
-    assert "is gone" in call("report", "run", "--out", "gone.html").stderr
+    assert "no longer exists" in call("report", "run", "--out", "gone.html").stderr
     assert quotes("kept") == before
 
 

@@ -123,7 +123,7 @@ def test_with_no_tagged_document_names_are_matched(folder, tmp_path, untagged):
     files = [write_jsonl(tmp_path / "new.jsonl", [("otters", None), ("x", None)])] * untagged
     run = tmp_path / "run"
     trained = call("train", *files, "--vocabulary", folder / "vocabulary.csv", "--out", run)
-    assert "uncalibrated" in trained.stderr
+    assert "are not probabilities" in trained.stderr
     found = mlf.load(run).predict(["Tulips and copper", "nothing of the kind"])
     assert ID["tulip"] in found[0].labels
     assert found[1].labels == []
@@ -165,7 +165,7 @@ def test_untagged_texts_need_no_place_for_labels(folder, tmp_path, name, content
     vocabulary = "--vocabulary", folder / "vocabulary.csv"
     trained = call("train", tmp_path / name, *vocabulary, "--out", tmp_path / "run", "--quiet")
     (warning,) = trained.stderr.splitlines()
-    assert "uncalibrated" in warning
+    assert "are not probabilities" in warning
 
 
 def test_a_cut_label_leaves_its_name_to_its_ancestor(folder):
