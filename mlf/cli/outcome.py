@@ -38,7 +38,7 @@ def explained(context: click.Context) -> Iterator[None]:
         is_help = isinstance(error, click.exceptions.NoArgsIsHelpError)
         if is_help or error.message.isprintable():
             raise
-        # It quotes an argument, which may be the name of a stranger's file.
+        # It quotes an argument, which may be the name of an untrusted file.
         raise click.UsageError(escape_terminal(error.format_message()), error.ctx) from error
     except MlfError as error:
         causes, status = [str(error)], error.exit_status

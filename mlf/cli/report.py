@@ -41,7 +41,7 @@ def report(run: Path, out: Path | None, force: bool) -> None:
         )
     if out is None:
         out = run / "report.html"
-        if out.is_symlink():  # A stranger's run must not choose which file is overwritten.
+        if out.is_symlink():  # An untrusted run must not choose which file is overwritten.
             raise RunError(f"{out} is a link; remove it, or name the page with --out")
     output = OutputFile(out, "report", input_restrictions(saved.config.inputs), force, _is_report)
     # A page inside the run is shared with it.

@@ -38,7 +38,7 @@ _MARKUP = {
         r"(?:#.*\s+)*+(?:(?i:@?prefix\s+\S*:|@base)\s*<|(?:<\w+:\S+> ){2}.*\.\s)"
     ),
     "MARC in its mnemonic form": r"=LDR ",
-    "RIS with too few spaces after its tags": r"TY ?- \w+\s+[A-Z]\w ?- ",
+    "RIS with too few spaces after its field tags": r"TY ?- \w+\s+[A-Z]\w ?- ",
     "an EndNote export": r"%0 .*\s+%\w ",
     "a Web of Science export": r"FN .*\s+VR \d",
     "an OBO ontology": r"format-version: ",

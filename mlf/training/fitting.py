@@ -120,11 +120,11 @@ def _fit_signals(recipe: Recipe, cv: CrossValidation, cross_fit: bool) -> _Signa
             "only the default method (stack) can combine --machine-tags with human labels; leave "
             "--method out"
         )
-    views = recipe.views(data.matrices)
+    feature_sets = recipe.feature_sets(data.matrices)
     kinds = {name: type(signal.scorer) for name, signal in data.signals.items()}
     others = [data.signals[name] for name in recipe.signals(kinds, data.matrices)]
-    retrieval = retrieve(cv, views, [signal.scorer for signal in others], method)
-    others = [FittedSignal(Length(view)) for view in views[:1]] + others
+    retrieval = retrieve(cv, feature_sets, [signal.scorer for signal in others], method)
+    others = [FittedSignal(Length(view)) for view in feature_sets[:1]] + others
 
     is_indexed = retrieval.candidates.labels is not None
     learners = recipe.base_learners(data.matrices, is_indexed=is_indexed)

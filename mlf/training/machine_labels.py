@@ -18,7 +18,7 @@ def marked_as_machine(corpus: Corpus) -> Corpus:
 
 
 def spelt_as(people: Sequence[Corpus], machine: Corpus) -> Corpus:
-    """Respell the machine's labels as people spell them. Labels that only it uses stay."""
+    """Spell model-given labels as in the human-labelled data. Other labels stay as they are."""
     labels = LabelSpace(tuple(sorted({label for split in people for label in split.label_names})))
     spelt = [(text, meaning) for text in written_labels(machine) if (meaning := labels.find(text))]
     if len(labels) and machine.label_names and not spelt:
@@ -37,7 +37,7 @@ def apart_from(machine: Corpus, people: Sequence[Corpus]) -> Corpus:
 
 
 def score_machine(machine: Corpus, people: Sequence[Corpus], labels: LabelSpace) -> dict[str, Any]:
-    """Score the machine on the documents that people labelled too."""
+    """Score the model-given labels on the documents that are also human-labelled."""
     person = labels.respell(Corpus(d for split in people for d in split.tagged().documents))
     _, machine_rows, human_rows = np.intersect1d(
         machine.fingerprints(), person.fingerprints(), return_indices=True
@@ -54,7 +54,7 @@ def score_machine(machine: Corpus, people: Sequence[Corpus], labels: LabelSpace)
 def describe_machine(
     train: Corpus, metrics: Mapping[str, Any], people: HeldOut | None, machine: HeldOut | None
 ) -> dict[str, Any]:
-    """For the record. The model predicts a good machine's labels about as well as human ones."""
+    """Describe --machine-tags for the record. Good labels are as predictable as human ones."""
     described = {"documents": sum(document.by_machine for document in train.documents), **metrics}
     described["with_peoples"] = len(train)
     if people and machine:

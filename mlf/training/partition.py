@@ -39,7 +39,7 @@ class Partition(NamedTuple):
     """The documents of a training job, by what each is used for."""
 
     labels: LabelSpace
-    # Labelled by people or by a machine, and spelt as in `labels`.
+    # Human-labelled or model-labelled, and spelt as in `labels`.
     train: Corpus
     unlabelled: Corpus = Corpus([])
     dev: Corpus | None = None
@@ -47,7 +47,7 @@ class Partition(NamedTuple):
     read_options: ReadOptions = ReadOptions()
     # How many documents of the training files had no known label.
     n_unlabelled: int = 0
-    # The machine's metrics on the documents that people labelled too, as JSON values.
+    # The metrics of --machine-tags on the documents that are also human-labelled, as JSON values.
     machine: Mapping[str, Any] = {}
 
     def human_and_machine(self) -> list[Corpus]:

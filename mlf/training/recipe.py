@@ -41,10 +41,10 @@ class Recipe:
         return Alone() if isinstance(self.method, Learner) else self.method
 
     def base_learners(
-        self, views: Collection[str], *, is_indexed: bool = False
+        self, feature_sets: Collection[str], *, is_indexed: bool = False
     ) -> tuple[Learner, ...]:
         """Return the learners to fit, for documents that have these feature sets."""
-        defaults = parse_learners(self.combination.default_learners(views))
+        defaults = parse_learners(self.combination.default_learners(feature_sets))
         # One that fits all labels jointly would undo what the index saves.
         learners = self.named_learners or [x for x in defaults if x.block_size or not is_indexed]
         return tuple(learner.grid(solver=[self.solver])[0] for learner in learners)
@@ -66,14 +66,16 @@ class Recipe:
                 "without --out"
             )
 
-    def views(self, available: Collection[str]) -> tuple[str, ...]:
+    def feature_sets(self, available: Collection[str]) -> tuple[str, ...]:
         """Name the feature sets that it reads."""
         further = (view for view in self.combination.further_views if view in available)
         return tuple(dict.fromkeys([*(x.view for x in self.base_learners(available)), *further]))
 
-    def signals(self, offered: Mapping[str, type[Signal]], views: Collection[str]) -> list[str]:
+    def signals(
+        self, offered: Mapping[str, type[Signal]], feature_sets: Collection[str]
+    ) -> list[str]:
         """Name the signals that it reads besides its learners' scores."""
-        read, method = ("", *self.views(views)), self.combination
+        read, method = ("", *self.feature_sets(feature_sets)), self.combination
         return [name for name, kind in offered.items() if kind.view in read and method.reads(kind)]
 
     def settings(self) -> dict[str, Any]:

@@ -108,16 +108,16 @@ class _Indexed(Retrieval):
             title, threads = progress_title(learner), learner.runs_in_threads
             results = cv.executor.run(run_pair_fit, shared, tasks, title=title, threads=threads)
             scorers, scores = zip(*map(from_arrays, results), strict=True)
-            column = np.empty((pairs.shape[1], pairs.nnz // pairs.shape[1]), np.float16)
+            held_out = np.empty((pairs.shape[1], pairs.nnz // pairs.shape[1]), np.float16)
             for labels, block_scores in zip(blocks, scores, strict=True):
                 places = pairs[labels]
-                column[places.indices, places.data - 1] = block_scores
+                held_out[places.indices, places.data - 1] = block_scores
             del results, scores
-            release(column.nbytes)
+            release(held_out.nbytes)
             scorer = scorers[0].joined(scorers, np.argsort(np.concatenate(blocks)))
             del scorers
-            release(column.nbytes)
-            return scorer, column
+            release(held_out.nbytes)
+            return scorer, held_out
 
         return cv.shared_work.get(digest_of("pairs", learner, self.digest), fitted)
 
@@ -152,24 +152,28 @@ class _SearchData(NamedTuple):
 
 
 def retrieve(
-    cv: CrossValidation, views: Sequence[str], signals: Sequence[Signal], method: Combination
+    cv: CrossValidation, feature_sets: Sequence[str], signals: Sequence[Signal], method: Combination
 ) -> Retrieval:
     data, choice = cv.data, method.retrieval()
     if choice == "descriptions":
         (shares,) = (x.shares for x in signals if isinstance(x, LabelDescriptions))
         every = np.arange(len(data.labels), dtype=np.int32)
         return Retrieval(cv, InvertedIndex(LabelDescriptions.name, shares, every, _DESCRIBED))
-    is_indexed = _needs_index(data, views[0], choice)
+    is_indexed = _needs_index(data, feature_sets[0], choice)
     if method.has_cost_forecast:
-        announce_cost(data.matrices[views[0]].value, data.truth, is_indexed, cv.executor.jobs)
+        announce_cost(
+            data.matrices[feature_sets[0]].value, data.truth, is_indexed, cv.executor.jobs
+        )
     if not is_indexed:
         return Retrieval(cv)
-    matrix, features = data.matrices[views[0]], data.features.only(signals)
+    matrix, features = data.matrices[feature_sets[0]], data.features.only(signals)
     pieces = (features.take(rows).nominees(signals) for rows in chunks(len(data.folds), 1))
     nominees = list(map(np.concatenate, zip(*pieces, strict=True))) if features.matrices else []
     n_best = max(_MIN_CANDIDATES, method.width(data.truth))
-    vocabulary = data.vocabularies.get(views[0])
-    task = _SearchData(views[0], matrix.value, nominees, data.truth, data.folds, n_best, vocabulary)
+    vocabulary = data.vocabularies.get(feature_sets[0])
+    task = _SearchData(
+        feature_sets[0], matrix.value, nominees, data.truth, data.folds, n_best, vocabulary
+    )
     digest = digest_of(matrix.digest, task._replace(matrix=None, vocabulary=None))
     retriever, candidates, pairs, negatives = cv.shared_work.get(
         digest, lambda: _indexed(cv, Shared(task, digest))

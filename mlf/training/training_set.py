@@ -124,11 +124,13 @@ def prepare(
     training = Training(batch, labels, truth, folds, options, seed, executor, reads_names)
 
     available, offered = available_vectorizers(batch, options), offered_signals(training)
-    views = list(dict.fromkeys(name for recipe in recipes for name in recipe.views(available)))
+    feature_sets = list(
+        dict.fromkeys(name for recipe in recipes for name in recipe.feature_sets(available))
+    )
     kinds = {x: offered[x] for recipe in recipes for x in recipe.signals(offered, available)}
-    _check_choice([*views, *kinds], [*available, *offered], batch, options)
+    _check_choice([*feature_sets, *kinds], [*available, *offered], batch, options)
     digest = digest_of(corpus.digest, unlabelled.digest)
-    space, matrices, signals = _fit(with_reading_length(training), views, kinds, digest)
+    space, matrices, signals = _fit(with_reading_length(training), feature_sets, kinds, digest)
 
     features = Features({name: matrix.value for name, matrix in matrices.items()}, labels)
     inputs = {signal.scorer: signal.rows for signal in signals.values()}
@@ -253,9 +255,12 @@ def _check_choice(
 
 
 def _fit(
-    training: Training, views: Sequence[str], kinds: Mapping[str, type[Signal]], corpus_digest: str
+    training: Training,
+    feature_sets: Sequence[str],
+    kinds: Mapping[str, type[Signal]],
+    corpus_digest: str,
 ) -> tuple[FeatureSpace, dict[str, Shared[Matrix]], dict[str, FittedSignal]]:
-    """Fit the vectorizers `views` and the signals `kinds`, or take them from the cache.
+    """Fit the vectorizers `feature_sets` and the signals `kinds`, or take them from the cache.
 
     Each sees only its own options, and all of those are in its cache key.
     """
@@ -264,7 +269,7 @@ def _fit(
     matrices: dict[str, Shared[Matrix]] = {}
 
     def fit(name: str) -> Any:
-        if name in views:
+        if name in feature_sets:
             return VECTORIZERS[name].fit(batch, options.for_view(name))
         data = replace(training, name=name, options=options.for_view(name))
         if view := kinds[name].view:
@@ -273,7 +278,7 @@ def _fit(
 
     def key_of(name: str) -> str:
         relevant = options.for_view(name)
-        labels = None if name in views else (training.labels, training.folds)
+        labels = None if name in feature_sets else (training.labels, training.folds)
         files = digest_of_inputs(inputs_of(relevant))
         tokens = batch.tokenizer, batch.spell_rare
         return digest_of(name, corpus_digest, tokens, relevant, files, labels)
@@ -281,18 +286,18 @@ def _fit(
     def fit_and_store(name: str) -> Arrays:
         return executor.cached(keys[name], lambda: to_arrays(fit(name)))
 
-    cached = [name for name in views if not VECTORIZERS[name].caches_itself]
+    cached = [name for name in feature_sets if not VECTORIZERS[name].caches_itself]
     cached += [name for name, kind in kinds.items() if kind.is_cached and not kind.view]
     keys = {name: key_of(name) for name in cached}
     stored = {name: arrays for name in keys if (arrays := executor.lookup(keys[name])) is not None}
     if missing := [name for name in keys if name not in stored]:
         batch.prepare()  # It may fork, which is safe only before there are threads.
         stored.update(zip(missing, executor.map(fit_and_store, missing), strict=True))
-    for name in (*views, *kinds):
+    for name in (*feature_sets, *kinds):
         fitted[name] = from_arrays(stored[name]) if name in keys else fit(name)
-        if name in views:
+        if name in feature_sets:
             matrices[name] = Shared(fitted[name][1], keys.get(name) or digest_of(fitted[name][1]))
     space = FeatureSpace(
-        batch.with_unlabelled.content, batch.tokenizer, {x: fitted[x][0] for x in views}
+        batch.with_unlabelled.content, batch.tokenizer, {x: fitted[x][0] for x in feature_sets}
     )
     return space, matrices, {name: FittedSignal(*fitted[name]) for name in kinds}

@@ -71,7 +71,7 @@ def _records(file: File, settings: Settings) -> NumberedRecords:
         if len(records) > 1 and not known.labels and options.label_column:
             raise ConfigError(
                 f"{file.name}: has no subject for --label-column {keys[0]!r}; "
-                "give a tag such as 650, or a source code such as lcsh"
+                "give a MARC tag such as 650, or a source code such as lcsh"
             )
     for number, record in enumerate(records, 1):
         for key in keys:

@@ -56,7 +56,7 @@ class Evaluation(Part, kind="evaluation"):
     # As in `LabelSpace`.
     label_names: tuple[str, ...] = ()
     parents: Sparse | None = None
-    # Whether the truth is a machine's, so that the metrics are only agreement with it.
+    # Whether the documents are model-labelled, so that the metrics only show agreement.
     by_machine: bool = False
     # (M,): a number that near-duplicates share, and each text's familiarity to the model.
     groups: Ints | None = None
