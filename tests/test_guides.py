@@ -183,6 +183,7 @@ def test_only_times_rounding_and_marked_omissions_may_differ(shown, agrees):
 def test_refreshing_keeps_omissions():
     shown, printed = ["...", "F1 80.0", "old note"], ["progress", "F1 86.2", "new note"]
     assert refreshed(shown, printed) == ["...", "F1 86.2", "new note"]
+    assert refreshed(["...", "old note"], printed) == ["...", "new note"]
 
 
 def test_wrong_output_a_failed_command_and_an_unchecked_block_are_noticed(tmp_path):

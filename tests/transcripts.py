@@ -90,13 +90,17 @@ def matches(shown, printed):
 
 
 def refreshed(shown, printed):
-    """Return the printed lines, with each `...` of the page kept if its neighbours still match."""
+    """Return the printed lines, with `...` in place of those that the page omits."""
     matcher = difflib.SequenceMatcher(
         None, [wording(line) for line in shown], [wording(line) for line in printed], autojunk=False
     )
     lines = []
     for _, shown_start, shown_end, start, end in matcher.get_opcodes():
-        lines += [OMITTED] if shown[shown_start:shown_end] == [OMITTED] else printed[start:end]
+        old, new = shown[shown_start:shown_end], printed[start:end]
+        if old.count(OMITTED) == 1 and len(new) >= len(old) - 1:
+            n_before, n_after = old.index(OMITTED), old[::-1].index(OMITTED)
+            new[n_before : len(new) - n_after] = [OMITTED]
+        lines += new
     return lines
 
 
