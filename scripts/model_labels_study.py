@@ -95,7 +95,16 @@ def main() -> None:
     title = (
         f"{_BY_PEOPLE} human-labelled and {_BY_MACHINE:,} model-labelled documents, in 10 splits"
     )
-    table = Table(["Corpus", "Labelling model", "Micro F1", "Promises broken"], rows, title=title)
+    note = (
+        "The careless model misses a quarter of the true labels and adds as many wrong ones. "
+        "The random model gives each document the labels of a random document."
+    )
+    table = Table(
+        ["Corpus", "Labelling model", "Micro F1", "Promises broken"],
+        rows,
+        title=title,
+        notes=[note],
+    )
     studies.write_page(given.out / "model-labels.md", "Model labels", __file__, [table])
 
 
