@@ -143,7 +143,7 @@ def measure(
                         "seed": seed,
                         **f1s,
                     }
-        logging.warning("Done: %s", case)
+        logging.warning("Done: %s", case.description)
 
 
 def _without_phrase(folds: CrossValidation) -> CrossValidation:
