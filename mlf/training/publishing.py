@@ -56,7 +56,7 @@ class StagedRun:
     def publish(self, keep: int | None = None) -> bool:
         """Put it in service. Return False if the same model is there, which adds no version."""
         if not (self._current and self._is_identical_to(self._current)):
-            self._writer.publish(keep)
+            self._writer.publish(keep, self._repeats())
             return True
         config = (self._writer.staging / _CONFIG).read_text("utf-8")
         if config != (self._current / _CONFIG).read_text("utf-8"):
@@ -66,26 +66,42 @@ class StagedRun:
         self._writer.keep_current(keep)
         return False
 
+    def _repeats(self) -> list[str]:
+        """Return the versions that repeat the training of this run, or of another kept version.
+
+        Their files may differ, as after an upgrade, yet they must not push out a different model.
+        """
+        if not (pointer := self._writer.pointer):
+            return []
+        seen, repeats = [_training(self._writer.staging)], []
+        for name in dict.fromkeys((pointer.current, *pointer.versions)):
+            with suppress(*_DAMAGED):
+                if (training := _training(self._writer.path / name)) in seen:
+                    repeats.append(name)
+                seen.append(training)
+        return repeats
+
     def _is_identical_to(self, version: Path) -> bool:
         staging = self._writer.staging
         files = [path.relative_to(staging) for path in staging.rglob("*") if path.is_file()]
         with suppress(*_DAMAGED):
-            config = Config.from_settings(read_settings(version / _CONFIG))
-            old, new = _record(version), _record(staging)
-            return (
-                config.has_options_of(self._run.config)
-                and all(old[key] == new[key] for key in ("train", "test"))
-                and all(
-                    filecmp.cmp(staging / file, version / file, shallow=False)
-                    for file in files
-                    if file.name not in (_CONFIG, _RECORD)
-                )
+            return _training(version) == _training(staging) and all(
+                filecmp.cmp(staging / file, version / file, shallow=False)
+                for file in files
+                if file.name not in (_CONFIG, _RECORD)
             )
         return False
 
 
 def _record(version: Path) -> Mapping[str, Any]:
     return json.loads((version / _RECORD).read_bytes())
+
+
+def _training(version: Path) -> tuple[object, ...]:
+    """Return a version's options and data, and its metrics, which show a change in other inputs."""
+    config, record = Config.from_settings(read_settings(version / _CONFIG)), _record(version)
+    metrics = (version / "metrics.json").read_bytes()
+    return config.model_options(), record["train"], record["test"], metrics
 
 
 def _brings_back(rows: _Rows, withdrawn: _Rows, current: _Rows) -> bool:

@@ -175,6 +175,18 @@ def test_the_same_data_adds_no_version_and_is_found_under_its_new_name():
     assert read_pointer(RUN) == before
 
 
+@pytest.mark.parametrize("keep", [2, 3])
+def test_repeated_trainings_do_not_push_out_a_different_version(keep):
+    good = read_pointer(RUN).current
+    for _ in range(3):
+        retrain(GROWN, "--keep", keep, status=0)
+        # As if the next training rounded its scores otherwise.
+        with (RUN / read_pointer(RUN).current / "predictions.jsonl").open("a") as file:
+            file.write("\n")
+    versions = read_pointer(RUN).versions
+    assert (len(versions), versions[-1]) == (keep, good)
+
+
 def test_a_rollback_holds_even_after_its_version_is_deleted():
     retrain(GROWN, "--keep", 2, status=0)
     call("rollback", RUN)

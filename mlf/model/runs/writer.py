@@ -6,6 +6,7 @@ import logging
 import os
 import shutil
 import time
+from collections.abc import Collection
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
@@ -77,8 +78,11 @@ class RunWriter:
         if isinstance(error, OSError) and error.errno in _NO_ROOM:
             raise _cannot_write(self.path, error) from error
 
-    def publish(self, keep: int | None = None) -> None:
-        """Make what is in `staging` the current version. `keep` changes the run's limit."""
+    def publish(self, keep: int | None = None, repeats: Collection[str] = ()) -> None:
+        """Make what is in `staging` the current version.
+
+        `keep` changes the run's limit. Past the limit, the versions in `repeats` are deleted first.
+        """
         version = self.staging.name.replace(".staging", "version")
         try:
             for written in [*self.staging.rglob("*"), self.staging]:
@@ -92,7 +96,7 @@ class RunWriter:
             raise _cannot_write(self.path, error) from error
         old = self.pointer or Pointer(version, "", (), (), DEFAULT_KEEP, {})
         versions = (version, *old.versions)
-        self._swap(old._replace(current=version, published=now(), versions=versions), keep)
+        self._swap(old._replace(current=version, published=now(), versions=versions), keep, repeats)
 
     def keep_current(self, keep: int | None = None) -> None:
         """Add no version, but apply a new limit and stricter permissions to the run."""
@@ -102,11 +106,11 @@ class RunWriter:
             restrict(path, self.mode)
         self._swap(self.pointer, keep)
 
-    def _swap(self, pointer: Pointer, keep: int | None) -> None:
+    def _swap(self, pointer: Pointer, keep: int | None, repeats: Collection[str] = ()) -> None:
         keep = keep or pointer.keep
         # After a rollback the replaced version is not the newest, yet it is the way back.
         first = pointer.current, self.pointer and self.pointer.current
-        retained = sorted(pointer.versions, key=lambda name: name not in first)[:keep]
+        retained = sorted(pointer.versions, key=lambda x: (x in repeats, x not in first))[:keep]
         for name in set(pointer.versions) - set(retained):
             discard_marker(self.path, name).touch()
         pointer = pointer._replace(

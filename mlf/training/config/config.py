@@ -156,9 +156,9 @@ class Config:
 
     def has_options_of(self, other: "Config") -> bool:
         """Whether the two differ at most in their data: which files, and how those are parsed."""
-        return self._options() == other._options()
+        return self.model_options() == other.model_options()
 
-    def _options(self) -> dict[str, Any]:
+    def model_options(self) -> dict[str, Any]:
         """Return the settings that shape the model, with True in place of a key's files."""
         settings = self.settings() | {role: True for role, _ in self.inputs}
         return {key: value for key, value in settings.items() if key not in _DATA_KEYS}
