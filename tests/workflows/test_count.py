@@ -109,6 +109,30 @@ def test_a_sample_that_is_not_from_the_data_or_is_its_top_is_pointed_out(run, ca
     assert "100 of the sample's 100 rows are not among the documents to count" in caplog.text
 
 
+def test_the_samples_ids_tell_equal_texts_apart_if_the_model_has_no_ids(tmp_path, caplog):
+    texts = news(20, seed=3)
+    rows = [{"Who": f"p{n}", "text": texts[n % 20][0], "half": n // 300} for n in range(600)]
+    sample = [
+        {"Who": f"p{n}", "text": text, "labels": ";".join(labels), "chosen_by": "random"}
+        for n in range(0, 600, 3)
+        for text, labels in [texts[n % 20]]
+    ]
+    data, sample = as_csv(tmp_path / "all.csv", rows), as_csv(tmp_path / "sample.csv", sample)
+    result = mlf.count(mlf.train(news(200), jobs=1), data, sample=sample, by="half")
+    assert {row[-1] for row in result.tables("table")[0].rows} == {100}
+    assert "one end of the data" not in caplog.text
+
+
+def test_a_refused_sample_draws_no_warning(run, caplog):
+    renamed = [
+        row | {"labels": [label.replace("grain", "wheat") for label in row["labels"]]}
+        for row in coded(ROWS[:100])
+    ]
+    with pytest.raises(DataError, match="another list of labels"):
+        mlf.count(run, ROWS, sample=renamed)
+    assert "one end of the data" not in caplog.text
+
+
 def test_what_cannot_give_a_valid_interval_is_refused(run):
     with pytest.raises(ConfigError, match=r"needs a labelled random sample.*suggest --random"):
         mlf.count(run, ROWS)

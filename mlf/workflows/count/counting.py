@@ -77,11 +77,15 @@ def count(
             "count cannot use a model that needs external scores; train one without --scores"
         )
     drawn = _read_sample(run, sample, reading, always_labelled)
-    rows = list(documents_for(model, data, reading, whole_rows=bool(by or weight_column)))
+    sampled_row = drawn.documents[0].row
+    id_columns = sampled_row.schema.id if sampled_row and not model.schema.id else ()
+    needs_cells = bool(by or weight_column or id_columns)
+    rows = list(documents_for(model, data, reading, whole_rows=needs_cells))
+    for name in id_columns:
+        _take_ids(rows, name)
     if not (corpus := Corpus(filter(_has_content, rows))):
         raise DataError("there are no documents to count: the input has no row with a text")
     places = find_documents(corpus, drawn)
-    _warn_unless_random(places, len(corpus))
 
     # A sampled document has the group and the weight of its row in the data.
     pairs = zip(places.tolist(), drawn.documents, strict=True)
@@ -103,6 +107,7 @@ def count(
     are_known = truth.exceptions.toarray() == truth.open_rows[:, None]
     _check_noes(labels, answers, are_known)
     _check_same_labels(drawn, labels, len(model.label_space), answers, expected)
+    _warn_unless_random(places, size)
     estimates = estimate_shares(
         Population(probabilities[:size], weights[:size], groups[:size]),
         Sample(expected, answers, are_known, weights[size:], groups[size:], places >= 0),
@@ -180,6 +185,13 @@ def _read_sample(run: Run, sample: Data, reading: dict[str, Any], always_labelle
     if not always_labelled and all(each.labels for each in labelled.documents):
         _refuse_skipped(corpus)
     return run.pipeline.label_space.respell(labelled)
+
+
+def _take_ids(documents: Sequence[Document], column: str) -> None:
+    """Give rows without an id the sample's kind of id, which tells equal texts apart."""
+    for each in documents:
+        if each.numbered and each.row and column in each.row.columns:
+            each.id = cell_text(each.row.cells[each.row.columns.index(column)]).strip()
 
 
 def _refuse_skipped(sample: Corpus) -> None:
