@@ -219,7 +219,7 @@ class Loader:
             )
         return DataError(
             f"{origin}: the labels are unknown, here and in the rest of the file; label some "
-            "documents, or check with mlf stats which column is read as the labels"
+            "documents, or name the column that holds the labels with --label-column"
         )
 
     def _report_blank_fields(self, name: str, schema: Schema) -> None:

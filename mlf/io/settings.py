@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Literal
 
 from mlf.data.schema import Schema
-from mlf.errors import MlfError
+from mlf.errors import ConfigError, MlfError
 from mlf.io.doubts import describe_doubt
 from mlf.io.options import ReadOptions
 from mlf.io.subjects import SubjectLabels
@@ -73,7 +73,9 @@ class Settings:
         """Raise an error about a choice that is open. `stats` notes it as a doubt, and reads on."""
         if not self.only_describes or self.doubts is None:
             raise error from None
-        self.doubts.setdefault(str(error).partition(": ")[2], str(error))
+        # After a guess, an error about the data, such as missing labels, may come from the guess.
+        if isinstance(error, ConfigError) or not self.doubts:
+            self.doubts.setdefault(str(error).partition(": ")[2], str(error))
 
     @property
     def streaming(self) -> bool:

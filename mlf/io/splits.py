@@ -67,7 +67,7 @@ def read_splits(
         origin = whole.documents[0].origin
         message = (
             f"{origin}: the labels are unknown, here and in every other training document; label "
-            "some documents, or check with mlf stats which column is read as the labels"
+            "some documents, or name the column that holds the labels with --label-column"
         )
         loader.settings.refuse(DataError(message))
     _close_complete(whole.documents)

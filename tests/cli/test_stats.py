@@ -91,6 +91,21 @@ def test_a_fault_is_one_line(arguments, status, message):
     assert message in result.stderr
 
 
+@pytest.mark.parametrize(
+    ("header", "cells", "problem"),
+    [
+        ("text,Desk,Queue", "{text},d{n},q{n}", "holds the labels"),
+        ("Summary,Details,labels", "{text},{text} again,q{n}", "holds the text"),
+        ("id,text,labels", "{text},{text},?", "the labels are unknown"),
+    ],
+)
+def test_one_cause_gives_one_error(header, cells, problem):
+    rows = (cells.format(text=f"the price of oil is up by {n}", n=n % 3) for n in range(30))
+    (doubt,) = as_json("-", "--input-format", "csv", input="\n".join([header, *rows]))["doubts"]
+    assert problem in doubt
+    assert "mlf stats" not in doubt
+
+
 def test_the_wipo_config(tmp_path):
     for side, code in ("train", "D01B00100"), ("test", "D02G00300"):
         members = {
