@@ -20,7 +20,7 @@ from mlf.io.columns import folded, label_of
 from mlf.io.exports import ask, coded
 from mlf.io.formats.xlsx import MAX_ROWS
 from mlf.io.labels.parsing import BLANK
-from mlf.io.values import cell_text
+from mlf.io.values import TypedCell, cell_text
 from mlf.io.writers.rows import RowWriter
 from mlf.io.writers.workbook import Sheet, check_size, code_list, write_workbook
 from mlf.training.run import Run
@@ -231,8 +231,14 @@ def _input_cells(
 def _as_number(cell: str) -> str | float:
     """Return the number that a CSV cell spells, unless it would be shown otherwise, as 007 is."""
     with suppress(ValueError):
-        if f"{float(cell):.11g}" == cell and "e" not in cell and cell[-1].isdigit():
-            return float(cell)
+        number, n_decimals = float(cell), len(cell.partition(".")[2])
+        shown = f"{number:.11g}"
+        if "e" in shown or not cell[-1].isdigit():
+            return cell
+        if shown == cell:
+            return number
+        if f"{float(shown):.{n_decimals}f}" == cell:  # The format keeps the last zero of 1.10.
+            return TypedCell(cell, number, "0." + "0" * n_decimals)
     return cell
 
 

@@ -76,11 +76,25 @@ def test_cells_keep_their_type_and_text_stays_text():
 
 
 def test_a_csv_files_numbers_become_numbers_only_if_they_look_the_same():
-    cells = ["34", "-1.5", "007", "1e5", "1.10", "12345678901234567", "nan", "=A1"]
+    cells = [
+        "34",
+        "-1.5",
+        "1.0",
+        "1.10",
+        "007",
+        "1e5",
+        "01.0",
+        "1.",
+        "12345678901234567",
+        "nan",
+        "=A1",
+    ]
     write("in.csv", [["text", "x", "x", "grain"], *([WHEAT, x, "a", "b"] for x in cells)])
     call("predict", news_run(), "in.csv", "--out", "out.xlsx")
     assert table("out.xlsx")[0][:4] == ["text", "x", "x", "input_grain"]
-    assert [row[1] for row in table("out.xlsx")[1:]] == [34, -1.5, *cells[2:]]
+    assert [row[1] for row in table("out.xlsx")[1:]] == [34, -1.5, 1, 1.1, *cells[4:]]
+    column = openpyxl.load_workbook("out.xlsx").active["B"]
+    assert [cell.number_format for cell in column[3:5]] == ["0.0", "0.00"]
     call("predict", news_run(), "in.csv", "--layout", "wide", "--out", "out.csv")
     assert table("out.csv")[-1][1] == "'=A1"
 
