@@ -95,14 +95,17 @@ def test_the_tickets_guide_and_its_cron_jobs(home):
 
     assert [run(job) for job in jobs] == [(0, b""), (0, b"")]
     assert [len(csv_rows(file)) for file in folder.glob("labelled/*.csv")] == [6, 6]
-    assert "micro" in (folder / "train.log").read_text()
+    log = (folder / "train.log").read_text()
+    assert re.search(r"^.*\d\d:\d\d.*\n(?s:.*)\nmicro (?s:.*)\nversion-\w+ +current", log)
 
     (folder / "inbox/broken.csv").write_bytes(b"id,text\n1,caf\xe9\n")
+    (folder / "inbox/empty.csv").touch()
     shutil.copy(folder / "new.csv", folder / "inbox/good.csv")
     status, mail = run(jobs[0])
     assert status == 1
     assert b"broken.csv" in mail
-    assert [file.name for file in folder.glob("inbox/*")] == ["broken.csv"]
+    assert b"empty.csv is empty" in mail
+    assert {file.name for file in folder.glob("inbox/*")} == {"broken.csv", "empty.csv"}
 
 
 def correct_an_answer(folder):
@@ -131,7 +134,7 @@ def split_fares(folder):
 def test_the_survey_guide_and_its_results(home):
     edits = {
         "mlf train sample.xlsx --corrections coded.xlsx --out model --quiet": correct_an_answer,
-        "mlf train coded-2.xlsx --out model-2 --quiet": split_fares,
+        "mlf train coded-2.xlsx --id-column Respondent --out model-2 --quiet": split_fares,
     }
     follow(GUIDES / "survey.md", home, before=edits)
     folder = home / "survey"
@@ -140,7 +143,8 @@ def test_the_survey_guide_and_its_results(home):
 
     assert (folder / "counts.png").read_bytes().startswith(b"\x89PNG")
     answers, coded = csv_rows(folder / "answers.csv"), workbook_rows(folder / "coded.xlsx")
-    assert [{key: str(row[key] or "") for key in answers[0]} for row in coded] == answers
+    expected = [row | {"Weight": float(row["Weight"])} for row in answers]
+    assert [{key: row[key] or "" for key in answers[0]} for row in coded] == expected
     assert sum(row["coded_by"] == "person" for row in coded) == 200
 
     region = {row["Respondent"]: row["Region"] for row in answers}

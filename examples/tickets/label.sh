@@ -6,7 +6,10 @@ status=0
 for file in inbox/*.csv; do
     [ -e "$file" ] || continue
     name="$(date +%F-%H%M%S)-$(basename "$file")"
-    if mlf predict model "$file" --out "labelled/$name" --quiet; then
+    if [ ! -s "$file" ]; then
+        echo "$file is empty; check the export" >&2
+        status=1
+    elif mlf predict model "$file" --out "labelled/$name" --quiet; then
         mv "$file" "done/$name"
     else
         status=1

@@ -18,7 +18,6 @@ from mlf.training.evaluation.evaluation import Evaluation
 from mlf.training.evaluation.scoring import Scoring
 from mlf.workflows.report.scores import (
     AGREEMENT_ONLY,
-    NO_SCORES,
     absent_labels_note,
     ceiling_note,
     depths_table,
@@ -27,6 +26,7 @@ from mlf.workflows.report.scores import (
     labels_table,
     metrics_table,
     nine_table,
+    not_evaluated_note,
     overlap_notes,
     unknown_notes,
 )
@@ -36,9 +36,10 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_AVERAGES_NOTE = (
-    "micro (quoted above) pools all predictions; macro averages over labels, "
-    "labeling over documents."
+_AVERAGES_NOTES = (
+    "The row micro counts every label of every document equally. The summary above quotes it.",
+    "The row macro gives each label the same weight, however rare the label is.",
+    "The row labeling gives each document the same weight.",
 )
 
 scoring_flags = flags.together(
@@ -120,7 +121,7 @@ def print_evaluation(
         for line in (*quality_sentences(metrics), *measurement, ""):
             print_line(line)
     notes = [
-        *([_AVERAGES_NOTE] if format == "table" else measurement),
+        *(_AVERAGES_NOTES if format == "table" else measurement),
         *notes,
         *unknown_notes(evaluation.unknown_pairs, evaluation.untagged_documents),
     ]
@@ -166,8 +167,9 @@ def print_evaluation(
 
 
 def _print_no_scores(format: str, as_json: Mapping[str, Any]) -> None:
+    note = not_evaluated_note(as_json.get("run"))
     if format == "table":
-        print_line(NO_SCORES)
+        print_line(note)
     else:  # A program or a document expects the usual shape.
-        log.warning("%s", NO_SCORES)
+        log.warning("%s", note)
         print_result(format, as_json, Table(["Average", "F1", "Precision", "Recall"], []))

@@ -31,11 +31,11 @@ def measurement_sentences(evaluation: Evaluation) -> list[str]:
         "test": [f"This was measured on {_counted(size, 'test document')}."],
         "dev": [
             f"This was measured on {_counted(size, 'dev document')}.",
-            "It may be optimistic, because the thresholds were chosen on the same documents.",
+            "The model was tuned on these documents, so results on new documents may be lower.",
         ],
         "out-of-fold": [
             f"This was measured by cross-validation on the {size:,} training documents.",
-            "It may be a little optimistic, because features and options were chosen on them too.",
+            "Results on new documents may be a little lower.",
         ],
         "forward": [
             f"This was measured on the latest {size:,} training documents, with a model that was "

@@ -57,7 +57,7 @@ def _facts(folder: Path) -> dict[str, Any]:
     return dict(zip(_FACTS, (trained, *data, *scores), strict=True))
 
 
-def history_table(versions: Sequence[Mapping[str, Any]]) -> Table:
+def history_table(run: Path, versions: Sequence[Mapping[str, Any]]) -> Table:
     rows: list[list[Cell]] = [
         [
             version["version"],
@@ -72,9 +72,11 @@ def history_table(versions: Sequence[Mapping[str, Any]]) -> Table:
         for version in versions
     ]
     header = ["Version", "State", "Trained", "Data", "Documents", "Labels", "Scored on"]
-    notes = [
-        "Each version may have been scored on different documents. For a fair comparison, run:",
-        "mlf compare --run RUN/VERSION --run RUN --test FILE",
-    ]
+    notes = []
+    if other := next((each["version"] for each in versions if not each["current"]), None):
+        notes = [
+            "Each version may have been scored on different documents. For a fair comparison, run:",
+            f"mlf compare --run {run / other} --run {run} --test FILE",
+        ]
     title = "Versions, newest first, with scores in percent"
     return Table([*header, *map(column_heading, F1_KEYS)], rows, title=title, notes=notes)

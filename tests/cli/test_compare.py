@@ -4,6 +4,7 @@ from statistics import mean, stdev
 
 import pytest
 
+from mlf.io.writers.tables import Table, render
 from mlf.learners.logistic import LrmL
 from mlf.metrics import NINE
 from mlf.workflows.compare.methods import parse_methods
@@ -145,9 +146,10 @@ def test_the_baseline_is_the_tuned_svm_where_there_are_words():
 
 def test_latex_can_be_referred_to_and_names_no_flag():
     write_jsonl("test.jsonl", [*news(30, seed=1), ("of nothing", [])])
-    assert "--zero-division" in call("compare", *SPLIT, GOOD).stdout
     latex = call("compare", *SPLIT, GOOD, "--format", "latex").stdout
     assert r"\label{tab:scores-" in latex
     assert r"\label{tab:tests-" in latex
     assert "labeling F1 is at most" in latex
-    assert "zero-division" not in latex
+    latex = render(Table(["A"], [[1]], notes=["It is low. Give --seeds to repeat it."]), "latex")
+    assert "It is low." in latex
+    assert "seeds" not in latex

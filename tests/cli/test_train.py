@@ -46,7 +46,7 @@ def test_the_summary_gives_the_micro_metrics_and_what_they_were_measured_on(news
 def test_without_a_test_split_the_metrics_are_marked(news_files, format):
     printed = call("train", "train.jsonl", "--format", format).stdout
     assert "on the 200 training documents" in printed
-    assert "may be a little optimistic" in printed
+    assert "Results on new documents may be a little lower." in printed
     assert "rough guide" not in printed
     assert "more training examples" not in printed
 

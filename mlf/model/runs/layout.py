@@ -116,7 +116,7 @@ def _how_to_recover(run: Path) -> str:
 
 def _why_no_run(path: Path) -> str:
     if not path.exists():
-        return f"there is no run at {path}: no such folder"
+        return f"cannot open the model {path}: no such folder"
     if not path.is_dir():
         return f"{path} is a file, but a run is a folder that `mlf train` wrote"
     if recovery := _how_to_recover(path):

@@ -69,7 +69,7 @@ class SavedRuns:
             if outcomes and (cause := _difference(outcomes[0].evaluations[0], evaluation)):
                 raise DataError(
                     f"{outcomes[0].experiment.method} and {experiment.method} read the test "
-                    f"documents differently: {cause}. Score each with mlf eval RUN --data FILE"
+                    f"documents differently: {cause}. Score each with mlf eval and --data FILE"
                 )
             size = run.record["train"]["documents"]
             outcomes.append(Outcome(experiment, None, size, [evaluation], [metrics], seconds=[0]))

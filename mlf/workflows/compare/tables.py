@@ -148,13 +148,14 @@ def _label(kind: str, records: Sequence[Record]) -> str:
 
 
 def _corpus_note(record: Record) -> str:
-    note = f"{record['corpus']}: scored on {record['documents']} {_DOCUMENTS[record['split']]}."
+    documents = f"{record['documents']} {_DOCUMENTS[record['split']]}"
+    note = f"Corpus {record['corpus']}: scored on {documents}."
     if record["unseen_labels"]:
         note += (
             f" {record['unseen_labels']} label(s) have no training document and count as missed."
         )
     if record["labeling_f1_ceiling"] < 1:
-        note += f" {ceiling_note(record['labeling_f1_ceiling'], 'compare')}"
+        note += f" {ceiling_note(record['labeling_f1_ceiling'])}"
     return note
 
 

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 from typing import Any
 
+from scipy.special import expit
+
 from mlf.io.writers.tables import Cell, Number, Table
 from mlf.model.pipeline import Pipeline
 from mlf.workflows.explain.contributions import Reasons
@@ -92,13 +94,16 @@ def reasons_table(
     reasons: Reasons, count: int, unit: str, notes: Sequence[str], names: Mapping[str, str]
 ) -> Table:
     supporting, opposing, rest = _strongest(reasons.terms, count)
-    parts = f"Baseline {_signed(reasons.baseline)}, other terms {_signed(rest)}"
+    parts = f"The sum starts at {_signed(reasons.baseline)}. Terms not listed add {_signed(rest)}"
     if reasons.share_not_in_terms:
         share = f"{reasons.share_not_in_terms:.0%} of the evidence"
         is_encoded = reasons.share_from_encoder == reasons.share_not_in_terms
         source = "the encoder" if is_encoded else "evidence without terms"
-        parts += f", {source} {_signed(reasons.not_in_terms)} ({share})"
+        parts += f", and {source} adds {_signed(reasons.not_in_terms)} ({share})"
     total = reasons.baseline + sum(reasons.terms.values()) + reasons.not_in_terms
+    parts += f". The total is {_signed(total)}"
+    if unit == "log-odds":
+        parts += f", which converts to a probability of {expit(total):.3f}"
     score, threshold = _told_apart(reasons.score, reasons.threshold)
     silent = [] if reasons.terms else ["No term of this document counts for or against it."]
     quoted = [
@@ -109,7 +114,7 @@ def reasons_table(
         _side_by_side(supporting, opposing),
         title=f"{caption(reasons.label, names)}: {reasons.decision}, "
         f"score {score}, threshold {threshold}",
-        notes=[*silent, *quoted, f"{parts}; total {unit} {_signed(total)}.", *notes],
+        notes=[*silent, *quoted, f"{parts}.", *notes],
     )
 
 

@@ -7,7 +7,7 @@ from mlf.workflows.promises.promises import PromiseOutcome
 
 SELF_SCORED = (
     "The promises were set on these same documents, so this table does not test them. "
-    "For a test, run mlf eval RUN --data FILE on other labelled documents."
+    "For a test, give mlf eval other labelled documents with --data FILE."
 )
 
 

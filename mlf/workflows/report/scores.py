@@ -14,10 +14,6 @@ if TYPE_CHECKING:
 AGREEMENT_ONLY = (
     "These documents are model-labelled, so the metrics only show agreement with that model."
 )
-NO_SCORES = (
-    "The model was not evaluated, because there were no labelled documents. "
-    "To evaluate it on a labelled file, run mlf eval RUN --data FILE."
-)
 CLOSED_UPWARD = "A document counts as having every ancestor of its labels, true or predicted."
 
 
@@ -38,18 +34,28 @@ def bracketed(interval: Interval) -> str:
     return f" [{Percent(interval.low)}, {Percent(interval.high)}]"
 
 
-def ceiling_note(ceiling: float, command: str = "eval") -> str:
+def not_evaluated_note(run: str | None) -> str:
     return (
-        f"{Percent(1 - ceiling)}% of the documents have no true label and always score 0, "
-        f"so labeling F1 is at most {Percent(ceiling)}. "
-        f"mlf {command} --zero-division 1 counts them as right if they get no label."
+        "The model was not evaluated, because there were no labelled documents. "
+        f"To evaluate it on a labelled file, run mlf eval {run or 'MODEL_FOLDER'} --data FILE."
+    )
+
+
+def ceiling_note(ceiling: float) -> str:
+    return (
+        f"{Percent(1 - ceiling)}% of the documents have no known label. Each counts as 0 in the "
+        f"labeling average, so labeling F1 is at most {Percent(ceiling)}. "
+        "Micro F1 has no such limit."
     )
 
 
 def unknown_notes(pairs: int, documents: int) -> list[str]:
-    counted = {"(document, label) pair(s)": pairs, "unlabelled document(s)": documents}
+    counted = {
+        "unlabelled document(s)": documents,
+        "case(s) in which it is unknown whether a document has a label": pairs,
+    }
     left_out = " and ".join(f"{count:,} {what}" for what, count in counted.items() if count)
-    return [f"Left out, because the true labels are unknown: {left_out}."] if left_out else []
+    return [f"These metrics leave out {left_out}."] if left_out else []
 
 
 def overlap_notes(evaluation: "Evaluation") -> list[str]:
@@ -62,7 +68,7 @@ def overlap_notes(evaluation: "Evaluation") -> list[str]:
     elif evaluation.is_of_training_documents:
         effect = "So these metrics say nothing about new documents."
     else:
-        effect = "They were included, because they raise F1 by one point at most."
+        effect = "They are included here. Leaving them out would lower F1 by one point at most."
     counted = f"{count:,} of the {len(whole.ids):,} test documents repeat a training document"
     return [f"{counted}, exactly or nearly. {effect}"] if count else []
 
@@ -82,15 +88,15 @@ def forward_notes(forward: Mapping[str, Any] | None) -> list[str]:
 
 def absent_labels_note(n_absent: int, n_labels: int) -> str:
     return (
-        f"These documents lack {n_absent} of the {n_labels} labels. An absent label scores 0, "
-        f"so macro F1 is at most {Percent(1 - n_absent / n_labels)}."
+        f"These documents lack {n_absent} of the {n_labels} labels. Such a label counts as 0 in "
+        f"the macro average, so macro F1 is at most {Percent(1 - n_absent / n_labels)}."
     )
 
 
 def idle_labels_notes(n_averaged: int, n_labels: int) -> list[str]:
     note = (
-        f"The macro average covers the {n_averaged:,} labels that occur in training, in these "
-        f"documents or in the predictions. It leaves out the other {n_labels - n_averaged:,}."
+        f"{n_labels - n_averaged:,} of the {n_labels:,} labels were never used or predicted, so "
+        f"the macro average covers only the other {n_averaged:,}."
     )
     return [note] if n_averaged < n_labels else []
 
