@@ -15,7 +15,7 @@ from mlf.errors import ConfigError, MlfError
 from mlf.io.writers.atomic import is_stream
 from mlf.io.writers.records import holds_only_records
 from mlf.io.writers.rows import RowWriter
-from mlf.io.writers.workbook import Sheet, code_list, write_workbook
+from mlf.io.writers.workbook import Sheet, as_number, code_list, write_workbook
 from mlf.options import Input
 
 if TYPE_CHECKING:
@@ -101,11 +101,16 @@ class Destination:
                 "incomplete"
             ) from error
 
-    def write(self, result: "Result", labels: LabelSpace) -> None:
+    def write(self, result: "Result", labels: LabelSpace, id_column: str = "id") -> None:
         """Write the rows. A workbook is for a person to fill in, so it also lists the `labels`."""
         rows = ([*row.values()] for row in result)
         with self.open() as file:
             if self.format == "xlsx":
+                # Ids are typed as in the workbook of predict, so that a lookup can join the two.
+                rows = (
+                    [as_number(cell) if name == id_column else cell for name, cell in row.items()]
+                    for row in result
+                )
                 sheet = Sheet(self._kind.capitalize(), result.header, rows)
                 write_workbook(file.buffer, [sheet, code_list(labels)])
             else:

@@ -23,7 +23,7 @@ _run_argument = click.argument("run", type=click.Path(path_type=Path, readable=F
 def history(run: Path, format: str) -> None:
     """List the model versions in RUN, newest first, with their dates, data and metrics."""
     versions = read_history(run)
-    print_result(format, versions, history_table(run, versions))
+    print_result(format, versions, history_table(run, versions, format))
 
 
 @click.command()

@@ -36,12 +36,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_AVERAGES_NOTES = (
-    "The row micro counts every label of every document equally. The summary above quotes it.",
-    "The row macro gives each label the same weight, however rare the label is.",
-    "The row labeling gives each document the same weight.",
-)
-
 scoring_flags = flags.together(
     click.option(
         "--metric",
@@ -121,7 +115,7 @@ def print_evaluation(
         for line in (*quality_sentences(metrics), *measurement, ""):
             print_line(line)
     notes = [
-        *(_AVERAGES_NOTES if format == "table" else measurement),
+        *(() if format == "table" else measurement),
         *notes,
         *unknown_notes(evaluation.unknown_pairs, evaluation.untagged_documents),
     ]
@@ -141,10 +135,13 @@ def print_evaluation(
         as_json["intervals"] = intervals
         notes.append("Brackets hold 95% bootstrap intervals over the documents.")
     if examples is not None and format == "table":
-        notes += more_examples_notes(evaluation, examples)
+        advice = more_examples_notes(evaluation, examples)
+        notes += ["", *advice] if notes and advice else advice
 
     further = {key: value for key, value in metrics.items() if key not in NINE}
-    tables = [nine_table(metrics, "Metrics in percent", notes, intervals)]
+    tables = [
+        nine_table(metrics, "Metrics in percent", notes, intervals, described=format == "table")
+    ]
     if format == "csv" and (further or intervals):  # CSV holds one table.
         tables = [metrics_table(metrics, intervals, by_key=True)]
     elif further:

@@ -114,13 +114,15 @@ def suggest(
         sample = random_sample(
             model, sources, reading, count, seed, label, as_table=as_table, skip=skip
         )
-        return destination.write(sample, model.label_space if model else LabelSpace(()))
+        return destination.write(
+            sample, model.label_space if model else LabelSpace(()), sample.header[0]
+        )
     model = run.pipeline
     project = Project(label_config.read_bytes() if label_config else None, model)
     pairs = with_guesses(model, documents_for(model, sources, reading, skip=skip), count, label)
     if format != "label-studio":
         batch = batch_rows(pairs, model.names, run.config.read_options, as_table=as_table)
-        return destination.write(batch, model.label_space)
+        return destination.write(batch, model.label_space, batch.header[0])
     with destination.open() as file:
         file.write(json_line([project.task(*pair) for pair in pairs]))
     return None

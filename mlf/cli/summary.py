@@ -61,14 +61,21 @@ def more_examples_notes(evaluation: Evaluation, examples: Mapping[str, int]) -> 
     named = [
         f"  {caption(row.label, evaluation.names)}: "
         f"{_counted(examples.get(row.label, 0), 'example')}, "
-        + (f"F1 {Percent(row.f1)}%" if row.support else "not in the measured documents")
+        + (f"F1 {Percent(row.f1)}%" if row.support else _without_support(row))
         for row in lacking[:_LABELS_NAMED]
     ]
     verb = "needs" if len(lacking) == 1 else "need"
     heading = f"{len(lacking):,} of the {len(rows):,} labels {verb} more training examples"
     if len(lacking) > _LABELS_NAMED:
         heading += f". The {_LABELS_NAMED} with the most errors"
-    return ["", f"{heading}:", *named]
+    return [f"{heading}:", *named]
+
+
+def _without_support(row: LabelMetrics) -> str:
+    """F1 says nothing about a label that no measured document has."""
+    if row.predicted:
+        return f"wrongly given to {_counted(row.predicted, 'document')}"
+    return "F1 not measured"
 
 
 def _counted(count: int, noun: str) -> str:

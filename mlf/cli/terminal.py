@@ -86,13 +86,13 @@ class _Handler(logging.Handler):
 
 class _Stages:
     def __init__(self) -> None:
-        self._last, self._passes = "", 0
+        self._last, self._parts = "", 0
 
     def _numbered(self, title: str) -> str:
         """Number stages that repeat, so that the job does not look stuck."""
-        self._passes = self._passes + 1 if title == self._last else 1
+        self._parts = self._parts + 1 if title == self._last else 1
         self._last = title
-        return f"{title}, pass {self._passes}" if self._passes > 1 else title
+        return f"{title} (part {self._parts})" if self._parts > 1 else title
 
 
 class _Lines(_Stages):
@@ -110,11 +110,11 @@ class _Lines(_Stages):
                 last_line = time.monotonic()
                 left = (last_line - started) * (total - done) / done
                 shown = f"{left / 60:.0f} minutes" if left >= 90 else f"{left:.0f} s"
-                log.info("%s: %d/%d, about %s left", title, done, total, shown)
+                log.info("%s: %d%%, about %s left", title, 100 * done // total, shown)
 
-        log.info("%s: 0/%d", title, total)
+        log.info("%s: started", title)
         yield advance
-        log.info("%s: %d/%d in %.1f s", title, done, total, time.monotonic() - started)
+        log.info("%s: done in %.1f s", title, time.monotonic() - started)
 
 
 class _Bars(_Stages):
@@ -128,7 +128,7 @@ class _Bars(_Stages):
         bar = progress.Progress(
             progress.TextColumn("{task.description}", markup=False),
             progress.BarColumn(),
-            progress.MofNCompleteColumn(),
+            progress.TaskProgressColumn(),
             progress.TimeRemainingColumn(),
             console=console.Console(file=sys.stderr),
             auto_refresh=False,  # Its thread would make forking workers unsafe.
@@ -147,4 +147,4 @@ class _Bars(_Stages):
 
         with bar:
             yield advance
-        log.info("%s: %.1f s", title, time.monotonic() - started)
+        log.info("%s: done in %.1f s", title, time.monotonic() - started)

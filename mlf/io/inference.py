@@ -553,12 +553,13 @@ class _Roles:
         if not self._has_header:
             firsts = [(self._cells(at) or [""])[0] for at in range(len(self._names))[:12]]
             listed = ", ".join(f"{n} ({cell[:20]!r})" for n, cell in enumerate(firsts, 1))
-            listed += " (no header)"
         problem = f"cannot tell which of these columns holds {role}: {listed}"
+        remedy = f"give {flag} with the column's name, and repeat it if there are several"
+        if not self._has_header:
+            remedy = (
+                "the first row was not recognised as a header; if it is one, give --header yes "
+                f"and {flag} with the column's name, or else give {flag} with the column's number"
+            )
         if role == "the text" and self._trained.text:
             problem = f"{self._lacks_trained_text()}; {problem}"
-        self._settings.refuse(
-            self._error(
-                f"{problem}; give {flag} with the column's name, and repeat it if there are several"
-            )
-        )
+        self._settings.refuse(self._error(f"{problem}; {remedy}"))

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from functools import cache, partial
 from itertools import compress, islice
 from typing import Any, TextIO
@@ -20,9 +19,9 @@ from mlf.io.columns import folded, label_of
 from mlf.io.exports import ask, coded
 from mlf.io.formats.xlsx import MAX_ROWS
 from mlf.io.labels.parsing import BLANK
-from mlf.io.values import TypedCell, cell_text
+from mlf.io.values import cell_text
 from mlf.io.writers.rows import RowWriter
-from mlf.io.writers.workbook import Sheet, check_size, code_list, write_workbook
+from mlf.io.writers.workbook import Sheet, as_number, check_size, code_list, write_workbook
 from mlf.training.run import Run
 from mlf.training.source_files import scored_documents
 
@@ -223,23 +222,9 @@ def _input_cells(
     seen = Counter[str]()
     for name, cell in zip(row.columns, row.cells, strict=True):
         if name not in replaced:
-            cells[name, seen[name]] = _as_number(cell) if parses_numbers else cell
+            cells[name, seen[name]] = as_number(cell) if parses_numbers else cell
             seen[name] += 1
     return cells
-
-
-def _as_number(cell: str) -> str | float:
-    """Return the number that a CSV cell spells, unless it would be shown otherwise, as 007 is."""
-    with suppress(ValueError):
-        number, n_decimals = float(cell), len(cell.partition(".")[2])
-        shown = f"{number:.11g}"
-        if "e" in shown or not cell[-1].isdigit():
-            return cell
-        if shown == cell:
-            return number
-        if f"{float(shown):.{n_decimals}f}" == cell:  # The format keeps the last zero of 1.10.
-            return TypedCell(cell, number, "0." + "0" * n_decimals)
-    return cell
 
 
 def _header(inputs: Sequence[str], added: Sequence[str]) -> list[str]:

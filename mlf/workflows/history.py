@@ -20,6 +20,12 @@ from mlf.workflows.compare.tables import column_heading
 log = logging.getLogger(__name__)
 
 _FACTS = ("trained", "data", "sha256", "documents", "labels", "split", *NINE)
+_SPLITS = {
+    "test": "test documents",
+    "dev": "dev documents",
+    "out-of-fold": "cross-validation",
+    "forward": "latest documents",
+}
 
 
 def read_history(run: Path) -> list[dict[str, Any]]:
@@ -57,7 +63,8 @@ def _facts(folder: Path) -> dict[str, Any]:
     return dict(zip(_FACTS, (trained, *data, *scores), strict=True))
 
 
-def history_table(run: Path, versions: Sequence[Mapping[str, Any]]) -> Table:
+def history_table(run: Path, versions: Sequence[Mapping[str, Any]], format: str) -> Table:
+    splits = {} if format == "csv" else _SPLITS  # A program reads CSV.
     rows: list[list[Cell]] = [
         [
             version["version"],
@@ -66,7 +73,7 @@ def history_table(run: Path, versions: Sequence[Mapping[str, Any]]) -> Table:
             ", ".join(Path(file).name for file in version["data"] or ()),
             version["documents"],
             version["labels"],
-            version["split"],
+            splits.get(version["split"], version["split"]),
             *(None if version[key] is None else Percent(version[key]) for key in F1_KEYS),
         ]
         for version in versions
@@ -78,5 +85,5 @@ def history_table(run: Path, versions: Sequence[Mapping[str, Any]]) -> Table:
             "Each version may have been scored on different documents. For a fair comparison, run:",
             f"mlf compare --run {run / other} --run {run} --test FILE",
         ]
-    title = "Versions, newest first, with scores in percent"
+    title = "Versions, newest first, with metrics in percent"
     return Table([*header, *map(column_heading, F1_KEYS)], rows, title=title, notes=notes)

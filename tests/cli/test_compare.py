@@ -144,12 +144,17 @@ def test_the_baseline_is_the_tuned_svm_where_there_are_words():
     assert (len(rows), rows[-1]["baseline"]) == (4, "lrm-l")
 
 
+def test_quiet_does_not_hide_that_test_documents_repeat_training_documents():
+    done = call("compare", "train.jsonl", "--test", "train.jsonl", "--jobs", 1, GOOD, "--quiet")
+    assert "Warning: 200 of the 200 test documents repeat a training document" in done.stderr
+
+
 def test_latex_can_be_referred_to_and_names_no_flag():
     write_jsonl("test.jsonl", [*news(30, seed=1), ("of nothing", [])])
     latex = call("compare", *SPLIT, GOOD, "--format", "latex").stdout
     assert r"\label{tab:scores-" in latex
     assert r"\label{tab:tests-" in latex
-    assert "labeling F1 is at most" in latex
+    assert "Labeling F1 is at most" in latex
     latex = render(Table(["A"], [[1]], notes=["It is low. Give --seeds to repeat it."]), "latex")
     assert "It is low." in latex
     assert "seeds" not in latex

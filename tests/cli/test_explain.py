@@ -4,7 +4,7 @@ import io
 import pytest
 
 import mlf
-from tests.support import TOPICS, call, call_json, news
+from tests.support import FILLER, TOPICS, call, call_json, news
 from tests.trained import news_run, numbers_file, numbers_run
 
 TEXT = "wheat barley harvest barrel"
@@ -107,3 +107,9 @@ def test_mml_without_a_label_that_varies(tmp_path):
     (tmp_path / "a.csv").write_text("text,label\nbake bread,x\nbake more bread,x\nbread,x\n")
     call("train", tmp_path / "a.csv", "--method", "mml", "--out", tmp_path / "run")
     assert "x: predicted" in call("explain", tmp_path / "run", "--text", "bake bread").stdout
+
+
+def test_a_label_that_is_given_only_as_the_best_one_says_so(tmp_path):
+    mlf.save(mlf.train([pair for pair in news(80) if pair[1]], jobs=1), tmp_path / "run")
+    title = call("explain", tmp_path / "run", "--text", FILLER[0]).stdout.splitlines()[0]
+    assert "always given, because every training document has a label" in title

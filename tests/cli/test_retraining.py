@@ -69,7 +69,7 @@ DAMAGED = {
     ),
     "another text column": (
         [(f"clerk{n % 7} wrote note{n}", labels) for n, (_, labels) in enumerate(GROWN)],
-        "both models were scored on",
+        "earlier documents",
     ),
     "another label column": (
         [(text, ["wheat" if "wheat" in text else "other"]) for text, _ in GROWN],

@@ -3,6 +3,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pytest
 
 import mlf
@@ -181,3 +182,10 @@ def test_a_batch_is_read_by_the_flags_that_read_the_training_file(name):
     said = call("train", "few.csv", name, *flags).stderr
     assert "Training on 41 documents" in said
     assert not {"Grain", "?money"} & set(mlf.load("run").labels)
+
+
+def test_a_workbook_has_a_numeric_id_as_a_number_unless_that_would_change_it():
+    Path("answers.csv").write_text("Ref,text\n12,wheat is up\n007,oil is down\nR3,no news\n")
+    call("suggest", "answers.csv", "--id-column", "Ref", "--random", "--out", "sample.xlsx")
+    ids = {row[0] for row in openpyxl.load_workbook("sample.xlsx").active.values}
+    assert ids == {"Ref", 12, "007", "R3"}

@@ -56,13 +56,13 @@ def test_a_log_gets_a_line_at_each_end_of_a_short_stage(configure):
     with progress.stage("Fitting", 500) as advance:
         for _ in range(500):
             advance()
-    assert re.fullmatch(r"\S+ Fitting: 0/500\n\S+ Fitting: 500/500 in \S+ s\n", screen.getvalue())
+    assert re.fullmatch(r"\S+ Fitting: started\n\S+ Fitting: done in \S+ s\n", screen.getvalue())
 
 
 def test_progress_names_no_learner_or_view_and_repeats_no_line(tmp_path):
     write_jsonl(data := tmp_path / "news.jsonl", news(40))
     said = call("train", data, "--out", tmp_path / "run", "--jobs", 1, "--no-cache").stderr
-    titles = re.findall(r" (\w.*): 0/", said)
+    titles = re.findall(r" (\w.*): started", said)
     assert "Learning from the words" in titles
     assert len(set(titles)) == len(titles)
     assert not re.search("svm|subwords|opening", " ".join(titles))
@@ -74,8 +74,8 @@ def test_a_terminal_gets_a_bar_that_needs_no_thread(configure):
     with progress.stage("[bold]Fitting", 2) as advance:
         advance()
         assert set(threading.enumerate()) <= before
-    assert "0/2" in screen.getvalue()
-    assert re.search(r"\[bold\]Fitting: \S+ s\n$", screen.getvalue())
+    assert "0%" in screen.getvalue()
+    assert re.search(r"\[bold\]Fitting: done in \S+ s\n$", screen.getvalue())
 
 
 CODES = "\x1b[2J\x9b\x07"

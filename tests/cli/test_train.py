@@ -58,14 +58,14 @@ def test_labels_with_few_examples_are_named(news_files):
     for printed in call("train", *files, "--out", "run"), call("eval", "run"):
         assert printed.stdout.splitlines()[-2:] == [
             "1 of the 6 labels needs more training examples:",
-            "  zebra: 3 examples, not in the measured documents",
+            "  zebra: 3 examples, F1 not measured",
         ]
 
 
 def test_labels_that_the_test_split_lacks_put_a_ceiling_on_macro_f1(news_files):
     write_jsonl("few.jsonl", [("wheat harvest", ["grain"])])
     printed = call("train", "train.jsonl", "--test", "few.jsonl").stdout
-    assert "These documents lack 4 of the 5 labels" in printed
+    assert "none of these documents has (4 of 5)" in printed
     assert "at most 20.0" in printed
 
 

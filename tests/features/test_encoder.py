@@ -157,7 +157,7 @@ def test_high_generalises_is_cached_recorded_and_explained(minilm, tmp_path, mon
     assert reasons["labels"][0]["from_encoder"] > 0
     assert reasons["labels"][0]["share_from_encoder"] > 0.5
     again = call("train", "train.jsonl", "--effort", "high", "--out", "run", "--seed", 1)
-    assert "Encoding: 0/" not in again.stderr
+    assert "Encoding: started" not in again.stderr
     assert "Encoding: " in again.stderr
 
 

@@ -119,7 +119,9 @@ def test_text_columns_are_joined_and_label_columns_pooled(read):
 def test_no_header_works_by_number(read):
     content = delimited(NO_HEADER, delimiter="\t")
     assert records(read("a.tsv", content, **BY_NUMBER)) == RECORDS
-    with pytest.raises(ConfigError, match=r"2 \('oil,crude oil'\).*no header.*--label-column"):
+    with pytest.raises(
+        ConfigError, match=r"2 \('oil,crude oil'\).*as a header.*--header yes and --label-column"
+    ):
         read("a.tsv", content)
 
 

@@ -128,7 +128,7 @@ def test_a_refused_sample_draws_no_warning(run, caplog):
         row | {"labels": [label.replace("grain", "wheat") for label in row["labels"]]}
         for row in coded(ROWS[:100])
     ]
-    with pytest.raises(DataError, match="another list of labels"):
+    with pytest.raises(DataError, match="use different labels"):
         mlf.count(run, ROWS, sample=renamed)
     assert "one end of the data" not in caplog.text
 
@@ -215,7 +215,7 @@ def test_ticks_beside_a_yes_no_question_are_not_read_as_unknown(run, tmp_path):
 @pytest.mark.parametrize("old", [["cereal"], []])
 def test_a_sample_with_an_older_list_of_labels_is_refused(run, old):
     sample = [x | {"labels": old} if "grain" in x["labels"] else x for x in SAMPLE]
-    with pytest.raises(DataError, match=r"never has 'grain'.*update the sample"):
+    with pytest.raises(DataError, match=r"Only the model has 'grain'.*Correct the sample"):
         mlf.count(run, ROWS, sample=sample)
 
 

@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import cache
 from itertools import chain, islice
 from tempfile import TemporaryDirectory
@@ -103,6 +104,22 @@ def _fit_height(page: Any, number: int, row: Sequence[Any], widths: Sequence[int
     ]
     if max(n_lines, default=1) > 1:
         page.set_row(number, min(_LINE_HEIGHT * max(n_lines), _MAX_HEIGHT))
+
+
+def as_number(cell: str | int) -> str | float:
+    """Return the number that a CSV cell spells, unless it would be shown otherwise, as 007 is."""
+    if not isinstance(cell, str):
+        return cell
+    with suppress(ValueError):
+        number, n_decimals = float(cell), len(cell.partition(".")[2])
+        shown = f"{number:.11g}"
+        if "e" in shown or not cell[-1].isdigit():
+            return cell
+        if shown == cell:
+            return number
+        if f"{float(shown):.{n_decimals}f}" == cell:  # The format keeps the last zero of 1.10.
+            return TypedCell(cell, number, "0." + "0" * n_decimals)
+    return cell
 
 
 def _write_cell(page: Any, row: int, column: int, cell: Any, style: Callable[..., Any]) -> None:

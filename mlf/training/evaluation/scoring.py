@@ -192,12 +192,13 @@ def evaluate(
     return Scores(replace(whole, overlap=overlap), metrics)
 
 
-def log_overlap(train: Corpus, test: Corpus) -> None:
+def log_overlap(train: Corpus, test: Corpus, level: int = logging.INFO) -> None:
     """Say how large the overlap is, where a split is scored as it was published."""
     if count := test.overlap_with(train, train.fingerprints()).sum():
-        log.info(
+        log.log(
+            level,
             "%d of the %d test documents repeat a training document, exactly or nearly. They are "
-            "included, because the split is used as given",
+            "included, so the metrics may be too high",
             count,
             len(test),
         )

@@ -133,7 +133,7 @@ def run_comparison(
 def _read(config: Config, cross_validate: int | None) -> Partition:
     splits = gather(config.read_splits(), config)
     if splits.test and not cross_validate:
-        log_overlap(splits.train, splits.test)
+        log_overlap(splits.train, splits.test, logging.WARNING)
     return splits._replace(test=None) if cross_validate else splits
 
 

@@ -228,15 +228,11 @@ def _check_same_labels(
     replaced = list(compress(labels[n_trained:], answers[:, n_trained:].sum(0) >= _MIN_REPLACED))
     is_suspect = is_absent & (bool(replaced) | (expected.sum(axis=0) >= _MAX_EXPECTED))
     if absent := list(compress(labels, is_suspect)):
-        sign = (
-            f"has {replaced[0]!r}, which the model lacks"
-            if replaced
-            else "the model often predicts that"
-        )
+        sign = f"Only the sample has {replaced[0]!r}. " if replaced else ""
         raise DataError(
-            f"the sample never has {', '.join(map(repr, absent[:5]))}, but {sign}, so the sample "
-            "seems to use another list of labels; update the sample to the model's labels or, if "
-            "the sample is right, train a model on it and count with that model"
+            "the sample and the model seem to use different labels. Only the model has "
+            f"{', '.join(map(repr, absent[:5]))}. {sign}Correct the sample's labels, or train a "
+            "model on the sample and count with that model"
         )
 
 

@@ -15,6 +15,7 @@ from mlf.workflows.report.scores import caption
 
 _DIGITS = 3
 _MIN_LISTED = 0.0005  # Anything smaller would be printed as 0.
+_ALWAYS_GIVEN = "the best label (always given, because every training document has a label)"
 
 
 def terms_as_json(terms: LabelTerms) -> dict[str, Any]:
@@ -94,17 +95,23 @@ def reasons_table(
     reasons: Reasons, count: int, unit: str, notes: Sequence[str], names: Mapping[str, str]
 ) -> Table:
     supporting, opposing, rest = _strongest(reasons.terms, count)
-    parts = f"The sum starts at {_signed(reasons.baseline)}. Terms not listed add {_signed(rest)}"
+    parts = f"The contributions are added to the label's baseline of {_signed(reasons.baseline)}"
+    if abs(rest) >= _MIN_LISTED:
+        parts += f". Terms that are not listed add {_signed(rest)}"
     if reasons.share_not_in_terms:
         share = f"{reasons.share_not_in_terms:.0%} of the evidence"
         is_encoded = reasons.share_from_encoder == reasons.share_not_in_terms
-        source = "the encoder" if is_encoded else "evidence without terms"
-        parts += f", and {source} adds {_signed(reasons.not_in_terms)} ({share})"
+        source = "The encoder" if is_encoded else "Evidence without terms"
+        parts += f". {source} adds {_signed(reasons.not_in_terms)} ({share})"
     total = reasons.baseline + sum(reasons.terms.values()) + reasons.not_in_terms
     parts += f". The total is {_signed(total)}"
     if unit == "log-odds":
         parts += f", which converts to a probability of {expit(total):.3f}"
     score, threshold = _told_apart(reasons.score, reasons.threshold)
+    compared = f"threshold {threshold}"
+    # The decision rule lowers the best label's threshold to its score, if no label would be given.
+    if reasons.decision == "predicted" and reasons.score == reasons.threshold:
+        score, compared = Number(reasons.score, digits=_DIGITS), _ALWAYS_GIVEN
     silent = [] if reasons.terms else ["No term of this document counts for or against it."]
     quoted = [
         f"Characters {x.start}–{x.end}: “{' '.join(x.text.split())}”" for x in reasons.passages
@@ -112,8 +119,7 @@ def reasons_table(
     return Table(
         ["For", "Contribution", "Against", "Contribution"],
         _side_by_side(supporting, opposing),
-        title=f"{caption(reasons.label, names)}: {reasons.decision}, "
-        f"score {score}, threshold {threshold}",
+        title=f"{caption(reasons.label, names)}: {reasons.decision}, score {score}, {compared}",
         notes=[*silent, *quoted, f"{parts}.", *notes],
     )
 

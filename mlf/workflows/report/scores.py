@@ -15,6 +15,11 @@ AGREEMENT_ONLY = (
     "These documents are model-labelled, so the metrics only show agreement with that model."
 )
 CLOSED_UPWARD = "A document counts as having every ancestor of its labels, true or predicted."
+_AVERAGED = {
+    "micro": "overall",
+    "macro": "mean over labels",
+    "labeling": "mean over documents",
+}
 
 
 def caption(label: str, names: Mapping[str, str]) -> str:
@@ -43,9 +48,8 @@ def not_evaluated_note(run: str | None) -> str:
 
 def ceiling_note(ceiling: float) -> str:
     return (
-        f"{Percent(1 - ceiling)}% of the documents have no known label. Each counts as 0 in the "
-        f"labeling average, so labeling F1 is at most {Percent(ceiling)}. "
-        "Micro F1 has no such limit."
+        f"Labeling F1 is at most {Percent(ceiling)}, because it scores 0 for the "
+        f"{Percent(1 - ceiling)}% of documents that have no label."
     )
 
 
@@ -88,15 +92,15 @@ def forward_notes(forward: Mapping[str, Any] | None) -> list[str]:
 
 def absent_labels_note(n_absent: int, n_labels: int) -> str:
     return (
-        f"These documents lack {n_absent} of the {n_labels} labels. Such a label counts as 0 in "
-        f"the macro average, so macro F1 is at most {Percent(1 - n_absent / n_labels)}."
+        f"Macro F1 is at most {Percent(1 - n_absent / n_labels)}, because it scores 0 for each "
+        f"label that none of these documents has ({n_absent:,} of {n_labels:,})."
     )
 
 
 def idle_labels_notes(n_averaged: int, n_labels: int) -> list[str]:
     note = (
-        f"{n_labels - n_averaged:,} of the {n_labels:,} labels were never used or predicted, so "
-        f"the macro average covers only the other {n_averaged:,}."
+        "Macro F1 leaves out the labels that were never used or predicted "
+        f"({n_labels - n_averaged:,} of {n_labels:,})."
     )
     return [note] if n_averaged < n_labels else []
 
@@ -106,12 +110,17 @@ def nine_table(
     title: str,
     notes: Sequence[str] = (),
     intervals: Mapping[str, Interval] | None = None,
+    *,
+    described: bool = False,
 ) -> Table:
     def cell(key: str) -> Percent:
         return Percent(metrics[key], mark=bracketed(intervals[key]) if intervals else "")
 
     rows: list[list[Cell]] = [
-        [average, *(cell(f"{average}_{name}") for name in ("f1", "precision", "recall"))]
+        [
+            f"{average} ({_AVERAGED[average]})" if described else average,
+            *(cell(f"{average}_{name}") for name in ("f1", "precision", "recall")),
+        ]
         for average in AVERAGES
     ]
     return Table(["Average", "F1", "Precision", "Recall"], rows, title=title, notes=notes)
@@ -146,10 +155,12 @@ def labels_table(labels: Sequence[LabelMetrics], names: Mapping[str, str]) -> Ta
     ]
     header = ["Label", "Name"] if names else ["Label"]
     header += ["F1", "Precision", "Recall", "Support", "Predicted", "Hits"]
-    note = (
-        "Support counts the documents that have the label, and Hits those that were given it too."
-    )
-    return Table(header, rows, notes=[note])
+    notes = [
+        "Support is the number of documents that really have the label.",
+        "Predicted is the number that the model gave it to.",
+        "Hits is the number of those predictions that were right.",
+    ]
+    return Table(header, rows, notes=notes)
 
 
 def depths_table(depths: Sequence[DepthMetrics]) -> Table:

@@ -38,7 +38,7 @@ _NEW_DATA_LOSS = 0.05
 _LABELS_SHOWN = 5
 
 Basis = Literal["unseen", "common"]
-DOCUMENTS_OF = {"unseen": "neither model was trained on", "common": "both models were scored on"}
+DOCUMENTS_OF = {"unseen": "new documents", "common": "earlier documents"}
 
 
 class LabelLoss(NamedTuple):
@@ -63,8 +63,7 @@ class Trial(NamedTuple):
     def __str__(self) -> str:
         return (
             f"{self.metric} is {self.new:.4f} for the new model and {self.old:.4f} for the current "
-            f"one, on {self.documents} documents that {DOCUMENTS_OF[self.basis]} "
-            f"(p = {self.p_value:.3f})"
+            f"one, on {self.documents} {DOCUMENTS_OF[self.basis]}"
         )
 
 
