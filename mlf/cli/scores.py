@@ -18,8 +18,8 @@ from mlf.training.evaluation.evaluation import Evaluation
 from mlf.training.evaluation.scoring import Scoring
 from mlf.workflows.report.scores import (
     AGREEMENT_ONLY,
-    absent_labels_note,
-    ceiling_note,
+    absent_labels_notes,
+    ceiling_notes,
     depths_table,
     forward_notes,
     idle_labels_notes,
@@ -125,10 +125,9 @@ def print_evaluation(
         notes.append(f"{len(unseen)} label(s) never seen in training count as missed.")
     n_averaged = len(evaluation.averaged_labels)
     notes += idle_labels_notes(n_averaged, len(evaluation.labels))
-    if evaluation.n_absent and not scoring.zero_division:
-        notes.append(absent_labels_note(evaluation.n_absent, n_averaged))
-    if ceiling < 1:
-        notes.append(ceiling_note(ceiling))
+    if not scoring.zero_division:
+        notes += absent_labels_notes(evaluation.n_absent, n_averaged)
+    notes += ceiling_notes(ceiling)
     if scoring.zero_division:
         notes.append("A metric whose denominator is 0 counts as 100.")
     if intervals is not None:

@@ -60,14 +60,15 @@ def more_examples_notes(evaluation: Evaluation, examples: Mapping[str, int]) -> 
         return []
     named = [
         f"  {caption(row.label, evaluation.names)}: "
-        f"{_counted(examples.get(row.label, 0), 'example')}, "
+        f"{_counted(examples.get(row.label, 0), 'training example')}, "
         + (f"F1 {Percent(row.f1)}%" if row.support else _without_support(row))
         for row in lacking[:_LABELS_NAMED]
     ]
     verb = "needs" if len(lacking) == 1 else "need"
     heading = f"{len(lacking):,} of the {len(rows):,} labels {verb} more training examples"
+    heading += f" (under {_MIN_EXAMPLES} examples, or a low F1)"
     if len(lacking) > _LABELS_NAMED:
-        heading += f". The {_LABELS_NAMED} with the most errors"
+        named.append(f"These {_LABELS_NAMED} have the most errors. mlf eval --per-label shows all.")
     return [f"{heading}:", *named]
 
 

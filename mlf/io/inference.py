@@ -98,6 +98,7 @@ class _Roles:
         is_whole_file = self._is_table or len(records.sample) > 1 or settings.is_first_file
         self._must_fit_options = is_whole_file and file_schema is None
         self._labels_are_recalled = False
+        self._text_is_unclear = False
 
         self.labels: list[int] = []
         self.unknown: list[int] = []
@@ -411,7 +412,7 @@ class _Roles:
             self.text = named or recalled or only_other
         if self._trained.text and self.text:
             self._check_stand_in(recalled)
-        elif self._must_fit_options and len(self.text) == 1:
+        elif self._must_fit_options and len(self.text) == 1 and not self._text_is_unclear:
             self._doubt_unread_text()
 
     def _content_by_cells(self, named: list[int], recalled: list[int]) -> None:
@@ -441,6 +442,7 @@ class _Roles:
         else:
             self._refuse_unclear("the text", "--text-column", sorted({*named, *prose}))
             self.text = sorted(free, key=self._length)[-1:]
+            self._text_is_unclear = True
 
     def _check_stand_in(self, recalled: list[int]) -> None:
         """Let another column stand in for the trained text only if it is the one candidate."""

@@ -150,11 +150,11 @@ def test_quiet_does_not_hide_that_test_documents_repeat_training_documents():
 
 
 def test_latex_can_be_referred_to_and_names_no_flag():
-    write_jsonl("test.jsonl", [*news(30, seed=1), ("of nothing", [])])
+    write_jsonl("test.jsonl", [*news(8, seed=1), ("of nothing", [])])
     latex = call("compare", *SPLIT, GOOD, "--format", "latex").stdout
     assert r"\label{tab:scores-" in latex
     assert r"\label{tab:tests-" in latex
-    assert "Labeling F1 is at most" in latex
+    assert "counts as 0 in labeling F1" in latex
     latex = render(Table(["A"], [[1]], notes=["It is low. Give --seeds to repeat it."]), "latex")
     assert "It is low." in latex
     assert "seeds" not in latex

@@ -180,7 +180,7 @@ def test_an_untagged_document_is_left_out_and_counted(files):
 def test_documents_without_labels_cap_labeling_f1(files):
     label_file("truth.jsonl", x="a", y="")
     label_file("found.jsonl", x="a", y="")
-    assert "Labeling F1 is at most 50.0" in call(*files).stdout
+    assert "50.0% of the documents have no label" in call(*files).stdout
     assert call_json(*files)["labeling_f1"] == 0.5
     lenient = call_json(*files, "--zero-division", 1)
     assert lenient["labeling_f1"] == lenient["labeling_f1_ceiling"] == 1

@@ -122,6 +122,13 @@ def test_a_cut_file_is_kept_out_though_its_test_split_is_drawn_again():
     assert "cut short" in retrain(LABELLED[:400], "--test-size", 0.3, status=3)[0]
 
 
+def test_labels_that_are_gone_with_most_rows_are_not_blamed_on_the_label_column():
+    first_rows = [pair for pair in IN_SERVICE if set(pair[1]) <= set([*TOPICS][-2:])][:59]
+    error = retrain(first_rows, status=3)[0]
+    assert "labels are gone, so the file looks cut short" in error
+    assert "label column" not in error
+
+
 def test_the_check_does_without_a_damaged_held_out_table():
     next(RUN.glob("*/held-out.npz")).write_bytes(b"")
     assert "swapped or shifted" in retrain(mapped(IN_SERVICE, SHIFT), status=3)[0]

@@ -144,3 +144,11 @@ def test_unknown_labels_are_counted_and_shown():
 def test_a_feature_column_is_shown_as_one():
     (layout,) = as_json("train.csv", "--feature-column", "desk")["read_as"]
     assert (layout["feature_columns"], layout["unused_columns"]) == (["desk"], [])
+
+
+def test_an_unclear_text_column_is_reported_once():
+    story = "How the wheat of the northern plains was grown and sold in the years after the war"
+    rows = "".join(f"{story} {n},{story} and why it paid {n},grain\n" for n in range(5))
+    error = stats("-", input="Paper title,Summary note,labels\n" + rows).stdout
+    assert "cannot tell which of these columns holds the text" in error
+    assert "holds text too" not in error

@@ -57,16 +57,16 @@ def test_labels_with_few_examples_are_named(news_files):
     files = "train.jsonl", "rare.jsonl", "--test", "test.jsonl"
     for printed in call("train", *files, "--out", "run"), call("eval", "run"):
         assert printed.stdout.splitlines()[-2:] == [
-            "1 of the 6 labels needs more training examples:",
-            "  zebra: 3 examples, F1 not measured",
+            "1 of the 6 labels needs more training examples (under 10 examples, or a low F1):",
+            "  zebra: 3 training examples, F1 not measured",
         ]
 
 
 def test_labels_that_the_test_split_lacks_put_a_ceiling_on_macro_f1(news_files):
     write_jsonl("few.jsonl", [("wheat harvest", ["grain"])])
     printed = call("train", "train.jsonl", "--test", "few.jsonl").stdout
-    assert "none of these documents has (4 of 5)" in printed
-    assert "at most 20.0" in printed
+    assert "4 of the 5 labels do not occur in these documents" in printed
+    assert "counts as 0 in macro F1" in printed
 
 
 def test_an_option_with_no_effect_draws_a_warning(news_files):

@@ -8,13 +8,14 @@ from typing import Any, TypeAlias
 from mlf.io.writers.tables import Cell, Number, Percent, Table, mark_best
 from mlf.metrics import AVERAGES, F1_KEYS, NINE, Interval
 from mlf.metrics.by_name import heading, is_a_loss
-from mlf.workflows.report.scores import bracketed, ceiling_note, percent
+from mlf.workflows.report.scores import bracketed, ceiling_notes, percent
 
 Record: TypeAlias = Mapping[str, Any]
 
 SIGNIFICANCE = 0.05
 
 _SWEEP_KEYS = ("sweep", "param_", "chosen")
+_BALANCED = "mean of micro, macro and labeling F1"
 _SHORT = {"f1": "F1", "precision": "P", "recall": "R"}
 _DOCUMENTS = {
     "test": "test documents",
@@ -37,7 +38,7 @@ def scores_table(records: Sequence[Record], keys: Sequence[str] | None = None) -
         for record, *cells in zip(group, *columns, strict=True):
             rows.append([*(record[key] for key in names.values()), *cells])
     by_corpus = groupby(records, lambda record: record["corpus"])
-    notes = [_corpus_note(next(group)) for _, group in by_corpus]
+    notes = [_corpus_note(next(group), keys) for _, group in by_corpus]
     if first["seeds"] > 1:
         notes.append(f"Mean ± standard deviation over {first['seeds']} seeds.")
     if first["zero_division"]:
@@ -49,10 +50,11 @@ def scores_table(records: Sequence[Record], keys: Sequence[str] | None = None) -
             f"† marks a significant difference from {' or '.join(baselines)} "
             f"(p < {SIGNIFICANCE}, paired randomisation test with Holm's correction)."
         )
-    if any("chosen" in record for record in records):
+    if targets := dict.fromkeys(record["target"] for record in records if "chosen" in record):
+        metric = " or ".join(f"{x} F1" if x in AVERAGES else _BALANCED for x in targets)
         notes.append(
-            "A row marked (best) uses the swept values that scored best on the development split "
-            "or, without one, in cross-validation on the training documents."
+            f"A row marked (best) uses the values with the highest {metric}. "
+            "The test documents play no part in that choice."
         )
     header = [*names, *map(column_heading, keys)]
     if is_timed:
@@ -147,16 +149,15 @@ def _label(kind: str, records: Sequence[Record]) -> str:
     return " ".join([kind, *dict.fromkeys(record["corpus"] for record in records)])
 
 
-def _corpus_note(record: Record) -> str:
+def _corpus_note(record: Record, keys: Sequence[str]) -> str:
     documents = f"{record['documents']} {_DOCUMENTS[record['split']]}"
     note = f"Corpus {record['corpus']}: scored on {documents}."
     if record["unseen_labels"]:
         note += (
             f" {record['unseen_labels']} label(s) have no training document and count as missed."
         )
-    if record["labeling_f1_ceiling"] < 1:
-        note += f" {ceiling_note(record['labeling_f1_ceiling'])}"
-    return note
+    ceiling = ceiling_notes(record["labeling_f1_ceiling"]) if "labeling_f1" in keys else []
+    return " ".join([note, *ceiling])
 
 
 def _groups(records: Sequence[Record]) -> list[list[Record]]:

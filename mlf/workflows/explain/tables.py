@@ -95,7 +95,7 @@ def reasons_table(
     reasons: Reasons, count: int, unit: str, notes: Sequence[str], names: Mapping[str, str]
 ) -> Table:
     supporting, opposing, rest = _strongest(reasons.terms, count)
-    parts = f"The contributions are added to the label's baseline of {_signed(reasons.baseline)}"
+    parts = f"Before any term is counted, the label starts at {_signed(reasons.baseline)}"
     if abs(rest) >= _MIN_LISTED:
         parts += f". Terms that are not listed add {_signed(rest)}"
     if reasons.share_not_in_terms:

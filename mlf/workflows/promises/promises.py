@@ -88,9 +88,7 @@ class Promises:
         best = precision
         if not np.isfinite(thresholds).any():
             best = max((bounds.best_under(precision) for bounds in tested.values()), default=0)
-        basis = (
-            _FORWARD_BASIS if "forward" in self._run.record else "the results on held-out documents"
-        )
+        basis = _FORWARD_BASIS if "forward" in self._run.record else "the model's measured results"
         thresholds = np.broadcast_to(thresholds, (len(levels), len(model.labels)))
         return Promise(
             precision, thresholds, best, basis, self._usual_confidence, model.familiarity
@@ -174,8 +172,8 @@ def shortfall(promise: Promise, n_trained: int) -> str | None:
     if promise.best:
         advice = f"up to {promise.best:g} can be promised, so ask for that, or {advice}"
     return (
-        f"{promise.basis} cannot support a precision of {wanted}, so nothing is accepted and "
-        f"every label goes to review; {advice}"
+        f"{promise.basis} are not good enough to promise a precision of {wanted}, so no label is "
+        f"given; the suggested labels are listed under 'review' for a person to check; {advice}"
     )
 
 

@@ -39,9 +39,9 @@ from mlf.workflows.promises.tables import SELF_SCORED
 from mlf.workflows.report import plots
 from mlf.workflows.report.scores import (
     AGREEMENT_ONLY,
-    absent_labels_note,
+    absent_labels_notes,
     caption,
-    ceiling_note,
+    ceiling_notes,
     forward_notes,
     idle_labels_notes,
     machine_notes,
@@ -227,10 +227,8 @@ def _notes(run: "Run") -> Iterator[str]:
         yield f"Labels never seen in training count as missed: {unseen}."
     n_averaged = len(evaluation.averaged_labels)
     yield from idle_labels_notes(n_averaged, len(evaluation.labels))
-    if evaluation.n_absent:
-        yield absent_labels_note(evaluation.n_absent, n_averaged)
-    if (ceiling := float((evaluation.truth.getnnz(axis=1) > 0).mean())) < 1:
-        yield ceiling_note(ceiling)
+    yield from absent_labels_notes(evaluation.n_absent, n_averaged)
+    yield from ceiling_notes(float((evaluation.truth.getnnz(axis=1) > 0).mean()))
 
 
 def _case(

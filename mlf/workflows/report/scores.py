@@ -21,6 +21,9 @@ _AVERAGED = {
     "labeling": "mean over documents",
 }
 
+# A note explains a metric whose highest possible value is below this.
+_LOW_CEILING = 0.9
+
 
 def caption(label: str, names: Mapping[str, str]) -> str:
     """Return the id, with its name if that says more."""
@@ -46,17 +49,18 @@ def not_evaluated_note(run: str | None) -> str:
     )
 
 
-def ceiling_note(ceiling: float) -> str:
-    return (
-        f"Labeling F1 is at most {Percent(ceiling)}, because it scores 0 for the "
-        f"{Percent(1 - ceiling)}% of documents that have no label."
+def ceiling_notes(ceiling: float) -> list[str]:
+    note = (
+        f"{Percent(1 - ceiling)}% of the documents have no label. "
+        "Each of them counts as 0 in labeling F1."
     )
+    return [note] if ceiling < _LOW_CEILING else []
 
 
 def unknown_notes(pairs: int, documents: int) -> list[str]:
     counted = {
-        "unlabelled document(s)": documents,
-        "case(s) in which it is unknown whether a document has a label": pairs,
+        "document(s) that no person labelled": documents,
+        "unknown label(s), such as cells marked ?": pairs,
     }
     left_out = " and ".join(f"{count:,} {what}" for what, count in counted.items() if count)
     return [f"These metrics leave out {left_out}."] if left_out else []
@@ -90,11 +94,13 @@ def forward_notes(forward: Mapping[str, Any] | None) -> list[str]:
     return [note]
 
 
-def absent_labels_note(n_absent: int, n_labels: int) -> str:
-    return (
-        f"Macro F1 is at most {Percent(1 - n_absent / n_labels)}, because it scores 0 for each "
-        f"label that none of these documents has ({n_absent:,} of {n_labels:,})."
+def absent_labels_notes(n_absent: int, n_labels: int) -> list[str]:
+    verb, subject = ("does", "It") if n_absent == 1 else ("do", "Each of them")
+    note = (
+        f"{n_absent:,} of the {n_labels:,} labels {verb} not occur in these documents. "
+        f"{subject} counts as 0 in macro F1."
     )
+    return [note] if n_labels - n_absent < _LOW_CEILING * n_labels else []
 
 
 def idle_labels_notes(n_averaged: int, n_labels: int) -> list[str]:

@@ -62,7 +62,7 @@ def check_data(old: Run, corpus: Corpus, unseen: Corpus, predicted: Corpus) -> F
         if share_only_labels > 0.5
         else None,
         _repeated_rows(old, corpus),
-        _missing_labels(old, labels),
+        _missing_labels(old, corpus, labels),
         _changes_on_shared_documents(old, corpus, labels),
         _changes_from_predictions(old, unseen, predicted, labels),
     ]
@@ -126,13 +126,18 @@ def _repeated_rows(old: Run, corpus: Corpus) -> str | None:
     )
 
 
-def _missing_labels(old: Run, labels: _Labels) -> str | None:
+def _missing_labels(old: Run, corpus: Corpus, labels: _Labels) -> str | None:
     """A model of another column can score well. One label that is gone may have been renamed."""
     counts = old.record["train"]["label_counts"]
     in_use = {name for name, count in zip(labels.names, labels.counts, strict=True) if count}
     missing = {label: count for label, count in counts.items() if label not in in_use}
     if len(missing) < 2 or 2 * sum(missing.values()) <= sum(counts.values()):
         return None
+    if len(corpus) < (before := old.record["train"]["documents"]) / 2:
+        return (
+            f"only {len(corpus)} documents are left of {before}, and {len(missing)} labels are "
+            "gone, so the file looks cut short"
+        )
     commonest = max(missing, key=missing.__getitem__)
     return (
         f"{len(missing)} labels are gone, such as {commonest!r}, and most documents had one of "
