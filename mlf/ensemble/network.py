@@ -1,5 +1,6 @@
 """The stack's network, which has one hidden layer and is fitted by Adam."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,6 +25,17 @@ class Network(Part, kind="network"):
     output: Floats
     direct: Floats
     bias: float
+
+    @classmethod
+    def mean(cls, networks: Sequence["Network"]) -> "Network":
+        """Return one wide network whose logit is the mean of theirs."""
+        return cls(
+            np.hstack([network.hidden for network in networks]),
+            np.concatenate([network.hidden_biases for network in networks]),
+            np.concatenate([network.output for network in networks]) / len(networks),
+            np.mean([network.direct for network in networks], axis=0),
+            float(np.mean([network.bias for network in networks])),
+        )
 
     def logits(self, inputs: Floats, dtype: type[np.floating[Any]] = np.float64) -> Floats:
         """In float64, the printed digits of a score do not depend on the rest of the batch."""

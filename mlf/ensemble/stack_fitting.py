@@ -26,6 +26,9 @@ _OFFSET_PRECISION = 10.0  # of the Gaussian prior on each label's offset
 _UNCERTAINTY = 20
 # The size of the sample that the networks are fitted on.
 _MAX_PAIRS = 1_000_000
+# An encoder nearly doubles the inputs, and one network's fit to the rarest labels then depends much
+# on its seed. So several are averaged, which costs little beside the encoding.
+_NETWORKS_WITH_AN_ENCODER = 5
 # The zero-shot sum has the weight of this many true pairs, and this slope in log-odds.
 _ZERO_SHOT_PAIRS = 10
 _ZERO_SHOT_SLOPE = 1.5
@@ -100,8 +103,11 @@ class _Inputs:
         if facts.are_described:
             used &= self._is_drawn | (facts.counts > 0)[self._labels]
         pairs = self._sample.reshape(-1, len(self._names))
-        network = fit_network(pairs, self._are_true.ravel(), n_hidden, seed, np.flatnonzero(used))
-        if "token_likeness" in self._names:
+        has_encoder = "token_likeness" in self._names
+        problem = pairs, self._are_true.ravel(), n_hidden
+        seeds = range(seed, seed + (_NETWORKS_WITH_AN_ENCODER if has_encoder else 1))
+        network = Network.mean([fit_network(*problem, x, np.flatnonzero(used)) for x in seeds])
+        if has_encoder:
             weights = _ZERO_SHOT_SLOPE * np.array([ENCODER_WEIGHTS.get(x, 0) for x in self._names])
             logits = (pairs @ weights.astype(np.float32))[used.ravel()]
             network = _with_zero_shot(network, weights, logits, int(self._are_true[used].sum()))
