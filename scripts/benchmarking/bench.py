@@ -18,9 +18,9 @@ from benchmarking.scoring import (
     TOP_K,
     Labels,
     f1_figures,
-    lexglue_figures,
     ranking_figures,
     recall_of,
+    task_figures,
 )
 
 CHECKOUT = Path(__file__).parents[2].absolute()
@@ -67,8 +67,7 @@ class Bench:
         metrics = subprocess.run(evaluate, stdout=subprocess.PIPE, check=True).stdout
         return {
             **cost._asdict(),
-            **f1_figures(files.truth, predicted, files.trained),
-            **lexglue_figures(files.truth, predicted, files.trained),
+            **task_figures(files.truth, predicted, files.trained),
             "calibration_error": json.loads(metrics)["calibration_error"],
             **self._run_figures(),
         }
@@ -103,6 +102,16 @@ class Bench:
     def peer(self, tool: str, files: Files, *flags: object) -> Figures:
         cost, predicted = self._peer(tool, files, *flags)
         return {**cost._asdict(), **f1_figures(files.truth, predicted, files.trained)}
+
+    def transformer(self, files: Files) -> Figures:
+        """It runs in mlf's environment, so that both have the same PyTorch."""
+        shutil.rmtree(self.out, ignore_errors=True)
+        self.out.mkdir()
+        script = sys.executable, Path(__file__).with_name("transformer_peer.py")
+        arguments = files.train, files.test, self.out, "--language", files.language
+        cost = measure([*script, *arguments], self.limit)
+        predicted = _labels(self.out / "predictions.jsonl")
+        return {**cost._asdict(), **task_figures(files.truth, predicted, files.trained)}
 
     def napkinxc_ranking(self, files: Files) -> Figures:
         cost, ranked = self._peer("napkinxc", files, "--min-df", 2, "--top-k", TOP_K)

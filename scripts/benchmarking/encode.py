@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from itertools import islice
 from pathlib import Path
 
-from mlf.features.encoder.sources import default_encoder
+from mlf.features.encoder.defaults import MINI_LM
 from mlf.features.encoder.vectorizer import Encoder
 from mlf.parallel import Executor
 
@@ -29,13 +29,13 @@ def main(tool: str, file: str, count: str) -> None:
     with Path(file).open(encoding="utf-8") as lines:
         texts = [json.loads(line)["text"] for line in islice(lines, int(count))]
     if tool == "mlf":
-        encoder = Encoder.named(default_encoder("en"), _TOKENS, int8=True)
+        encoder = Encoder.named(MINI_LM, _TOKENS, int8=True)
         with Executor() as executor:
             seconds = seconds_of(lambda own: encoder.vectors(own, executor), texts)
     else:
         from sentence_transformers import SentenceTransformer
 
-        name, _, revision = default_encoder("en").partition("@")
+        name, _, revision = MINI_LM.partition("@")
         seconds = seconds_of(SentenceTransformer(name, revision=revision).encode, texts)
     print(json.dumps({"seconds": seconds}))
 

@@ -1,6 +1,5 @@
 """What is measured. A part lists its jobs, and no work is done until a job is called."""
 
-import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -18,7 +17,7 @@ from benchmarking.files import (
     with_the_first,
     without_a_tenth_of_labels,
 )
-from benchmarking.process import Cost, fastest, measure, total
+from benchmarking.process import Cost, fastest, measure
 
 TEXT = ("reuters", "goemotions", "jser-ja", "cooking")
 MULAN = ("bibtex", "medical", "delicious")
@@ -33,7 +32,12 @@ GROWTH = (
     "20000 2000 30 30",
 )
 MILLIONS = "1000000 100000 30 3", "5000000 100000 30 3"
-MEANING = ("nlupp-banking", "unfair-tos", "cooking", "goemotions", "reuters", "ohsumed")
+MEANING = (
+    *("nlupp-banking", "anes-parties", "anes-problems", "valueeval", "unfair-tos", "cooking"),
+    *("goemotions", "reuters", "ohsumed", "duee"),
+)
+# The transformer peer takes about five minutes for each thousand short documents.
+FINE_TUNED = ("nlupp-banking", "anes-parties", "valueeval", "unfair-tos")
 ENCODED = ("goemotions", "ohsumed")
 _TEXTS_TO_ENCODE = {"goemotions": 3000, "ohsumed": 250}
 _COPIES_TO_PREDICT = 20
@@ -156,37 +160,23 @@ def table2(bench: Bench) -> Jobs:
 
 
 def effort(bench: Bench) -> Jobs:
-    """`max` takes the frozen vectors from `high`'s cache, and is charged all of `high`'s time."""
-    spent: dict[str, Cost] = {}
+    first_costs: dict[str, Figures] = {}
 
-    def encoded(corpus: str, level: str) -> Figures:
-        cached = bench.scratch / f"cache-{corpus}"
-        figures = bench.mlf(bench.files(corpus), "--effort", level, cached=cached)
-        own = Cost(*(figures[key] for key in Cost._fields))
-        spent[corpus] = total(own, spent.get(corpus, Cost(0, 0, 0)))
-        return figures | spent[corpus]._asdict()
+    def high(corpus: str, seed: int) -> Figures:
+        """Later seeds take the encodings from the first one's cache, and are charged its cost."""
+        flags, cached = ("--effort", "high", "--seed", seed), bench.scratch / f"cache-{corpus}"
+        figures = bench.mlf(bench.files(corpus), *flags, cached=cached)
+        return figures | first_costs.setdefault(corpus, {key: figures[key] for key in Cost._fields})
 
     for corpus in MEANING:
-        yield _mlf(bench, corpus, "mlf-fast")
-        for level in ("high", "max"):
-            yield Job(corpus, f"mlf-{level}", partial(encoded, corpus, level))
-        if corpus not in TEXT:  # `accuracy` has those.
+        for seed in SEEDS:
+            yield _mlf(bench, corpus, "mlf-fast", seed=seed)
+            yield Job(corpus, "mlf-high", partial(high, corpus, seed), seed)
+            yield _mlf(bench, corpus, "mlf-max", "--effort", "max", seed=seed)
+        if corpus in FINE_TUNED:
+            yield Job(corpus, "transformer", lambda x=corpus: bench.transformer(bench.files(x)))
+        if corpus not in (*TEXT, *LANGUAGES):  # Other parts have those.
             yield from _linear_peers(bench, corpus)
-
-
-def tuning(bench: Bench) -> Jobs:
-    corpus, flags = "unfair-tos", ("--effort", "max")
-
-    def beside_a_busy_process() -> Figures:
-        with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
-            try:
-                return bench.mlf(bench.files(corpus), *flags)
-            finally:
-                busy.kill()
-
-    for seed in SEEDS:
-        yield _mlf(bench, corpus, "mlf-max-alone", *flags, seed=seed)
-    yield Job(corpus, "mlf-max-busy", beside_a_busy_process)
 
 
 def on_a_cluster(bench: Bench) -> Jobs:
@@ -222,7 +212,7 @@ def serving(bench: Bench) -> Jobs:
 
 
 _LONG = accuracy, languages, finna, vocabulary, makupalat, growth, tib_sid, million, effort
-_SHORT = tuning, on_a_cluster, encoding, serving, latency, table2, scale
+_SHORT = on_a_cluster, encoding, serving, latency, table2, scale
 PARTS = {part.__name__.replace("_", "-"): part for part in (*_LONG, *_SHORT)}
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from statistics import geometric_mean
 
-from benchmarking.parts import ENCODED, GROWTH, TEXT
+from benchmarking.parts import ENCODED, FINE_TUNED, GROWTH, TEXT
 from benchmarking.results import Means
 from mlf.io.writers.tables import Cell, Table
 
@@ -51,8 +51,9 @@ def _rows(means: Means) -> Iterator[list[Cell]]:
     yield from row(f"{work}, time", now, before)
     yield from row(f"{work}, memory", now, before, "peak_mb")
     yield from row(f"{work}, documents predicted", now, before, "documents_a_second")
-    busy, alone = (("unfair-tos", f"mlf-max-{how}") for how in ("busy", "alone"))
-    yield from row("unfair-tos: max beside a busy process / alone", busy, alone)
+    for corpus in FINE_TUNED:
+        work = f"{corpus}: mlf at max / RoBERTa-base, fine-tuned"
+        yield from row(work, (corpus, "mlf-max"), (corpus, "transformer"))
     finna, tenth = ("finna", "mlf"), ("finna", "mlf-tenth")
     yield from row("finna: all / a tenth, time", finna, tenth)
     yield from row("finna: all / a tenth, memory", finna, tenth, "peak_mb")

@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import chain
 from math import log2
-from statistics import fmean
+from statistics import fmean, harmonic_mean
 
 TOP_K = 20
 
@@ -23,11 +24,24 @@ def f1_figures(truth: Labels, predicted: Labels, trained: Collection[str]) -> di
     }
 
 
-def lexglue_figures(truth: Labels, predicted: Labels, trained: Collection[str]) -> dict[str, float]:
-    """LexGLUE gives a document without labels the label "none"."""
-    truth, predicted = ([labels or [""] for labels in side] for side in (truth, predicted))
-    figures = f1_figures(truth, predicted, trained)
-    return {f"lexglue_{average}": figures[average] for average in ("micro", "macro")}
+def task_figures(truth: Labels, predicted: Labels, trained: Collection[str]) -> dict[str, float]:
+    """Add the F1s of two shared tasks, which count differently.
+
+    LexGLUE gives a document without labels the label "none". ValueEval takes the harmonic mean of
+    macro precision and macro recall, over the labels that the test split has.
+    """
+    with_none = ([labels or [""] for labels in split] for split in (truth, predicted))
+    lexglue = f1_figures(*with_none, trained)
+    pairs = zip(truth, predicted, strict=True)
+    hits = Counter(label for true, given in pairs for label in set(true) & set(given))
+    n_true, n_given = (Counter(chain.from_iterable(split)) for split in (truth, predicted))
+    precision = fmean(hits[label] / max(1, n_given[label]) for label in n_true)
+    recall = fmean(hits[label] / n_true[label] for label in n_true)
+    return f1_figures(truth, predicted, trained) | {
+        "lexglue_micro": lexglue["micro"],
+        "lexglue_macro": lexglue["macro"],
+        "valueeval": harmonic_mean((precision, recall)),
+    }
 
 
 def ranking_figures(truth: Labels, ranked: Labels) -> dict[str, float]:

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
-from statistics import fmean
+from statistics import median
 
 from benchmarking.parts import GROWTH, LANGUAGES, MEANING, MILLIONS, MULAN, TEXT
 from benchmarking.plot import plot
@@ -23,6 +24,7 @@ _PEERS = {
 }
 _OTHERS = {tool: name for tool, name in _PEERS.items() if tool != "mlf"}
 _EFFORTS = {f"mlf-{level}": f"mlf, {level}" for level in ("fast", "high", "max")}
+_TRANSFORMER = {"transformer": "RoBERTa-base, fine-tuned"}
 _VARIANTS = {
     "mlf": "mlf",
     "baseline": "mlf's previous release",
@@ -50,6 +52,7 @@ _COLUMNS = {
     "labeling": ("Labeling", Percent, 1),
     "lexglue_micro": ("Micro", Percent, 1),
     "lexglue_macro": ("Macro", Percent, 1),
+    "valueeval": ("F1", Percent, 1),
     "requests": ("Requests", Number, 0),
     "failed": ("Failed", Number, 0),
     "mixed": ("Not one model's answer", Number, 0),
@@ -90,7 +93,7 @@ def write_summary(results: Results, folder: Path) -> str:
         plot(means, plotted, _PEERS, folder / "benchmark.png")
         report += "\n![F1 against seconds](benchmark.png)\n"
     if plotted := [corpus for corpus in MEANING if (corpus, "mlf-fast") in means]:
-        plot(means, plotted, _EFFORTS | _OTHERS, folder / "effort.png")
+        plot(means, plotted, _EFFORTS | _TRANSFORMER | _OTHERS, folder / "effort.png")
         report += "\n![F1 against seconds, by effort](effort.png)\n"
     (folder / "benchmark.md").write_text(report, encoding="utf-8")
     return report
@@ -121,14 +124,13 @@ def _tables(means: Means) -> Iterator[Table]:
     peers = table("F1 in percent on the test splits", _CORPORA, _PEERS, figures, best=3)
     yield replace(peers, notes=list(_losses(means, _CORPORA, "mlf")))
 
-    figures = "micro macro labeling seconds peak_mb model_mb"
-    efforts = table(
-        "The three efforts, with one seed", MEANING, _EFFORTS | _OTHERS, figures, best=3
-    )
+    figures, tools = "micro macro labeling seconds peak_mb model_mb seeds", _EFFORTS | _TRANSFORMER
+    efforts = table("The three efforts", MEANING, tools | _OTHERS, figures, best=3)
     yield replace(efforts, notes=[*_gains(means), *_losses(means, MEANING, "mlf-fast")])
     title = "With no label as a label, as LexGLUE counts"
-    tools = {tool.replace("max", "max-alone"): name for tool, name in _EFFORTS.items()}
-    yield table(title, ["unfair-tos"], tools, "lexglue_micro lexglue_macro seeds")
+    yield table(title, ["unfair-tos"], tools, "lexglue_micro lexglue_macro seeds", best=2)
+    title = "The F1 of macro precision and macro recall, as ValueEval counts"
+    yield table(title, ["valueeval"], tools, "valueeval seeds", best=1)
 
     indexed, ours = ("makupalat", "tib-sid"), dict(list(_RANKERS.items())[:5])
     figures = "f1@5 ndcg@5 ndcg@20 seconds times_mlf cpu_seconds peak_mb model_mb"
@@ -153,16 +155,14 @@ def _tables(means: Means) -> Iterator[Table]:
 
 
 def _gains(means: Means) -> Iterator[str]:
-    def score(corpus: str, tool: str) -> float:
-        return 50 * (means[corpus, tool]["micro"] + means[corpus, tool]["macro"])
-
-    for better, worse in (("high", "fast"), ("max", "fast"), ("max", "high")):
-        pair = f"mlf-{better}", f"mlf-{worse}"
-        if all((corpus, tool) in means for corpus in MEANING for tool in pair):
-            gains = [score(corpus, pair[0]) - score(corpus, pair[1]) for corpus in MEANING]
+    for (better, worse), average in product(
+        (("high", "fast"), ("max", "high")), ("micro", "macro")
+    ):
+        pairs = ((means.get((x, f"mlf-{better}")), means.get((x, f"mlf-{worse}"))) for x in MEANING)
+        if gains := [100 * (new[average] - old[average]) for new, old in pairs if new and old]:
             yield (
-                f"{better} over {worse}, in the mean of micro and macro F1: "
-                f"{fmean(gains):+.1f}, and at least {min(gains):+.1f}."
+                f"{better} over {worse}, in {average} F1 on {len(gains)} corpora: a median of "
+                f"{median(gains):+.1f}, and at least {min(gains):+.1f}."
             )
 
 
