@@ -22,7 +22,7 @@ from sklearn.multiclass import OneVsRestClassifier
 
 import mlf
 from mlf.data import Corpus
-from mlf.features.encoder.sources import default_encoder
+from mlf.features.encoder.defaults import MINI_LM
 from mlf.features.encoder.vectorizer import Encoder
 from mlf.io.writers.tables import Cell, Number, Percent, Table
 from mlf.metrics import nine_metrics, parse_metrics
@@ -54,7 +54,7 @@ def combination(name: str, data: Path, folder: Path) -> list[Cell]:
         Corpus(studies.shuffled(split, 0)[:_MAX_DOCUMENTS]) for split in corpora.splits(name, data)
     )
     labels = sorted({*train.label_names, *test.label_names})
-    encoder = Encoder.named(default_encoder("en"), 256, int8=True)
+    encoder = Encoder.named(MINI_LM, 256, int8=True)
     x, x_test = (encoder.vectors([d.text for d in split.documents]) for split in (train, test))
     y, truth = train.label_matrix(labels), test.label_matrix(labels)
     model = OneVsRestClassifier(LogisticRegression(C=30, max_iter=1000))

@@ -56,31 +56,43 @@ class FeatureOptions:
     )
     effort: Literal["fast", "high", "max"] = option(
         "fast",
-        "high adds a pretrained encoder to the stack; max also tunes it.",
+        "fast learns from the words alone. high adds a pretrained encoder, which knows what words "
+        "mean, and takes minutes. max also fine-tunes an encoder, and takes up to 45 minutes.",
         view="encoder",
         heading="The encoder",
     )
     encoder: str | None = option(
         None,
-        "Another encoder than the language's: a Hugging Face id or a folder. It implies high.",
+        "The pretrained encoder to use in place of mlf's choice: a Hugging Face id or a folder. It "
+        "implies an effort of high, or more.",
         metavar="MODEL",
         view="encoder",
     )
     encoder_tokens: Annotated[int, Ge(8)] | None = option(
         None,
-        "How many tokens of each text the encoder reads; by default as many as pay, up to 2048.",
+        "How many tokens of each text the encoder reads. By default it reads up to 2048, or fewer "
+        "if they do as well on a sample.",
         metavar="N",
         view="encoder",
         former_defaults=(128, 2048),
     )
     encoder_int8: bool = option(
-        True, "Run the encoder in int8, if its vectors bear that.", view="encoder"
+        True,
+        "Run the encoder in 8-bit integers, which is faster, unless that distorts its vectors.",
+        view="encoder",
     )
     encoder_in_run: bool = option(
-        False, "Copy the encoder into the run, as max always does.", view="encoder"
+        False,
+        "Save the encoder with the model, so that prediction needs no download. max always does.",
+        view="encoder",
     )
-    tuning_tokens: Annotated[int, Ge(100)] = option(
-        400_000, "max: the most tokens that the encoder is tuned on.", metavar="N", view="tuned"
+    tuning_tokens: Annotated[int, Ge(100)] | None = option(
+        None,
+        "The most tokens that max fine-tunes on. The default is 2 million on a CPU with bfloat16, "
+        "600,000 on other CPUs, and 10 million on a GPU.",
+        metavar="N",
+        view="tuned",
+        former_defaults=(400_000,),
     )
 
     def __post_init__(self) -> None:
@@ -101,7 +113,7 @@ class FeatureOptions:
         }
         return [name for name, values in defaults.items() if getattr(self, name) not in values]
 
-    def for_view(self, view: str) -> "FeatureOptions":
+    def for_view(self, *views: str) -> "FeatureOptions":
         """Return a copy in which the options of all other views are at their defaults."""
-        others = (field for field in fields(self) if field.metadata.get("view", view) != view)
+        others = (x for x in fields(self) if x.metadata.get("view") not in (None, *views))
         return replace(self, **{field.name: field.default for field in others})  # type: ignore[arg-type]

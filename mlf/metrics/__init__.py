@@ -4,7 +4,7 @@ from mlf.metrics.by_name import Metric, further_metrics, parse_metrics
 from mlf.metrics.calibration import Reliability, reliability
 from mlf.metrics.labels import LabelMetrics, per_label
 from mlf.metrics.nine import AVERAGES, F1_KEYS, NINE, Tally, nine_metrics, target_score
-from mlf.metrics.ranking import Ranking, ranked_hits
+from mlf.metrics.ranking import Ranking, pooled_average_precision, ranked_hits
 from mlf.metrics.resampling import Interval, bootstrap_intervals, holm, paired_test
 
 __all__ = [
@@ -24,6 +24,7 @@ __all__ = [
     "paired_test",
     "parse_metrics",
     "per_label",
+    "pooled_average_precision",
     "ranked_hits",
     "reliability",
     "target_score",

@@ -16,6 +16,12 @@ def ranked_hits(truth: Sparse, labels: Ints, scores: Floats) -> Bools:
     return np.isin(pairs, rows.astype(np.int64) * n_labels + columns) & (scores > -np.inf)
 
 
+def pooled_average_precision(scores: Floats, are_true: Bools) -> float:
+    """Rank all pairs together, and return the mean precision at the true ones. Shapes are equal."""
+    ranks = 1 + np.flatnonzero(are_true.ravel()[np.argsort(-scores, axis=None)])
+    return float(np.mean(np.arange(1, len(ranks) + 1) / ranks))
+
+
 def inverse_propensities(counts: Ints, n_documents: int) -> Floats:
     """1 + (ln N − 1)·((B + 1) / (n + B))^A, with the usual A and B of Jain et al. (2016)."""
     if not n_documents:  # With no labelled document, no label is rarer than another.

@@ -24,6 +24,7 @@ from mlf.signals.base import Signal
 from mlf.signals.external import EXTERNAL
 from mlf.signals.learned import Length
 from mlf.signals.retriever import EveryLabel
+from mlf.signals.tokens import TokenHead
 from mlf.signals.tuned.signal import TunedEncoder
 
 Fields: TypeAlias = dict[str, Any]
@@ -209,14 +210,13 @@ class _Seeds(Signal, kind="seeds"):
 
 
 @dataclass(frozen=True, eq=False)
-class _TunedOnVectors(TunedEncoder, kind="tuned-encoder"):
-    """A tuned encoder whose log-odds are the text's vector @ weights + biases."""
+class _TunedOnSpans(TunedEncoder, kind="tuned-tokens"):
+    """A tuned encoder with the head of the `tokens` signal."""
 
-    is_for_shortlist = False
+    is_for_shortlist = True
 
     def read(self, batch: Batch) -> Any:
-        return self.encoder.transform(batch)
+        return self.encoder.read(batch).spans
 
     def values(self, rows: Any, labels: LabelSpace, candidates: Candidates) -> Sequence[Floats]:
-        biases = self.biases if candidates.labels is None else self.biases[candidates.labels]
-        return [candidates.products(rows, self.weights) + biases]
+        return TokenHead(self.encoder, self.weights, self.biases).values(rows, labels, candidates)

@@ -13,7 +13,7 @@ from mlf.signals.base import Training
 
 _BETWEEN_WORDS = re.compile(r"[_>/|-]+|(?<=[a-z]{2})(?=[A-Z][a-z]{2})")
 _MIN_TEXTS, _MAX_TEXTS, _MAX_PAIRS = 20, 2000, 2_000_000
-_MIN_DEVIATION = 0.01
+_MIN_DEVIATION, _MIN_VARIANCE = 0.01, 0.01
 
 
 class EncodedLabels(NamedTuple):
@@ -47,6 +47,27 @@ class TextSample(NamedTuple):
         if self.are_names and len(similarity) > 2:  # A name's similarity to itself is not typical.
             similarity = np.ma.array(similarity, mask=np.eye(*similarity.shape) > 0)
         return max(_MIN_DEVIATION, float(similarity.var(axis=0).mean()) ** 0.5)
+
+
+class Standardizer(NamedTuple):
+    """(vector − centre) · scale has a mean of 0 and a mean squared length of 1.
+
+    Encoders differ widely in how far apart their vectors lie. After this, one learning rate and one
+    prior suit them all.
+    """
+
+    centre: Floats
+    scale: float
+
+    @classmethod
+    def fit(cls, vectors: Floats) -> "Standardizer":
+        variance = float(vectors.var(axis=0).sum())
+        return cls(vectors.mean(axis=0), max(_MIN_VARIANCE, variance) ** -0.5)
+
+    def folded_into(self, weights: Floats, biases: Floats) -> tuple[Floats, Floats]:
+        """Turn a linear model of standardized vectors into one of the vectors themselves."""
+        weights = self.scale * weights
+        return weights, biases - weights @ self.centre
 
 
 def encoded_labels(data: Training) -> EncodedLabels:

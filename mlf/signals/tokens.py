@@ -19,7 +19,7 @@ from mlf.features.batch import Batch
 from mlf.features.encoder.spans import Packed, Spanned
 from mlf.features.encoder.vectorizer import Encoder
 from mlf.signals.base import FittedSignal, Signal, Training
-from mlf.signals.embeddings import common_component, encoded_labels, text_sample
+from mlf.signals.embeddings import Standardizer, common_component, encoded_labels, text_sample
 
 _NAME_WEIGHT = 10
 _PRIOR_DEVIATION = 5
@@ -62,7 +62,8 @@ class TokenHead(SpanSignal, kind="token-head"):
     @classmethod
     def fit(cls, data: Training) -> FittedSignal:
         seen = data.folds[:, None] != np.arange(data.folds.max() + 2)
-        *by_fold, whole = (cls(data.view, *head) for head in fit_heads(data, seen))
+        scaler, heads = _fit_heads(data, seen)
+        *by_fold, whole = (cls(data.view, *scaler.folded_into(*head)) for head in heads)
         return FittedSignal(whole, whole.read(data.batch), by_fold)
 
     def values(self, rows: Spanned, labels: LabelSpace, candidates: Candidates) -> Sequence[Floats]:
@@ -74,30 +75,33 @@ class TokenHead(SpanSignal, kind="token-head"):
         return [values]
 
 
-def fit_heads(data: Training, seen: Bools) -> list[tuple[Floats, Floats]]:
-    """Return weights (K, H) and biases (K,) for each of F sets of documents, `seen` (M, F)."""
+def _fit_heads(data: Training, seen: Bools) -> tuple[Standardizer, list[tuple[Floats, Floats]]]:
+    """Fit weights (K, H) and biases (K,) for each of F sets of documents, `seen` (M, F).
+
+    They apply to the spans as the returned standardizer changes them.
+    """
     names, truth = encoded_labels(data).vectors, data.truth
-    starts = (_NAME_WEIGHT if data.reads_names else 0) * (names - common_component(names))
-    centre = Packed.of(text_sample(data).spans).spans.mean(axis=0)
+    scaler = Standardizer.fit(Packed.of(text_sample(data).spans).spans)
+    starts = data.reads_names * _NAME_WEIGHT * scaler.scale * (names - common_component(names))
     shares = ((truth.yes.T @ seen.astype(int)) + 0.5) / (seen.sum(axis=0) + 1)
     priors = (np.log(shares / (1 - shares)) - 0.5).T.astype(np.float32)
 
     fitted = np.argsort(-truth.counts, kind="stable")[:_MAX_FITTED_LABELS]
     spans, rng = data.view.read(data.batch).spans, np.random.default_rng(data.seed)
     solutions = _minimise_loss(
-        spans, centre, truth, seen, fitted, starts[fitted], priors[:, fitted], rng
+        spans, scaler, truth, seen, fitted, starts[fitted], priors[:, fitted], rng
     )
     heads: list[tuple[Floats, Floats]] = []
     for biases, fitted_weights, fitted_biases in zip(priors, *solutions, strict=True):
         weights = starts.copy()
         weights[fitted], biases[fitted] = fitted_weights, fitted_biases
-        heads.append((weights, biases - weights @ centre))
-    return heads
+        heads.append((weights, biases))
+    return scaler, heads
 
 
 def _minimise_loss(
     spans: Spanned,
-    centre: Floats,
+    scaler: Standardizer,
     truth: Truth,
     seen: Bools,
     labels: Ints,
@@ -113,7 +117,7 @@ def _minimise_loss(
     weights, biases = _Adam(starts), _Adam(priors.reshape(-1, 1))
     for step, rows in enumerate(order):
         texts, batch_truth = Packed.of(spans[rows]), truth.take(rows)
-        texts.spans[:] -= centre
+        texts.spans[:] = (texts.spans - scaler.centre) * scaler.scale
         listed = np.tile(labels, (len(rows), 1))
         scores, attention = _log_mean_exp(texts, weights.values)
         errors = 0.5 + 0.5 * np.tanh((scores + biases.values.T) / 2)

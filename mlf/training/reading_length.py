@@ -10,6 +10,7 @@ from mlf.arrays import Bools, Floats
 from mlf.features.batch import Batch
 from mlf.features.encoder.vectorizer import MAX_TOKENS, Encoder
 from mlf.features.subwords import Subwords
+from mlf.metrics import pooled_average_precision
 from mlf.signals.base import Training
 
 log = logging.getLogger(__name__)
@@ -72,5 +73,4 @@ def _average_precision(kernel: Floats, yes: Bools) -> float:
     """Of all pairs (N, K), by leave-one-out kernel ridge regression: ŷᵢ = yᵢ − (G⁻¹y)ᵢ / G⁻¹ᵢᵢ."""
     inverse = np.linalg.inv(kernel + 1 + _PENALTY * np.eye(len(kernel)))
     scores = yes - inverse @ yes / inverse.diagonal()[:, None]
-    ranks = 1 + np.flatnonzero(yes.ravel()[np.argsort(-scores, axis=None)])
-    return float(np.mean(np.arange(1, len(ranks) + 1) / ranks))
+    return pooled_average_precision(scores, yes)

@@ -271,7 +271,7 @@ def _fit(
     def fit(name: str) -> Any:
         if name in feature_sets:
             return VECTORIZERS[name].fit(batch, options.for_view(name))
-        data = replace(training, name=name, options=options.for_view(name))
+        data = replace(training, name=name, options=options.for_view(name, kinds[name].view))
         if view := kinds[name].view:
             data = replace(data, view=fitted[view][0], matrix=matrices[view])
         return kinds[name].fit(data)

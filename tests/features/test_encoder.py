@@ -11,7 +11,7 @@ import pytest
 import mlf
 from mlf.data.parts import pack, unpack
 from mlf.errors import MlfError
-from mlf.features.encoder import sources, vectorizer
+from mlf.features.encoder import defaults, sources, vectorizer
 from mlf.features.encoder.spans import unit
 from mlf.features.encoder.vectorizer import Encoder
 from tests.features.tiny_encoders import change, save_tiny
@@ -41,7 +41,7 @@ def downloaded(name, **options):
 
 @pytest.fixture(scope="module")
 def minilm():
-    return downloaded(sources.default_encoder("en"))
+    return downloaded(defaults.MINI_LM)
 
 
 @pytest.fixture
@@ -203,10 +203,26 @@ def test_spans_are_a_texts_own_tokens_or_runs_of_them(tiny):
 
 def test_texts_that_are_not_all_english_get_the_multilingual_encoder():
     english, german = " ".join(SENTENCES * 3), "Die Ernte war in diesem Jahr schlecht. " * 5
-    usual, multilingual = sources.default_encoder("en"), sources.default_encoder("de")
-    assert sources.default_encoder("en", [english, *SENTENCES, "Java, SQL"] * 9) == usual
+    texts = [english, *SENTENCES, "Java, SQL"] * 9
+    assert defaults.default_encoder("en", [], texts, 2048) == defaults.MINI_LM
+    assert defaults.default_encoder("de", [], texts, 2048) == defaults.MULTILINGUAL
     for texts in ([german], [english, german], ["小麦の収穫は不作だった。"]):
-        assert sources.default_encoder("en", texts * 20) == multilingual
+        assert defaults.default_encoder("en", texts * 20, [], 2048) == defaults.MULTILINGUAL
+
+
+@pytest.mark.parametrize(
+    ("n_texts", "max_tokens", "expected"),
+    [
+        (9, 2048, defaults.MINI_LM),
+        (10, 2048, defaults.E5_BASE),
+        (3000, 2048, defaults.E5_SMALL),
+        (3000, 128, defaults.E5_BASE),
+        (12_000, 2048, defaults.MINI_LM),
+    ],
+)
+def test_a_smaller_corpus_gets_a_larger_encoder(n_texts, max_tokens, expected):
+    text = " ".join(SENTENCES * 11)  # About 200 tokens.
+    assert defaults.default_encoder("en", [text] * n_texts, [], max_tokens) == expected
 
 
 @pytest.mark.parametrize(

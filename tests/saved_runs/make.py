@@ -36,6 +36,7 @@ RUNS = {
     "stack-promise": {"options": {"hidden": 2}},
     "stack-3": {"options": {"hidden": 2}},
     "stack-tokens": {"effort": "max", "tuning_tokens": 1000, "options": {"hidden": 2}},
+    "stack-low-rank": {"effort": "max", "tuning_tokens": 1000, "options": {"hidden": 2}},
     "rolled-back": {"options": {"hidden": 2}},  # With a second version, which is withdrawn.
     "stack-rare": {"options": {"hidden": 2}},
     "stack-familiar": {"options": {"hidden": 2}},
@@ -120,7 +121,7 @@ def _with_a_random_encoder(documents, settings):
     """The run holds the encoder, so its folder's path is never needed."""
     with TemporaryDirectory() as folder, patch.object(sources, "_local_folder", lambda _: tiny):
         tiny, locate = save_tiny(Path(folder, "tiny")), sources.locate
-        with patch.object(sources, "locate", lambda name: (name, *locate(str(tiny))[1:])):
+        with patch.object(sources, "locate", lambda name: locate(str(tiny))._replace(name=name)):
             return mlf.train(documents, folds=2, jobs=1, encoder="tiny", **settings)
 
 

@@ -9,13 +9,12 @@ import pytest
 from scipy.sparse import csr_matrix
 
 import mlf
-from mlf.data.candidates import Candidates
-from mlf.data.label_space import LabelSpace
 from mlf.data.parts import RunFile
 from mlf.data.truth import Truth
+from mlf.features.encoder import defaults, vectorizer
 from mlf.features.encoder.vectorizer import Encoder
-from mlf.signals.tokens import TokenHead
-from mlf.signals.tuned import fitting as fine_tuning
+from mlf.features.options import FeatureOptions
+from mlf.signals.tuned.plan import plan_steps
 from tests.features.tiny_encoders import save_tiny
 from tests.support import news
 
@@ -47,26 +46,77 @@ def test_the_run_predicts_without_its_source_and_without_torch(tiny, tmp_path, s
     assert bool(list(tmp_path.glob("run/*/encoder/tuned.safetensors"))) == (not settings)
 
 
-def test_a_killed_tuning_resumes_to_the_same_weights(tiny, monkeypatch, caplog):
+def test_by_default_another_encoder_is_tuned_and_the_run_holds_both(tiny, tmp_path, monkeypatch):
+    other = save_tiny(tmp_path / "other", "roberta", pooling="cls")
+    monkeypatch.setattr(vectorizer, "default_encoder", lambda *_: str(tiny))
+    monkeypatch.setattr(defaults, "ROBERTA", str(other))
+    run = mlf.train(news(200), effort="max", tuning_tokens=3000, jobs=1)
+    assert run.record["encoder"]["source"] == str(tiny)
+    assert run.record["encoder"]["tuning"]["source"] == str(other)
+    mlf.save(run, tmp_path / "run")
+    expected = [prediction.scores for prediction in run.model.predict(TEXTS)]
+    for folder in (tiny, other):
+        shutil.rmtree(folder)
+    assert [x.scores for x in mlf.load(tmp_path / "run").predict(TEXTS)] == expected
+
+
+def test_multilingual_texts_get_a_multilingual_model_to_tune():
+    frozen = defaults.MULTILINGUAL.partition("@")[0]
+    assert defaults.encoder_to_tune(frozen, FeatureOptions()) == defaults.XLM_ROBERTA
+    assert defaults.encoder_to_tune(frozen, FeatureOptions(encoder=frozen)) is None
+
+
+@pytest.mark.parametrize("last_step", [30, -3], ids=["in a round", "in the last stage"])
+def test_a_killed_tuning_resumes_to_the_same_model(tiny, monkeypatch, caplog, last_step):
+    from mlf.signals.tuned import fitting
     from mlf.signals.tuned.torch_encoder import Tuner
 
-    whole, take_step = train(tiny).pipeline.classifier.columns[-1], Tuner.take_step
+    monkeypatch.setenv("MLF_CACHE_DIR", str(tiny.with_name("cache")))
+    whole, take_step = train(tiny), Tuner.take_step
+    last_step %= whole.record["encoder"]["tuning"]["steps"]
 
     def dying(self, *arguments):
-        if self.step == 30:
+        if self.step == last_step:
             raise KeyboardInterrupt
         take_step(self, *arguments)
 
     with monkeypatch.context() as patch:
-        patch.setattr(fine_tuning, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
+        patch.setattr(fitting, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
         patch.setattr(Tuner, "take_step", dying)
         with pytest.raises(KeyboardInterrupt):
             train(tiny, cache=True)
     with caplog.at_level("INFO", "mlf"):
-        resumed = train(tiny, cache=True).pipeline.classifier.columns[-1]
-    assert "Resuming the tuning after step 30" in caplog.text
-    np.testing.assert_array_equal(resumed.weights, whole.weights)
-    np.testing.assert_array_equal(resumed.encoder.tuned.content, whole.encoder.tuned.content)
+        resumed = train(tiny, cache=True)
+    assert f"Resuming the fine-tuning after step {last_step} " in caplog.text
+    assert [x.scores for x in resumed.model.predict(TEXTS)] == [
+        x.scores for x in whole.model.predict(TEXTS)
+    ]
+
+
+def test_a_round_that_lowers_the_held_out_precision_is_undone(tiny, monkeypatch):
+    from mlf.signals.tuned import fitting
+
+    def tuned_with(*precisions):
+        remaining = iter(precisions)
+        monkeypatch.setattr(fitting, "pooled_average_precision", lambda *_: next(remaining))
+        run = train(tiny)
+        return run.record["encoder"]["tuning"]["steps"], run.held_out.table.columns["tuned"]
+
+    monkeypatch.setattr(fitting, "_MIN_MONITORED_PAIRS", 1)
+    all_steps, _ = tuned_with(0.5, 0.6, 0.595, 0.7)
+    steps, values = tuned_with(0.5, 0.6, 0.5)
+    assert steps / all_steps == pytest.approx(0.6, abs=0.05)  # Two rounds and the last stage.
+
+    # Whatever the undone round learnt, the combiner sees the same values.
+    from mlf.signals.tuned.torch_encoder import Tuner
+
+    take_step, third_round = Tuner.take_step, range(all_steps * 9 // 20, all_steps * 11 // 20)
+    monkeypatch.setattr(
+        Tuner,
+        "take_step",
+        lambda self, x, y, rate: take_step(self, x, y, 50 if self.step in third_round else rate),
+    )
+    np.testing.assert_array_equal(tuned_with(0.5, 0.6, 0.5)[1], values)
 
 
 def test_the_held_out_part_is_not_tuned_on(tiny):
@@ -85,40 +135,61 @@ def test_the_held_out_part_is_not_tuned_on(tiny):
     assert separation(list(zip(texts, labels[::-1], strict=True))) < 0.62
 
 
-def test_the_plan_keeps_to_its_budget_and_favours_rare_labels():
+def plan_for(lengths, budget):
     yes = np.zeros((1000, 2), bool)
     yes[:990, 0], yes[990:, 1] = True, True
-    truth, lengths = Truth.complete(csr_matrix(yes)), np.full(50, 300)
-    plan = fine_tuning.plan_steps(
-        np.arange(1000), truth, lengths, 100_000, np.random.default_rng(0)
-    )
+    truth, is_held_out = Truth.complete(csr_matrix(yes)), np.arange(1000) % 5 == 0
+    return plan_steps(lengths, truth, is_held_out, budget, np.random.default_rng(0))
+
+
+def test_the_plan_keeps_to_its_budget_and_favours_rare_labels():
+    plan = plan_for(np.full(1000, 300), 200_000)
     drawn = np.bincount(np.concatenate(plan.steps), minlength=1000)
     assert plan.length == 96
-    assert 99_000 < drawn.sum() * plan.length <= 100_000
+    assert 199_000 < drawn.sum() * plan.length <= 200_000
     assert drawn[990:].mean() > 2.5 * drawn[:990].mean()
 
 
-@pytest.mark.parametrize(("in_bfloat16", "tolerance"), [(False, 0.03), (True, 0.1)])
-def test_what_is_tuned_is_what_predicts(tiny, monkeypatch, in_bfloat16, tolerance):
+def test_the_plan_learns_held_out_documents_only_in_the_last_stage():
+    plan = plan_for(np.full(1000, 30), 10**6)
+    assert (np.concatenate(plan.steps[: plan.round_ends[-1]]) % 5).all()
+    assert set(np.concatenate(plan.steps[plan.round_ends[-1] :])) >= set(range(0, 1000, 5))
+
+
+def test_batches_have_little_padding_and_the_rate_warms_up_and_decays():
+    lengths = np.random.default_rng(0).integers(5, 100, 1000)
+    plan = plan_for(lengths, 10**6)
+    padded = sum(len(rows) * lengths[rows].max() for rows in plan.steps)
+    assert padded < 1.1 * lengths[np.concatenate(plan.steps)].sum()
+    rates = np.array([plan.rate(step) for step in range(len(plan.steps))])
+    assert 0 < rates[0] < 0.1
+    assert 0 < rates[-1] < 0.01
+    assert 0.95 < rates.max() <= 1
+
+
+@pytest.mark.parametrize(
+    ("family", "precision", "tolerance"),
+    [
+        ("bert", "bfloat16", 0.05),
+        *((family, "float32", 1e-3) for family in ("bert", "roberta", "mpnet", "distilbert")),
+    ],
+)
+def test_what_is_tuned_is_what_predicts(tmp_path, monkeypatch, family, precision, tolerance):
     from mlf.signals.tuned import torch_encoder
 
-    monkeypatch.setattr(torch_encoder, "has_bfloat16", lambda: in_bfloat16)
-    rng, encoder = np.random.default_rng(0), Encoder.named(str(tiny), 40).altered(n_spans=4)
-    weights, biases = rng.normal(size=(3, 32)).astype("f4"), np.float32([-1, 0, 1])
-    tuner, ids = (
-        torch_encoder.Tuner(encoder, weights, biases),
-        [encoder.start_of(x, 40) for x in TEXTS],
-    )
-    truth = Truth.complete(csr_matrix(rng.random((len(TEXTS), 3)) < 0.5))
-    before = tuner.log_odds(ids).detach().cpu().numpy()
+    monkeypatch.setattr(torch_encoder, "best_hardware", lambda: ("cpu", precision))
+    folder = save_tiny(tmp_path / "tiny", family, "cls", after=[("Dense", 32, 8)])
+    encoder = Encoder.named(str(folder), 40).mean_pooled()
+    ids = [encoder.start_of(text, 40) for text in TEXTS]
+    tuner = torch_encoder.Tuner(encoder.loaded.transformer, np.full(3, 0.5), ids, seed=0)
+    truth = Truth.complete(csr_matrix(np.random.default_rng(0).random((len(TEXTS), 3)) < 0.5))
+    before = tuner.vectors(ids)
     for _ in range(10):
-        tuner.take_step(ids, truth, 10)
-    found, expected = tuner.result(), tuner.log_odds(ids).detach().cpu().numpy()
-    signs = np.where(truth.yes.toarray(), -1, 1)
-    assert np.logaddexp(0, signs * expected).mean() < np.logaddexp(0, signs * before).mean() - 0.01
+        tuner.take_step(ids, truth, 1)
+    result, after = tuner.result(), tuner.vectors(ids)
+    assert np.abs(after - before).max() > 3 * tolerance
+    log_odds = after @ result["weights"].T + result["biases"]
+    assert ((log_odds > 0) == truth.yes.toarray()).mean() > 0.75
 
-    tuned = replace(encoder, tuned=RunFile("tuned", found["encoder"]))
-    head = TokenHead(tuned, found["weights"], found["biases"])
-    (values,) = head.values(tuned.encode(TEXTS).spans, LabelSpace(("a", "b", "c")), Candidates())
-    np.testing.assert_allclose(values, expected, atol=tolerance)
-    assert found["precision"] == ("bfloat16" if in_bfloat16 else "float32")
+    tuned = replace(encoder, tuned=RunFile("tuned", result["updates"]))
+    np.testing.assert_allclose(tuned.vectors(TEXTS), after, atol=tolerance)

@@ -13,7 +13,7 @@ from mlf.data.candidates import Candidates
 from mlf.data.label_space import LabelSpace
 from mlf.data.truth import Truth
 from mlf.features.batch import Batch
-from mlf.features.encoder.sources import default_encoder
+from mlf.features.encoder.defaults import MINI_LM
 from mlf.features.encoder.vectorizer import Encoder
 from mlf.features.languages import Tokenizer
 from mlf.features.options import FeatureOptions
@@ -86,7 +86,7 @@ def test_similarity_is_standardised_over_the_sample_of_texts(tiny, kind):
     "unlabelled", [[], ["--unlabelled", "unlabelled.txt"]], ids=["no unlabelled", "unlabelled"]
 )
 def test_names_alone_find_texts_that_share_no_word_with_them(tmp_path, monkeypatch, unlabelled):
-    downloaded(default_encoder("en"))
+    downloaded(MINI_LM)
     monkeypatch.chdir(tmp_path)
     words = {
         "cereal crops": ("wheat", "barley", "oats", "maize"),
@@ -105,10 +105,10 @@ def test_names_alone_find_texts_that_share_no_word_with_them(tmp_path, monkeypat
 
 
 def test_the_encoder_retrieves_a_label_that_no_word_leads_to(tmp_path):
-    downloaded(default_encoder("en"))
+    downloaded(MINI_LM)
     names = [*TOPICS, *(f"code {n}" for n in range(300)), "stringed instruments"]
     (tmp_path / "names.csv").write_text("\n".join(["id,name", *(f"{x},{x}" for x in names)]))
     settings = {"vocabulary": tmp_path / "names.csv", "options": {"retriever": "index"}}
-    model = mlf.train(news(100), test=news(10), effort="high", jobs=1, **settings).pipeline
+    model = mlf.train(news(100), test=news(10), encoder=MINI_LM, jobs=1, **settings).pipeline
     features = model.read([Document(1, text="She plays the violin and the cello.")])
     assert model.labels.index(names[-1]) in model.classifier.table(features).labels[0]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import mlf
-from mlf.features.encoder.sources import default_encoder
+from mlf.features.encoder.defaults import MINI_LM
 from mlf.training import reading_length
 from tests.features.test_encoder import downloaded
 from tests.support import FILLER
@@ -18,7 +18,7 @@ WORDS = {
 
 
 def tokens_read(monkeypatch, *, comes_late, **settings):
-    downloaded(default_encoder("en"))
+    downloaded(MINI_LM)
     monkeypatch.setattr(reading_length, "_MIN_DOCUMENTS", 0)
     filler, pairs = " ".join(np.resize(FILLER, 64)), []
     for label, words in WORDS.items():
@@ -29,7 +29,7 @@ def tokens_read(monkeypatch, *, comes_late, **settings):
         test=pairs[:3],
         method="kernel-ridge",
         options={"view": "encoder"},
-        effort="high",
+        encoder=MINI_LM,
         jobs=1,
         **settings,
     )

@@ -13,17 +13,6 @@ from typing import NamedTuple
 from mlf.errors import ConfigError, MissingExtraError, MlfError
 from mlf.features.encoder.transformer import why_unsupported
 
-log = logging.getLogger(__name__)
-
-_ENGLISH = "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
-_MULTILINGUAL = (
-    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-    "@e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
-)
-_COMMON_IN_ENGLISH = re.compile(r"\b(?:the|of|and|to|for|with|that|this|from|you|my|it|are|how)\b")
-# In English prose there is one in about 35.
-_CHARACTERS_PER_COMMON_WORD, _TEXTS_LOOKED_AT = 150, 1000
-
 SAFETENSORS = "model.safetensors"
 ONNX_FILES = ("onnx/model.onnx", "model.onnx")
 # What `export` makes of a model. It returns the token states and the vectors.
@@ -66,23 +55,6 @@ class Source(NamedTuple):
 
     def all_files(self) -> tuple[str, ...]:
         return tuple(_present(self.folder, ("[!.]*", "[!.]*/*")))
-
-
-def default_encoder(language: str, texts: Sequence[str] = ()) -> str:
-    """Return the language's encoder. English is also the default, so the texts are checked."""
-    if language == "en" and not _are_english(texts[:: 1 + len(texts) // _TEXTS_LOOKED_AT]):
-        log.info("Not all the texts look English, so the encoder is the multilingual one")
-        return _MULTILINGUAL
-    return _ENGLISH if language == "en" else _MULTILINGUAL
-
-
-def _are_english(texts: Sequence[str]) -> bool:
-    """Return whether common English words are frequent, and in nearly every longer text."""
-    starts = [text[:1000].lower() for text in texts]
-    counts = [len(_COMMON_IN_ENGLISH.findall(text)) for text in starts]
-    in_longer = [count > 0 for count, text in zip(counts, starts, strict=True) if len(text) > 150]
-    is_frequent = sum(counts) >= sum(map(len, starts)) // _CHARACTERS_PER_COMMON_WORD
-    return is_frequent and sum(in_longer) >= 0.8 * len(in_longer)
 
 
 def locate(name: str) -> Source:

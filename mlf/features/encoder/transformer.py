@@ -107,6 +107,16 @@ def read_weights(content: bytes) -> dict[str, Floats]:
     return {name.removeprefix(prefix): weights[name] for name in sorted(weights)}
 
 
+def with_tuning(weights: Mapping[str, Floats], tuned: Mapping[str, Floats]) -> dict[str, Floats]:
+    """Apply tuned weights: each replaces a weight W, or is a factor of the update W + up @ down."""
+    updated = {
+        name: values + tuned[f"{name}.up"] @ tuned[f"{name}.down"]
+        for name, values in weights.items()
+        if f"{name}.up" in tuned
+    }
+    return {name: tuned.get(name, values) for name, values in weights.items()} | updated
+
+
 @dataclass(frozen=True, eq=False)
 class Transformer:
     config: Mapping[str, Any]

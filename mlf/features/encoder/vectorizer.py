@@ -19,12 +19,13 @@ from mlf.data.parts import RunFile
 from mlf.errors import ConfigError, MissingExtraError, MlfError
 from mlf.features.batch import Batch, Vectorizer
 from mlf.features.encoder import sources
+from mlf.features.encoder.defaults import default_encoder
 from mlf.features.encoder.pooling import Pooling, settings_in, unit_vector
 from mlf.features.encoder.runtime import Forward, exported_forward, onnx_states, transformer_states
 from mlf.features.encoder.sources import Source, UnsupportedEncoderError
 from mlf.features.encoder.spans import Spanned, by_text, spans_of
 from mlf.features.encoder.tokenization import EncoderTokenizer, max_sequence_length, prompt_of
-from mlf.features.encoder.transformer import Transformer, first_position, read_weights
+from mlf.features.encoder.transformer import Transformer, first_position, read_weights, with_tuning
 from mlf.features.options import FeatureOptions
 from mlf.parallel import SERIAL, Executor, Shared, digest_of
 
@@ -32,7 +33,8 @@ log = logging.getLogger(__name__)
 
 MAX_TOKENS = 2048
 
-_FOLDER_IN_RUN = "encoder/"
+# A run may hold two models: a frozen one, and another that fine-tuning started from.
+_FOLDER_IN_RUN, _SUBFOLDER_FOR_TUNING = "encoder/", "tuned/"
 _MEAN_CHARACTERS_PER_CHUNK = 40_000
 _TOKENS_PER_CALL = 256
 _MAX_CHARACTERS_PER_TOKEN = 30  # The rest of a long text need not be tokenized.
@@ -65,7 +67,7 @@ class Loaded(NamedTuple):
 class Encoder(Vectorizer, kind="encoder"):
     """A pretrained encoder. A run holds its files, or else records exactly which they were."""
 
-    version = 4
+    version = 5
 
     # A Hugging Face id and a commit, or a folder and the hash of its files.
     source: str
@@ -76,7 +78,7 @@ class Encoder(Vectorizer, kind="encoder"):
     prompt: str = ""
     int8: bool = False
     copies: tuple[RunFile, ...] = ()
-    # Fine-tuned weights, which replace those of the source.
+    # What fine-tuning has changed in the weights of the source.
     tuned: RunFile | None = None
     # The most spans that are stored for a text.
     n_spans: int = _MAX_SPANS
@@ -134,18 +136,20 @@ class Encoder(Vectorizer, kind="encoder"):
     @classmethod
     def chosen(cls, batch: Batch, options: FeatureOptions) -> "Encoder":
         """Return the encoder that the options ask for. It is loaded once for each batch."""
+        max_tokens = options.encoder_tokens or MAX_TOKENS
 
         def load() -> Encoder:
-            texts = batch.with_unlabelled.texts
+            unlabelled = [document.text or "" for document in batch.unlabelled]
             return cls.named(
-                options.encoder or sources.default_encoder(options.language, texts),
+                options.encoder
+                or default_encoder(options.language, batch.texts, unlabelled, max_tokens),
                 MAX_TOKENS,
                 int8=options.encoder_int8,
                 for_tuning=options.effort == "max",
                 executor=batch.executor,
             )
 
-        return batch.once(cls, load).altered(max_tokens=options.encoder_tokens or MAX_TOKENS)
+        return batch.once(cls, load).altered(max_tokens=max_tokens)
 
     @classmethod
     def fit(cls, batch: Batch, options: FeatureOptions) -> tuple["Encoder", Floats]:
@@ -153,7 +157,7 @@ class Encoder(Vectorizer, kind="encoder"):
         while encoder.n_spans > max(_MIN_SPANS, _SPANS_OF_A_CORPUS / max(1, len(batch.texts))):
             encoder = encoder.altered(n_spans=encoder.n_spans // 2)
         if not encoder.copies and (options.effort == "max" or options.encoder_in_run):
-            encoder = encoder._with_copies()
+            encoder = encoder.with_copies()
         return encoder, encoder.transform(batch)
 
     def transform(self, batch: Batch) -> Floats:
@@ -162,7 +166,7 @@ class Encoder(Vectorizer, kind="encoder"):
     def read(self, batch: Batch) -> Encoded:
         """Encode a batch, once for the vectorizer and all signals."""
         key = self.source, self.revision, self.max_tokens, self.int8, self.n_spans, self.tuned
-        title = "Encoding, as tuned" if self.tuned else "Encoding"
+        title = "Encoding with the fine-tuned encoder" if self.tuned else "Encoding"
         return batch.once(key, lambda: self.encode(batch.texts, batch.executor, title))
 
     def vectors(self, texts: Sequence[str], executor: Executor = SERIAL) -> Floats:
@@ -189,6 +193,22 @@ class Encoder(Vectorizer, kind="encoder"):
         copy = replace(self, **changes)
         vars(copy)["loaded"] = self.loaded
         return copy
+
+    def with_copies(self, *, as_second: bool = False) -> "Encoder":
+        """Return a copy that holds its files, for a run to save."""
+        folder = _FOLDER_IN_RUN + (_SUBFOLDER_FOR_TUNING if as_second else "")
+        files = self._files()[1]
+        if any(name.endswith(".onnx_data") for name in files):
+            raise ConfigError("a run cannot hold an encoder whose ONNX file has external data")
+        copies = (RunFile(folder + name, np.array(files[name])) for name in files)
+        return self.altered(copies=tuple(copies))
+
+    def mean_pooled(self) -> "Encoder":
+        """Return a copy whose vector is the mean token state, with no further module."""
+        assert self.file_names
+        names = tuple(x for x in self.file_names if x != "modules.json" and "/" not in x)
+        copies = tuple(file for file in self.copies if _name_in_source(file) in names)
+        return replace(self, file_names=names, copies=copies, dimensions=None)
 
     def start_of(self, text: str, length: int) -> list[int]:
         """Return the ids of a text's first `length` tokens, which must fit one piece."""
@@ -234,7 +254,8 @@ class Encoder(Vectorizer, kind="encoder"):
                 pooling = Pooling.read(files, has_prompt=bool(self.prompt))
             if sources.SAFETENSORS in files:
                 weights = read_weights(bytes(files[sources.SAFETENSORS]))
-                weights |= read_weights(bytes(self.tuned.content)) if self.tuned else {}
+                if self.tuned:
+                    weights = with_tuning(weights, read_weights(bytes(self.tuned.content)))
                 transformer = Transformer(config, weights)
                 states_of = transformer_states(transformer, int8=self.int8)
             else:
@@ -256,20 +277,13 @@ class Encoder(Vectorizer, kind="encoder"):
     def _files(self) -> tuple[Path | None, Mapping[str, Any]]:
         """Return the source's folder, if that is needed, and each file's bytes."""
         if self.copies:
-            return None, {f.name.removeprefix(_FOLDER_IN_RUN): f.content for f in self.copies}
+            return None, {_name_in_source(file): file.content for file in self.copies}
         if (names := self.file_names) is None:
             folder, names = sources.first_release_files(self.source, self.revision)
         else:
             folder = sources.folder_of(self.source, self.revision, names)
         with _loading(self.source):
             return folder, {name: np.memmap(folder / name, np.uint8, "r") for name in names}
-
-    def _with_copies(self) -> "Encoder":
-        files = self._files()[1]
-        if any(name.endswith(".onnx_data") for name in files):
-            raise ConfigError("a run cannot hold an encoder whose ONNX file has external data")
-        copies = (RunFile(_FOLDER_IN_RUN + name, np.array(files[name])) for name in files)
-        return self.altered(copies=tuple(copies))
 
     def _exported(self, source: Source, reason: Exception, executor: Executor) -> "Encoder":
         """Return a copy that holds the model as one ONNX graph. The export is cached."""
@@ -319,6 +333,10 @@ def embed(encoder: Encoder, texts: Sequence[str]) -> Arrays:
         "spans": np.concatenate(spans),
         "sizes": np.array(list(map(len, spans))),
     }
+
+
+def _name_in_source(copy: RunFile) -> str:
+    return copy.name.removeprefix(_FOLDER_IN_RUN).removeprefix(_SUBFOLDER_FOR_TUNING)
 
 
 def _run_pieces(forward: Forward, pieces: Sequence[list[int]]) -> list[tuple[Floats, Floats]]:

@@ -71,7 +71,7 @@ class Evidence:
 
     @property
     def is_from_encoder(self) -> bool:
-        return isinstance(self.source, Encoder | Similarity | SpanSignal)
+        return isinstance(self.source, Encoder | Similarity | SpanSignal | TunedEncoder)
 
     @cached_property
     def column_names(self) -> Sequence[str]:
@@ -146,7 +146,7 @@ def evidence_of(model: Pipeline) -> list[Evidence]:
             weights = csc_matrix(signal.shares)
         elif isinstance(signal, ExternalScores):
             name, baselines = f"the scores of {signal.tool}", zeros + signal.floor
-        elif isinstance(signal, TokenHead):
+        elif isinstance(signal, TokenHead | TunedEncoder):
             counts, total = _label_counts(model)
             name = "the tuned encoder" if isinstance(signal, TunedEncoder) else ""
             baselines = np.log((counts + 0.5) / (total - counts + 0.5))

@@ -1,6 +1,6 @@
-"""What a vocabulary and a heap of texts give, with no tagged document.
+"""What a vocabulary and unlabelled texts give, with no labelled document.
 
-    python scripts/no_tags_study.py DATA_FOLDER
+    python scripts/names_only_study.py DATA_FOLDER
 
 It scores test splits, and so must choose no setting.
 """
@@ -15,20 +15,20 @@ import studies
 import mlf
 from mlf.io.writers.tables import Cell, Percent, Table
 
-UNTAGGED = ("ohsumed", "nlupp-banking", "goemotions", "esco")
-_HEAP, _LONG_TEXTS_SCORED = 1000, 1000
+CORPORA = ("ohsumed", "nlupp-banking", "goemotions", "esco")
+_UNLABELLED, _LONG_TEXTS_SCORED = 1000, 1000
 
 
-def heap_and_test(name: str, data: Path) -> tuple[list[mlf.Document], list[mlf.Document]]:
+def unlabelled_and_test(name: str, data: Path) -> tuple[list[mlf.Document], list[mlf.Document]]:
     if name == "esco":
-        heap, test = (mlf.read(data / name / f"{side}.jsonl.xz") for side in ("dev", "test"))
-        return list(heap.documents), list(test.documents)
+        texts, test = (mlf.read(data / name / f"{split}.jsonl.xz") for split in ("dev", "test"))
+        return list(texts.documents), list(test.documents)
     train, scored = corpora.splits(name, data)
-    if name == "nlupp-banking":  # Its training split is too small to be a heap.
+    if name == "nlupp-banking":  # Its training split is too small.
         both = studies.shuffled(train + scored, 0)
         return both[::2], both[1::2]
     scored = studies.shuffled(scored, 0)[: _LONG_TEXTS_SCORED if name == "ohsumed" else None]
-    return studies.shuffled(train, 0)[:_HEAP], scored
+    return studies.shuffled(train, 0)[:_UNLABELLED], scored
 
 
 def vocabulary_of(name: str, data: Path, documents: list[mlf.Document], folder: Path) -> Path:
@@ -40,12 +40,12 @@ def vocabulary_of(name: str, data: Path, documents: list[mlf.Document], folder: 
     return vocabulary
 
 
-def without_tags(name: str, data: Path) -> list[Cell]:
-    heap, test = heap_and_test(name, data)
-    row: list[Cell] = [name, len(heap), len(test)]
+def with_names_only(name: str, data: Path) -> list[Cell]:
+    texts, test = unlabelled_and_test(name, data)
+    row: list[Cell] = [name, len(texts), len(test)]
     with TemporaryDirectory() as folder:
-        vocabulary = vocabulary_of(name, data, heap + test, Path(folder))
-        given = {"vocabulary": vocabulary, "unlabelled": [replace(x, labels=None) for x in heap]}
+        vocabulary = vocabulary_of(name, data, texts + test, Path(folder))
+        given = {"vocabulary": vocabulary, "unlabelled": [replace(x, labels=None) for x in texts]}
         for effort in ("fast", "high"):
             run = mlf.train(test=test, effort=effort, jobs=1, **given)
             found = mlf.evaluate(run, test, metrics="rp@5") if name == "esco" else run
@@ -55,10 +55,10 @@ def without_tags(name: str, data: Path) -> list[Cell]:
 
 def main() -> None:
     given = studies.parser_of(__doc__).parse_args()
-    rows = studies.on_all_cores(without_tags, [(name, given.data) for name in UNTAGGED])
-    title = "With no tagged document: macro F1, and on esco RP@5"
+    rows = studies.on_all_cores(with_names_only, [(name, given.data) for name in CORPORA])
+    title = "With no labelled document: macro F1, and on esco RP@5"
     table = Table(["Corpus", "Unlabelled", "Scored", "fast", "high"], rows, title=title)
-    studies.write_page(given.out / "no-tags.md", "No tags", __file__, [table])
+    studies.write_page(given.out / "names-only.md", "Label names alone", __file__, [table])
 
 
 if __name__ == "__main__":

@@ -1,0 +1,91 @@
+train:
+- memory:train-f4e66e4b
+test: []
+dev: []
+refit: false
+unlabelled: []
+machine_tags: []
+corrections: []
+scores: []
+score_labels: null
+keep_texts: false
+method: stack
+target: balanced
+solver: native
+folds: 2
+seed: 0
+options:
+  rule: expected-f1
+  names: true
+  outside: true
+  hidden: 2
+  candidates: null
+  retriever: auto
+learners: []
+vocabulary: null
+name_language: null
+partial_vocabulary: false
+only_branch: []
+exclude_branch: []
+exclude_labels: null
+hierarchy: auto
+ancestors: auto
+label_depth: null
+language: en
+stop_words: auto
+stemmer: none
+ngrams: 1
+min_df: 2
+weighting: counts
+normalize: sum
+effort: max
+encoder: tiny
+encoder_tokens: null
+encoder_int8: true
+encoder_in_run: false
+tuning_tokens: 1000
+input_format: auto
+encoding: null
+header: auto
+skip_rows: null
+sheet: null
+text_column: []
+label_column: []
+id_column: null
+feature_column: []
+ignore_column: []
+repeated_rows: null
+label_separator: null
+label_levels: null
+label_pattern: null
+label_names: null
+min_label_count: 1
+blank_labels: null
+unknown_flag: null
+label_numbers: null
+fillers: null
+spellings: null
+late_label: []
+strip_markup: false
+test_size: null
+split_column: null
+split_by: null
+wipo_section: null
+wipo_level: main-group
+wipo_fields:
+- title
+- abstract
+- claims
+- description
+jpat_labels: null
+jpat_theme: null
+jpat_fields:
+- title
+- abstract
+- claims
+- description
+jpat_test_year: 1998
+max_document_mb: 32.0
+max_unpacked_mb: 8000.0
+max_feature_index: 20000000
+max_nesting: 32
