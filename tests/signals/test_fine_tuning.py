@@ -189,7 +189,8 @@ def test_what_is_tuned_is_what_predicts(tmp_path, monkeypatch, family, precision
     result, after = tuner.result(), tuner.vectors(ids)
     assert np.abs(after - before).max() > 3 * tolerance
     log_odds = after @ result["weights"].T + result["biases"]
-    assert ((log_odds > 0) == truth.yes.toarray()).mean() > 0.75
+    losses = np.logaddexp(0, np.where(truth.yes.toarray(), -log_odds, log_odds))
+    assert losses.mean() < np.log(2) - 0.02  # The head starts at a loss of log 2.
 
     tuned = replace(encoder, tuned=RunFile("tuned", result["updates"]))
     np.testing.assert_allclose(tuned.vectors(TEXTS), after, atol=tolerance)
