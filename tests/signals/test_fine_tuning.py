@@ -93,30 +93,45 @@ def test_a_killed_tuning_resumes_to_the_same_model(tiny, monkeypatch, caplog, la
     ]
 
 
+def spoil(monkeypatch, steps):
+    """Give these steps a ruinous learning rate."""
+    from mlf.signals.tuned.torch_encoder import Tuner
+
+    take_step = Tuner.take_step
+
+    def spoilt(self, texts, truth, rate):
+        take_step(self, texts, truth, 50 if self.step in steps else rate)
+
+    monkeypatch.setattr(Tuner, "take_step", spoilt)
+
+
+def steps_and_head(run):
+    return run.record["encoder"]["tuning"]["steps"], run.pipeline.classifier.columns[-1].weights
+
+
 def test_a_round_that_lowers_the_held_out_precision_is_undone(tiny, monkeypatch):
     from mlf.signals.tuned import fitting
 
     def tuned_with(*precisions):
         remaining = iter(precisions)
         monkeypatch.setattr(fitting, "pooled_average_precision", lambda *_: next(remaining))
-        run = train(tiny)
-        return run.record["encoder"]["tuning"]["steps"], run.held_out.table.columns["tuned"]
+        return steps_and_head(train(tiny))
 
     monkeypatch.setattr(fitting, "_MIN_MONITORED_PAIRS", 1)
     all_steps, _ = tuned_with(0.5, 0.6, 0.595, 0.7)
-    steps, values = tuned_with(0.5, 0.6, 0.5)
+    steps, head = tuned_with(0.5, 0.6, 0.5)
     assert steps / all_steps == pytest.approx(0.6, abs=0.05)  # Two rounds and the last stage.
+    spoil(monkeypatch, range(all_steps * 9 // 20, all_steps * 11 // 20))  # In the third round.
+    np.testing.assert_array_equal(tuned_with(0.5, 0.6, 0.5)[1], head)
 
-    # Whatever the undone round learnt, the combiner sees the same values.
-    from mlf.signals.tuned.torch_encoder import Tuner
 
-    take_step, third_round = Tuner.take_step, range(all_steps * 9 // 20, all_steps * 11 // 20)
-    monkeypatch.setattr(
-        Tuner,
-        "take_step",
-        lambda self, x, y, rate: take_step(self, x, y, 50 if self.step in third_round else rate),
-    )
-    np.testing.assert_array_equal(tuned_with(0.5, 0.6, 0.5)[1], values)
+def test_the_last_stage_changes_the_model_but_not_the_held_out_scores(tiny, monkeypatch):
+    first = train(tiny)
+    steps, head = steps_and_head(first)
+    spoil(monkeypatch, range(steps - 3, steps))
+    second = train(tiny)
+    assert not np.allclose(steps_and_head(second)[1], head)
+    np.testing.assert_array_equal(*(run.held_out.table.columns["tuned"] for run in (first, second)))
 
 
 def test_the_held_out_part_is_not_tuned_on(tiny):
