@@ -28,6 +28,7 @@ INSTEAD = {
 }
 NOT_PROSE = [
     r"^ *```.*?^ *```",
+    r"(?<=\n\n)( {4}[^\n]*\n)+",  # an indented block of code
     r"`[^`]*`",
     r"\]\([^)]*\)",  # a link's target
     r"\\?\[default: [^\]]*\]",
