@@ -73,8 +73,8 @@ class StagedRun:
         """
         if not (pointer := self._writer.pointer):
             return []
-        seen, repeats = [_training(self._writer.staging)], []
-        for name in dict.fromkeys((pointer.current, *pointer.versions)):
+        seen, repeats = [], []
+        for name in dict.fromkeys((self._writer.staging.name, pointer.current, *pointer.versions)):
             with suppress(*_DAMAGED):
                 if (training := _training(self._writer.path / name)) in seen:
                     repeats.append(name)

@@ -265,7 +265,7 @@ def test_a_correction_that_the_closure_undoes_says_why(build, caplog, ancestors,
     after = corrected(given, [Correction("0", "Food", problem, "", "a:2")], space)
     assert labels_of(after) == labels_of(given)
     assert caplog.messages == [
-        f"a:2: changes nothing: the document has '11', which is below '1', "
+        f"a:2: this correction changes nothing: the document has '11', which is below '1', "
         f"so --ancestors {ancestors} {why}; correct '11' too",
         "Applied 0 correction(s)",
     ]
