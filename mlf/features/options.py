@@ -88,8 +88,8 @@ class FeatureOptions:
     )
     tuning_tokens: Annotated[int, Ge(100)] | None = option(
         None,
-        "The most tokens that max fine-tunes on. The default is 2 million on a CPU with bfloat16, "
-        "600,000 on other CPUs, and 10 million on a GPU.",
+        "The most tokens that max fine-tunes on. The default is 1.5 million on a CPU with "
+        "bfloat16, 500,000 on other CPUs, and 10 million on a GPU.",
         metavar="N",
         view="tuned",
         former_defaults=(400_000,),

@@ -147,6 +147,7 @@ def test_half_a_snapshot_is_downloaded_again(tiny, tmp_path, monkeypatch):
 
 def test_high_generalises_is_cached_recorded_and_explained(minilm, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(defaults, "_BUDGETS", {})  # This saves downloading a larger model.
     write_jsonl("train.jsonl", news(100))
     call("train", "train.jsonl", "--effort", "high", "--out", "run")
     record = json.loads(next(Path("run").glob("*/record.json")).read_text())

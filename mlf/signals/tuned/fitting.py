@@ -21,7 +21,7 @@ from mlf.signals.tuned.plan import LENGTHS, Plan, plan_steps
 log = logging.getLogger(__name__)
 
 # For a base-size model, each budget takes about half an hour on two cores, or less on a GPU.
-_TOKENS_ON_A_CPU, _TOKENS_ON_A_GPU = {"bfloat16": 2_000_000, "float32": 600_000}, 10_000_000
+_TOKENS_ON_A_CPU, _TOKENS_ON_A_GPU = {"bfloat16": 1_500_000, "float32": 500_000}, 10_000_000
 # The held-out documents from which the combiner learns, and those that can stop the tuning early.
 _MAX_HELD_OUT_TOKENS, _MAX_MONITORED_TOKENS = 200_000, 25_000
 _MAX_MONITORED_LABELS = 1000
