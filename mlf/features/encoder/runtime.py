@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mlf.arrays import Floats, Ints
+from mlf.arrays import Arrays, Floats, Ints
 from mlf.features.encoder.sources import UnsupportedEncoderError
 from mlf.features.encoder.transformer import Transformer
 
@@ -48,7 +48,8 @@ def onnx_states(model: Path | bytes, first_position: int) -> States:
 
 def transformer_states(transformer: Transformer, *, int8: bool) -> States:
     """Run a BERT architecture, through a graph that is built from its weights."""
-    session = _session(_Graph(transformer, int8).serialised())
+    graph = _Graph(transformer, int8)
+    session = _session(graph.serialised(), graph.matrices)
 
     def states(ids: Ints) -> Floats:
         inputs = {"embedded": transformer.embedded(ids)}
@@ -59,12 +60,16 @@ def transformer_states(transformer: Transformer, *, int8: bool) -> States:
     return states
 
 
-def _session(model: Path | bytes) -> Any:
+def _session(model: Path | bytes, matrices: Arrays | None = None) -> Any:
+    """`matrices` are the constants that the model names but does not contain."""
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4
+    if matrices:  # The session copies them as it starts.
+        values = list(map(onnxruntime.OrtValue.ortvalue_from_numpy, matrices.values()))
+        options.add_external_initializers(list(matrices), values)
     return onnxruntime.InferenceSession(
         model,
         options,
@@ -83,6 +88,8 @@ class _Graph:
         )
         self._nodes: list[Any] = []
         self._constants: list[Any] = []
+        # They are kept out of the graph, since building and serialising it makes four copies.
+        self.matrices: dict[str, np.ndarray] = {}
         self._quantised: dict[str, tuple[str, str]] = {}
 
     def serialised(self) -> bytes:
@@ -148,8 +155,19 @@ class _Graph:
         return output
 
     def _constant(self, values: Any) -> str:
-        from onnx import numpy_helper
+        from onnx import TensorProto, helper, numpy_helper
 
-        name = f"constant_{len(self._constants)}"
-        self._constants.append(numpy_helper.from_array(np.asarray(values), name))
+        name, values = f"constant_{len(self._constants)}", np.asarray(values)
+        if values.ndim == 2:
+            self.matrices[name] = np.ascontiguousarray(values)
+            tensor = TensorProto(
+                name=name,
+                dims=values.shape,
+                data_type=helper.np_dtype_to_tensor_dtype(values.dtype),
+                data_location=TensorProto.EXTERNAL,
+            )
+            tensor.external_data.add(key="location", value=name)
+        else:
+            tensor = numpy_helper.from_array(values, name)
+        self._constants.append(tensor)
         return name
