@@ -68,7 +68,7 @@ def test_multilingual_texts_get_a_multilingual_model_to_tune():
 
 @pytest.mark.parametrize("last_step", [30, -3], ids=["in a round", "in the last stage"])
 def test_a_killed_tuning_resumes_to_the_same_model(tiny, monkeypatch, caplog, last_step):
-    from mlf.signals.tuned import fitting
+    from mlf.signals.tuned import training_loop
     from mlf.signals.tuned.torch_encoder import Tuner
 
     monkeypatch.setenv("MLF_CACHE_DIR", str(tiny.with_name("cache")))
@@ -81,7 +81,7 @@ def test_a_killed_tuning_resumes_to_the_same_model(tiny, monkeypatch, caplog, la
         take_step(self, *arguments)
 
     with monkeypatch.context() as patch:
-        patch.setattr(fitting, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
+        patch.setattr(training_loop, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
         patch.setattr(Tuner, "take_step", dying)
         with pytest.raises(KeyboardInterrupt):
             train(tiny, cache=True)
@@ -110,14 +110,14 @@ def steps_and_head(run):
 
 
 def test_a_round_that_lowers_the_held_out_precision_is_undone(tiny, monkeypatch):
-    from mlf.signals.tuned import fitting
+    from mlf.signals.tuned import training_loop
 
     def tuned_with(*precisions):
         remaining = iter(precisions)
-        monkeypatch.setattr(fitting, "pooled_average_precision", lambda *_: next(remaining))
+        monkeypatch.setattr(training_loop, "pooled_average_precision", lambda *_: next(remaining))
         return steps_and_head(train(tiny))
 
-    monkeypatch.setattr(fitting, "_MIN_MONITORED_PAIRS", 1)
+    monkeypatch.setattr(training_loop, "_MIN_MONITORED_PAIRS", 1)
     all_steps, _ = tuned_with(0.5, 0.6, 0.595, 0.7)
     steps, head = tuned_with(0.5, 0.6, 0.5)
     assert steps / all_steps == pytest.approx(0.6, abs=0.05)  # Two rounds and the last stage.

@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 MAX_TOKENS = 2048
 
 # A run may hold two models: a frozen one, and another that fine-tuning started from.
-_FOLDER_IN_RUN, _SUBFOLDER_FOR_TUNING = "encoder/", "tuned/"
+_FOLDER_IN_RUN, FOLDER_OF_SECOND = "encoder/", "encoder/tuned/"
 _MEAN_CHARACTERS_PER_CHUNK = 40_000
 _TOKENS_PER_CALL = 256
 _MAX_CHARACTERS_PER_TOKEN = 30  # The rest of a long text need not be tokenized.
@@ -113,7 +113,7 @@ class Encoder(Vectorizer, kind="encoder"):
             original = cls._of(source, source.all_files(), max_tokens)
             return original._exported(source, reason, executor)
         if int8 and exact.loaded.transformer:
-            rounded = replace(exact, int8=True)
+            exact, rounded = exact.unloaded(), replace(exact, int8=True)
             if (vectors * rounded.vectors(_PROBES)).sum(axis=1).mean() >= _MIN_COSINE_IN_INT8:
                 return rounded
             log.info("The encoder runs in float32, since int8 would change its vectors")
@@ -194,9 +194,12 @@ class Encoder(Vectorizer, kind="encoder"):
         vars(copy)["loaded"] = self.loaded
         return copy
 
-    def with_copies(self, *, as_second: bool = False) -> "Encoder":
+    def unloaded(self) -> "Encoder":
+        """Return a copy that does not keep the loaded model in memory."""
+        return replace(self)
+
+    def with_copies(self, folder: str = _FOLDER_IN_RUN) -> "Encoder":
         """Return a copy that holds its files, for a run to save."""
-        folder = _FOLDER_IN_RUN + (_SUBFOLDER_FOR_TUNING if as_second else "")
         files = self._files()[1]
         if any(name.endswith(".onnx_data") for name in files):
             raise ConfigError("a run cannot hold an encoder whose ONNX file has external data")
@@ -336,7 +339,7 @@ def embed(encoder: Encoder, texts: Sequence[str]) -> Arrays:
 
 
 def _name_in_source(copy: RunFile) -> str:
-    return copy.name.removeprefix(_FOLDER_IN_RUN).removeprefix(_SUBFOLDER_FOR_TUNING)
+    return copy.name.removeprefix(FOLDER_OF_SECOND).removeprefix(_FOLDER_IN_RUN)
 
 
 def _run_pieces(forward: Forward, pieces: Sequence[list[int]]) -> list[tuple[Floats, Floats]]:

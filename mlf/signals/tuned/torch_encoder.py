@@ -39,7 +39,7 @@ def using_threads(count: int) -> Iterator[None]:
 
 
 def best_hardware() -> tuple[str, str]:
-    """Return PyTorch's names of the device and the precision. Emulated bfloat16 would be slow."""
+    """Return PyTorch's names of the device and the data type. Emulated bfloat16 would be slow."""
     if torch.cuda.is_available():
         return "cuda", "bfloat16" if torch.cuda.get_device_capability()[0] >= 8 else "float32"
     if torch.backends.mps.is_available():
@@ -58,13 +58,13 @@ class Tuner:
     def __init__(self, transformer: Transformer, shares: Floats, sample: TokenIds, seed: int):
         """`shares` (K,) are the labels' base rates, and `sample` holds some typical texts."""
         self._transformer, self._seed, self.step = transformer, seed, 0
-        self._device, precision = best_hardware()
+        self._device, dense_dtype = best_hardware()
         self._frozen: dict[str, Tensor] = {}
         self._updates: dict[str, Tensor] = {}
         rng = np.random.default_rng(seed)
         for name, values in transformer.weights.items():
             if ".layer." in name or "embeddings.LayerNorm" in name:
-                dtype = torch.float32 if "norm" in name.lower() else getattr(torch, precision)
+                dtype = torch.float32 if "norm" in name.lower() else getattr(torch, dense_dtype)
                 self._frozen[name] = self._tensor(values).to(dtype)
             if ".layer." in name and values.ndim == 2:
                 n_out, n_in = values.shape
