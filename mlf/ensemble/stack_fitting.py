@@ -17,6 +17,8 @@ from mlf.ensemble.label_facts import fit_label_facts
 from mlf.ensemble.name_matching import ENCODER_WEIGHTS
 from mlf.ensemble.network import Network, fit_network
 from mlf.ensemble.stacked import Stacked
+from mlf.signals.token_similarity import TokenSimilarity
+from mlf.signals.tokens import TokenHead
 
 # A vocabulary's label with no document may be new rather than wrong. So only this share of its
 # pairs is used as negatives, which calibrates its probabilities.
@@ -58,11 +60,13 @@ def fit_stacked(
     _fit_offsets(combiners, held_out, in_sample)
     # The signals that only some documents have. They are blended in on whole folds.
     partial = replace(held_out, table=held_out.table.only(held_out.table.covered))
+    # In-sample logits would flatter the network beside those signals, which are held out.
+    combiner = _with_blends(combiners[-1], partial, out_of_fold)
     ranked = np.empty_like(labels)
     for fold, rows in enumerate(rows for _, rows in splits) if partial.table.columns else by_chunk:
         probabilities = _cross_blended(combiners[fold], partial.take(rows), out_of_fold[rows])
         ranked[rows], out_of_fold[rows] = best_first(labels[rows], probabilities)
-    return _with_blends(combiners[-1], partial, in_sample), ranked, out_of_fold
+    return combiner, ranked, out_of_fold
 
 
 class _Inputs:
@@ -103,11 +107,12 @@ class _Inputs:
         if facts.are_described:
             used &= self._is_drawn | (facts.counts > 0)[self._labels]
         pairs = self._sample.reshape(-1, len(self._names))
-        has_encoder = "token_likeness" in self._names
-        problem = pairs, self._are_true.ravel(), n_hidden
-        seeds = range(seed, seed + (_NETWORKS_WITH_AN_ENCODER if has_encoder else 1))
-        network = Network.mean([fit_network(*problem, x, np.flatnonzero(used)) for x in seeds])
-        if has_encoder:
+        problem, indices = (pairs, self._are_true.ravel(), n_hidden), np.flatnonzero(used)
+        n_networks = _NETWORKS_WITH_AN_ENCODER if TokenHead.name in self._names else 1
+        network = Network.mean(
+            [fit_network(*problem, seed + n, indices) for n in range(n_networks)]
+        )
+        if TokenSimilarity.name in self._names:
             weights = _ZERO_SHOT_SLOPE * np.array([ENCODER_WEIGHTS.get(x, 0) for x in self._names])
             logits = (pairs @ weights.astype(np.float32))[used.ravel()]
             network = _with_zero_shot(network, weights, logits, int(self._are_true[used].sum()))
