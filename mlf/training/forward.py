@@ -6,6 +6,7 @@ test suggests that, a second model is trained on the earlier documents and score
 
 import logging
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -76,8 +77,11 @@ def estimate_forward(
         "measure the effect",
         len(latest),
     )
-    splits = splits._replace(train=earlier)
-    data = prepare(splits, [recipe], config.features, executor, n_folds=config.run.folds, seed=seed)
+    splits, features = splits._replace(train=earlier), config.features
+    if features.effort == "max":
+        # Fine-tuning again would double the time, and most out-of-fold scores lack its benefit too.
+        features = replace(features, effort="high")
+    data = prepare(splits, [recipe], features, executor, n_folds=config.run.folds, seed=seed)
     pipeline = fit(recipe, CrossValidation(data, executor, seed), free_matrices=True).pipeline
     decisions, scores = score_held_out(pipeline, latest, executor)
     decisions = conformed(decisions.trimmed(), splits.labels)
