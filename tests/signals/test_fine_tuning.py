@@ -16,7 +16,7 @@ from mlf.features.encoder.vectorizer import Encoder
 from mlf.features.options import FeatureOptions
 from mlf.signals.tuned.plan import plan_steps
 from tests.features.tiny_encoders import save_tiny
-from tests.support import news
+from tests.support import news, tickets
 
 TEXTS = [text for text, _ in news(20, seed=2)]
 
@@ -148,6 +148,14 @@ def test_the_held_out_part_is_not_tuned_on(tiny):
     texts, labels = zip(*news(600), strict=True)
     assert separation(list(zip(texts, labels, strict=True))) > 0.75
     assert separation(list(zip(texts, labels[::-1], strict=True))) < 0.62
+
+
+def test_the_forward_estimate_does_not_tune_again(tiny, caplog):
+    with caplog.at_level("INFO", "mlf"):
+        train(tiny, tickets(1200, months=8))
+    before, after = caplog.text.split("training a second model")
+    assert "Average precision on" in before
+    assert "Average precision on" not in after
 
 
 def plan_for(lengths, budget):
