@@ -40,22 +40,26 @@ class StagedRun:
 
     def rolled_back_as(self) -> str | None:
         """Return the rolled-back version whose model or training data this run brings back."""
+        return next(iter(self._brought_back()), None)
+
+    def _brought_back(self) -> list[str]:
         pointer = self._writer.pointer
         if not (pointer and self._current and pointer.rolled_back):
-            return None
+            return []
         # If the version in service has the same data, the rollback was about something else.
         changed = _hashes(self._writer.staging).items() - _hashes(self._current).items()
         rows, current_rows = _rows(self._writer.staging), _rows(self._current)
-        for name, hashes in pointer.rolled_back.items():
-            if changed & hashes.items():
-                return name
-            if _brings_back(rows, _rows(self._writer.path / name), current_rows):
-                return name
-        return None
+        return [
+            name
+            for name, hashes in pointer.rolled_back.items()
+            if changed & hashes.items()
+            or _brings_back(rows, _rows(self._writer.path / name), current_rows)
+        ]
 
     def publish(self, keep: int | None = None) -> bool:
         """Put it in service. Return False if the same model is there, which adds no version."""
         if not (self._current and self._is_identical_to(self._current)):
+            self._forget_rollbacks()
             self._writer.publish(keep, self._repeats())
             return True
         config = (self._writer.staging / _CONFIG).read_text("utf-8")
@@ -65,6 +69,13 @@ class StagedRun:
                 file.write(config)
         self._writer.keep_current(keep)
         return False
+
+    def _forget_rollbacks(self) -> None:
+        """Stop refusing the versions that this run brings back, since the user has insisted."""
+        if pointer := self._writer.pointer:
+            # The names stay, or the next job would record the hashes again.
+            accepted: dict[str, dict[str, str]] = {name: {} for name in self._brought_back()}
+            self._writer.pointer = pointer._replace(rolled_back={**pointer.rolled_back, **accepted})
 
     def _repeats(self) -> list[str]:
         """Return the versions that repeat the training of this run, or of another kept version.
