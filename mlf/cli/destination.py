@@ -112,9 +112,11 @@ class Destination:
                     for row in result
                 )
                 sheet = Sheet(self._kind.capitalize(), result.header, rows)
-                write_workbook(file.buffer, [sheet, code_list(labels)])
+                write_workbook(file.buffer, [sheet, code_list(labels)] if labels.ids else [sheet])
             else:
                 RowWriter(file, self.format, result.header).write(rows)
+        if self._out:
+            log.info("Wrote the %s to %s", self._kind, self._out)
 
     def _is_beside_output(self, path: Path) -> bool:
         """Whether it lies beside `out` and may be the output of an earlier day."""

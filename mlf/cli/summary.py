@@ -68,7 +68,8 @@ def more_examples_notes(evaluation: Evaluation, examples: Mapping[str, int]) -> 
     heading = f"{len(lacking):,} of the {len(rows):,} labels {verb} more training examples"
     heading += f" (under {_MIN_EXAMPLES} examples, or a low F1)"
     if len(lacking) > _LABELS_NAMED:
-        named.append(f"These {_LABELS_NAMED} have the most errors. mlf eval --per-label shows all.")
+        heading += f". The {_LABELS_NAMED} with the most errors are"
+        named.append("To see every label, run mlf eval with --per-label.")
     return [f"{heading}:", *named]
 
 

@@ -168,7 +168,7 @@ def _doubt_blanks(documents: Sequence[Document], settings: Settings) -> None:
         settings.doubt(
             blank,
             problem,
-            BLANK_READINGS | {"--fillers keep": "if NA or - in these cells is a real label"},
+            BLANK_READINGS | {"--fillers keep": "if the cells hold a real label, such as 'NA'"},
         )
     if {document.rejected for document in documents if document.labels is not None} == {()}:
         readings = {

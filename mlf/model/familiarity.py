@@ -30,8 +30,8 @@ _UNFAMILIAR_QUANTILE, _UNFAMILIAR_SHARE, _UNFAMILIAR_DEVIATIONS = 0.005, 0.75, 3
 MAX_SHIFT = 0.5
 _SIGNIFICANCE = np.log(1 / 0.001) / 2
 _UNFAMILIAR = (
-    "some documents are unlike any training document, perhaps because they are in another "
-    "language; their labels are unreliable"
+    "some documents are unlike any training document, so their labels are unreliable; check "
+    "whether the input has texts on another subject or in another language"
 )
 _PLAIN = bytes.maketrans(
     (string.ascii_uppercase + string.digits + string.whitespace).encode(),

@@ -243,9 +243,9 @@ def _check_choice(
         log.info("Learning topics from %d unlabelled documents", len(batch.unlabelled))
     elif batch.unlabelled:
         log.info(
-            "%d unlabelled document(s) are not used; the default method learns from unlabelled "
-            "documents once there are %d",
-            *(len(batch.unlabelled), MIN_UNLABELLED),
+            "Skipping the unlabelled documents; mlf's default method can learn from their texts, "
+            "but needs at least %d different ones",
+            MIN_UNLABELLED,
         )
     for view in (*VECTORIZERS, *(kind.name for kind in SIGNALS)):
         if view not in names and (given := options.given_for(view)):

@@ -36,7 +36,7 @@ _ROW_NAMES = {
     "documents_without_labels": "Documents without labels",
     "unknown_documents": "Documents with all labels unknown",
     "partly_known_documents": "Documents with some labels unknown",
-    "unknown_pairs": "Unknown pairs of document and label",
+    "unknown_pairs": "Unknown yes/no answers, over all labels",
     "empty_documents": "Empty documents",
     "repeated_documents": "Documents that repeat a text or id",
     "documents_in_both_splits": "Test documents also in training",
@@ -135,7 +135,7 @@ def _counts_table(stats: dict[str, Any]) -> Table:
     notes = [f"Labels only in test: {_listed(unseen)}"] if unseen else []
     if unknown := list(islice(stats["unknown_counts"].items(), _LISTED)):
         notes += [
-            "Labels that are most often unknown: "
+            "Documents that nobody has checked for a label, by label: "
             + ", ".join(f"{name!r} ({n:,})" for name, n in unknown)
         ]
     notes += [f"mlf train would stop with this error: {doubt}" for doubt in stats["doubts"]]

@@ -69,7 +69,7 @@ DAMAGED = {
     ),
     "another text column": (
         [(f"clerk{n % 7} wrote note{n}", labels) for n, (_, labels) in enumerate(GROWN)],
-        "earlier documents",
+        "documents that both were trained on",
     ),
     "another label column": (
         [(text, ["wheat" if "wheat" in text else "other"]) for text, _ in GROWN],
@@ -204,6 +204,15 @@ def test_a_rollback_holds_even_after_its_version_is_deleted():
     assert "was rolled back" in retrain(GROWN, status=3)[0]
     retrain(GROWN, "--force", status=0)
     retrain(GROWN, status=0)
+
+
+def test_force_ends_a_rollback_even_if_its_model_differs_from_the_withdrawn_one():
+    retrain(GROWN, status=0)
+    call("rollback", RUN)
+    retrain(GROWN, "--force", "--seed", 1, status=0)
+    retrain(GROWN, status=0)
+    call("rollback", RUN)
+    assert "was rolled back" in retrain(GROWN, status=3)[0]
 
 
 def test_a_rollback_of_other_options_blocks_that_model_and_not_the_data():

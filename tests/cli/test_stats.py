@@ -137,7 +137,7 @@ def test_unknown_labels_are_counted_and_shown():
     expected |= {"unknown_counts": {"oil": 2, "gas": 1}, "documents_without_labels": 1}
     assert as_json("-", input=content).items() >= (expected | {"mean_labels": 2 / 3}).items()
     printed = stats("-", input=content).stdout
-    assert "Labels that are most often unknown: 'oil' (2), 'gas' (1)" in printed
+    assert "nobody has checked for a label, by label: 'oil' (2), 'gas' (1)" in printed
     assert "Its labels: unknown" in printed
 
 

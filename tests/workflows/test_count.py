@@ -226,4 +226,4 @@ def test_a_group_with_two_sampled_rows_gets_every_possible_share(run):
     result = mlf.count(run, rows, sample=SAMPLE, by="region")
     widths = [row["high"] - row["low"] for row in result if row["group"] == "small"]
     assert widths == pytest.approx([18 / 20] * 5)
-    assert "'small', have fewer than 10" in " ".join(str(result).split())
+    assert "sampled rows for the group 'small'" in " ".join(str(result).split())

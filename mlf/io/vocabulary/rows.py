@@ -19,7 +19,6 @@ from mlf.io.settings import Settings
 from mlf.io.values import cell_text
 from mlf.io.vocabulary.concept import Concept, in_first_language, preferred_first, tidy
 from mlf.io.vocabulary.headings import roles_of
-from mlf.io.vocabulary.options import AS_IT_IS
 
 logger = logging.getLogger(__name__)
 
@@ -137,10 +136,11 @@ def _report_unused(
         cells = [cell_text(row[at]).strip() for row in rows]
         if any(cells) and (heading := _likely_heading(columns.names[at], cells, reader, concepts)):
             origins = [x.origin for x, cell in zip(concepts, cells, strict=True) if cell]
-            problem = f"the column {columns.names[at]!r} is left out, but may hold the {heading}"
-            settings.doubt(
-                origins, problem, {"that column": f"the heading {heading!r}", **AS_IT_IS}
+            problem = (
+                f"the column {columns.names[at]!r} is not read; if it holds each label's "
+                f"{heading}, rename it to {heading!r}"
             )
+            settings.doubt(origins, problem, {"--partial-vocabulary": "if it does not"})
 
 
 def _likely_heading(

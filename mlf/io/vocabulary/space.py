@@ -160,8 +160,8 @@ def _doubt_fit(
     wanted = set(unfit)
     origins = [d.origin for d in train.documents if not wanted.isdisjoint(d.labels or ())]
     problem = (
-        f"{file} lacks, repeats or deprecates {_counted(unfit)} of the {len(train.label_names):,} "
-        f"in the training files; its ids look like {example.id!r}"
+        f"the training files have {_counted(unfit)} that mlf cannot match to a current entry of "
+        f"{file}, whose ids look like {example.id!r}"
     )
     settings.doubt(origins, problem, {"--label-names": "to map the labels to its ids", **AS_IT_IS})
 
@@ -169,9 +169,9 @@ def _doubt_fit(
 def _warn(file: str, lacking: Sequence[str], removed: Sequence[str]) -> None:
     if lacking:
         logger.warning(
-            "%s: has no concept, or more than one, for %s of the training files; these labels are "
-            "kept without a concept; add them to the vocabulary, or give --partial-vocabulary to "
-            "hide this warning",
+            "%s: the training files have %s that mlf cannot match to an entry of this vocabulary; "
+            "such labels are still learnt; give each one a single entry, or give "
+            "--partial-vocabulary to hide this warning",
             *(file, _counted(lacking)),
         )
     if removed:

@@ -15,7 +15,7 @@ Record: TypeAlias = Mapping[str, Any]
 SIGNIFICANCE = 0.05
 
 _SWEEP_KEYS = ("sweep", "param_", "chosen")
-_BALANCED = "mean of micro, macro and labeling F1"
+_BALANCED = "the mean of micro, macro and labeling F1"
 _SHORT = {"f1": "F1", "precision": "P", "recall": "R"}
 _DOCUMENTS = {
     "test": "test documents",
@@ -53,8 +53,8 @@ def scores_table(records: Sequence[Record], keys: Sequence[str] | None = None) -
     if targets := dict.fromkeys(record["target"] for record in records if "chosen" in record):
         metric = " or ".join(f"{x} F1" if x in AVERAGES else _BALANCED for x in targets)
         notes.append(
-            f"A row marked (best) uses the values with the highest {metric}. "
-            "The test documents play no part in that choice."
+            "A row marked (best) uses the hyperparameters that did best in validation, without "
+            f"the test documents. They were compared by {metric}."
         )
     header = [*names, *map(column_heading, keys)]
     if is_timed:

@@ -115,10 +115,12 @@ def count(
     by_group = dict(zip(names, estimates, strict=True))
     notes = _notes(size, len(rows) - size, len(drawn), weight_column)
     if small := [name for name, each in by_group.items() if each.n_sampled < MIN_SAMPLED]:
+        named = f"the group {small[0]!r}" if small[0] else "the total"
+        others = f" and {len(small) - 1:,} more" if small[1:] else ""
         notes.append(
-            f"{len(small):,} group(s), such as {small[0] or 'the total'!r}, have fewer than "
-            f"{MIN_SAMPLED} sampled rows, so their intervals cover every possible share. "
-            "Label more rows, or combine small groups."
+            f"There are fewer than {MIN_SAMPLED} sampled rows for {named}{others}. That is too "
+            "few for an estimate, so the interval only shows the least and the most that the "
+            "share could be. Label more rows, or combine small groups."
         )
         log.warning("%s", notes[-1])
     return _result(by_group, labels, model.names, by, notes)

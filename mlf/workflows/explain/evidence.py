@@ -158,7 +158,7 @@ def evidence_of(model: Pipeline) -> list[Evidence]:
 def why_approximate(model: Pipeline, *, for_document: bool) -> str | None:
     if not isinstance(model.classifier.combiner, WeightedSum):
         if for_document:
-            return "the model is not linear, and also uses the scores of the other labels"
+            return "the effect of a term depends on the other terms and the other labels"
         return "the effect of a term depends on the rest of the document"
     if not for_document and any(isinstance(b.scorer, LabelSets) for b in model.classifier.bases):
         return "with mml, the effect of a term depends on the document's other labels"

@@ -100,7 +100,7 @@ def _reasons(model: Pipeline, explained: list[Reasons], count: int) -> Result:
     if model.label_space.closure == "ancestors":
         notes.append("In the hierarchy, a label scores at least as high as any label below it.")
     if model.label_space.closure == "specific":
-        notes.append("Of a label and its ancestor, only the more likely one is predicted.")
+        notes.append("If a label and a broader label both fit, only the more likely is predicted.")
     tables = [
         explanations.reasons_table(
             reasons, count, unit, notes if reasons is explained[-1] else (), model.names

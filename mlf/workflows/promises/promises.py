@@ -172,8 +172,8 @@ def shortfall(promise: Promise, n_trained: int) -> str | None:
     if promise.best:
         advice = f"up to {promise.best:g} can be promised, so ask for that, or {advice}"
     return (
-        f"{promise.basis} are not good enough to promise a precision of {wanted}, so no label is "
-        f"given; the suggested labels are listed under 'review' for a person to check; {advice}"
+        f"{promise.basis} are too few or too weak to promise a precision of {wanted}, so no label "
+        f"is given; the suggested labels are listed under 'review' for a person to check; {advice}"
     )
 
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 AGREEMENT_ONLY = (
     "These documents are model-labelled, so the metrics only show agreement with that model."
 )
-CLOSED_UPWARD = "A document counts as having every ancestor of its labels, true or predicted."
+CLOSED_UPWARD = "Here all broader labels are added to both the true and the predicted labels."
 _AVERAGED = {
     "micro": "overall",
     "macro": "mean over labels",
@@ -51,8 +51,8 @@ def not_evaluated_note(run: str | None) -> str:
 
 def ceiling_notes(ceiling: float) -> list[str]:
     note = (
-        f"{Percent(1 - ceiling)}% of the documents have no label. "
-        "Each of them counts as 0 in labeling F1."
+        f"No label applies to {Percent(1 - ceiling)}% of the measured documents. "
+        "That lowers labeling F1, in which each of them counts as 0."
     )
     return [note] if ceiling < _LOW_CEILING else []
 
@@ -60,7 +60,7 @@ def ceiling_notes(ceiling: float) -> list[str]:
 def unknown_notes(pairs: int, documents: int) -> list[str]:
     counted = {
         "document(s) that no person labelled": documents,
-        "unknown label(s), such as cells marked ?": pairs,
+        "yes/no answer(s) that are missing or marked ?": pairs,
     }
     left_out = " and ".join(f"{count:,} {what}" for what, count in counted.items() if count)
     return [f"These metrics leave out {left_out}."] if left_out else []

@@ -38,7 +38,7 @@ _NEW_DATA_LOSS = 0.05
 _LABELS_SHOWN = 5
 
 Basis = Literal["unseen", "common"]
-DOCUMENTS_OF = {"unseen": "new documents", "common": "earlier documents"}
+DOCUMENTS_OF = {"unseen": "new documents", "common": "documents that both were trained on"}
 
 
 class LabelLoss(NamedTuple):

@@ -224,7 +224,7 @@ def test_a_code_list_as_iptc_writes_it_or_keyed_by_id(tmp_path, content):
         ("id,name,synonmys\na,A,\nb,B,Bee\n", "v.csv:3: the column 'synonmys' .* the synonyms"),
         ("id,name,under\na,A,\nb,B,a\n", "v.csv:3: the column 'under' .* the parent"),
         ("id,wording\na1,Art\nb1,Bees\n", "v.csv:2, 3: the column 'wording' .* the name"),
-        ("id,name\n1,Art\n2,Bees\n", r"lacks, repeats or deprecates 2 labels \('a', 'b'\)"),
+        ("id,name\n1,Art\n2,Bees\n", r"2 labels \('a', 'b'\) that mlf cannot match"),
     ],
 )
 def test_training_stops_where_a_vocabulary_may_be_misread(tmp_path, caplog, content, doubt):
