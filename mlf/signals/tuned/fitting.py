@@ -1,5 +1,6 @@
 """Fits the `tuned` signal: chooses the model and the budget, and scores the held-out fold."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -9,10 +10,9 @@ from mlf.data.parts import RunFile
 from mlf.features.encoder.defaults import encoder_to_tune
 from mlf.features.encoder.vectorizer import FOLDER_OF_SECOND, Encoder
 from mlf.parallel import digest_of
-from mlf.signals.base import FittedSignal, Training
+from mlf.signals.base import FittedSignal, Signal, Training
 from mlf.signals.tuned import torch_encoder
 from mlf.signals.tuned.plan import LENGTHS, plan_steps
-from mlf.signals.tuned.signal import TunedEncoder
 from mlf.signals.tuned.training_loop import TrainingLoop, before_last_stage
 
 # In tokens. With bfloat16, a base-size model takes about half an hour on two cores.
@@ -23,7 +23,7 @@ _MAX_HELD_OUT_TOKENS, _MAX_MONITORED_TOKENS = 200_000, 25_000
 _UPDATES_IN_RUN = "encoder/tuned.safetensors"
 
 
-def fine_tune(data: Training) -> FittedSignal:
+def fine_tune(data: Training, make_signal: Callable[..., Signal]) -> FittedSignal:
     """Fit the signal. Its held-out values cover only documents of the first fold."""
     encoder, texts, rng = _encoder(data), data.batch.texts, np.random.default_rng(data.seed)
     device, dtype = torch_encoder.best_hardware()
@@ -53,17 +53,20 @@ def fine_tune(data: Training) -> FittedSignal:
         "held_out_documents": len(held_out),
     }
 
-    def signal_of(arrays: Arrays) -> TunedEncoder:
+    def encoder_of(arrays: Arrays) -> Encoder:
         updates = RunFile(_UPDATES_IN_RUN, arrays["updates"])
-        tuned = replace(encoder, max_tokens=plan.length, tuned=updates)
-        return TunedEncoder(tuned, arrays["weights"], arrays["biases"], details)
+        return replace(encoder, max_tokens=plan.length, tuned=updates)
 
-    unaware = signal_of(before_last_stage(result))  # It has not seen the held-out documents.
+    def signal_of(arrays: Arrays) -> Signal:
+        return make_signal(encoder_of(arrays), arrays["weights"], arrays["biases"], details)
+
+    unaware = before_last_stage(result)  # It has not seen the held-out documents.
     vectors = np.zeros((len(texts), result["weights"].shape[1]), np.float32)
     unseen, title = [texts[row] for row in held_out], "Encoding the held-out documents"
-    vectors[held_out] = unaware.encoder.unloaded().encode(unseen, data.executor, title).vectors
+    vectors[held_out] = encoder_of(unaware).unloaded().encode(unseen, data.executor, title).vectors
     is_covered = np.isin(np.arange(len(texts)), held_out)
-    return FittedSignal(signal_of(result), vectors, [unaware] * (data.folds.max() + 1), is_covered)
+    by_fold = [signal_of(unaware)] * (data.folds.max() + 1)
+    return FittedSignal(signal_of(result), vectors, by_fold, is_covered)
 
 
 def _encoder(data: Training) -> Encoder:

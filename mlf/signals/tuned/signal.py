@@ -45,7 +45,7 @@ class TunedEncoder(Signal, kind="tuned-encoder"):
         os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
         from mlf.signals.tuned.fitting import fine_tune
 
-        return fine_tune(data)
+        return fine_tune(data, cls)
 
     def read(self, batch: Batch) -> Any:
         return self.encoder.transform(batch)
