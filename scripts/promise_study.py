@@ -6,7 +6,6 @@ The random splits are of the training documents.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
 from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -29,18 +28,21 @@ class Case(NamedTuple):
     splits: int
 
 
-CASES = [Case(name, "", 100) for name in CORPORA]
-CASES += [Case(x, flags, 20) for flags in ("--dev", "--dev --refit") for x in CORPORA[::2]]
-CASES += [Case("goemotions", "--effort high", 20)]
+CASES = [Case(name, "", 50) for name in CORPORA]
+CASES += [Case(x, flags, 10) for flags in ("--dev", "--dev --refit") for x in CORPORA[::2]]
+CASES += [Case("goemotions", "--effort high", 10)]
 
 
-@cache
-def documents_of(name: str, data: Path) -> Sequence[mlf.Document]:
-    return mlf.read(data / name / "train.jsonl.xz").documents
+def on_all_splits(case: Case, data: Path, size: int) -> list[list[PromiseOutcome]]:
+    documents = mlf.read(data / case.corpus / "train.jsonl.xz").documents
+    seeds = range(case.splits)
+    samples = ((case, studies.shuffled(documents, seed)[: 3 * size], size, seed) for seed in seeds)
+    return studies.on_all_cores(on_a_split, samples)
 
 
-def on_a_split(case: Case, data: Path, size: int, seed: int) -> list[PromiseOutcome]:
-    documents = studies.shuffled(documents_of(case.corpus, data), seed)
+def on_a_split(
+    case: Case, documents: Sequence[mlf.Document], size: int, seed: int
+) -> list[PromiseOutcome]:
     train, test, rest = documents[:size], documents[size : 2 * size], documents[2 * size :]
     settings: dict[str, Any] = {"effort": "high"} if "high" in case.flags else {}
     if "--dev" in case.flags:
@@ -81,12 +83,7 @@ def main() -> None:
     parser = studies.parser_of(__doc__)
     parser.add_argument("--size", type=int, default=1000, help="documents in each split")
     given = parser.parse_args()
-    found = {
-        case: studies.on_all_cores(
-            on_a_split, [(case, given.data, given.size, seed) for seed in range(case.splits)]
-        )
-        for case in CASES
-    }
+    found = {case: on_all_splits(case, given.data, given.size) for case in CASES}
     tables = random_tables(found, given.size)
     studies.write_page(given.out / "promises.md", "Promises", __file__, tables)
 
