@@ -35,9 +35,9 @@ log = logging.getLogger(__name__)
     "configs",
     multiple=True,
     metavar="NAME",
-    help="A config that gives a corpus, feature options and, without --method, a method. "
-    "Repeatable. Or a study, such as paper: a config that lists several methods and "
-    "corpora. TRAIN replaces a study's corpora.",
+    help="A YAML file, or the name of a built-in config. It describes either one corpus and method "
+    "(repeat the option for more), or a study of several, as in --config paper. --method "
+    "replaces the config's methods, and TRAIN replaces a study's corpora.",
 )
 @click.option(
     "--run",

@@ -231,7 +231,24 @@ class _Roles:
             if self._names[at] not in passed_over and not _PERSON.search(self._names[at])
             if self._is_id_like(at)
         )
-        return (self._recall(trained.id) or self._columns.usual(ID_NAMES, free) or [*guessed])[:1]
+        found = (self._recall(trained.id) or self._columns.usual(ID_NAMES, free) or [*guessed])[:1]
+        if not found and trained.id:
+            self._warn_of_renamed_id()
+        return found
+
+    def _warn_of_renamed_id(self) -> None:
+        """A file may have no ids, but a new column beside the text may be the id, renamed."""
+        trained = self._trained
+        if not (self._is_table and self._has_header and trained.header):
+            return
+        known = self._recall(trained.ignored, partly=True)
+        new = [at for at in self._possible_ids() if at not in known]
+        if new and self._recall(trained.text, partly=True):
+            message = (
+                f"lacks the id column {trained.id[0]!r}, so the rows are numbered instead; if the "
+                f"ids are in {self._names[new[0]]!r} or another column, name it with --id-column"
+            )
+            self._settings.warn_once(self._records.origin, message)
 
     def _set_aside_other_id(self) -> list[int]:
         """Keep an author's id or the like out of the other roles, in a table without an id."""
@@ -472,7 +489,7 @@ class _Roles:
 
     def _lacks_trained_text(self) -> str:
         missing = (x for x in self._trained.text if not self._columns.recall([x]))
-        return f"lacks {', '.join(map(repr, missing))}, the text column that the model learnt from"
+        return f"lacks the model's text column {' and '.join(map(repr, missing))}"
 
     def _doubt_unread_text(self) -> None:
         """Notice a title beside the text, or in JSON another key that is as likely the text."""

@@ -29,10 +29,6 @@ _UNFAMILIAR_QUANTILE, _UNFAMILIAR_SHARE, _UNFAMILIAR_DEVIATIONS = 0.005, 0.75, 3
 # A batch is unlike the training documents as a whole if it has shifted this far.
 MAX_SHIFT = 0.5
 _SIGNIFICANCE = np.log(1 / 0.001) / 2
-_UNFAMILIAR = (
-    "some documents are unlike any training document, so their labels are unreliable; check "
-    "whether the input has texts on another subject or in another language"
-)
 _PLAIN = bytes.maketrans(
     (string.ascii_uppercase + string.digits + string.whitespace).encode(),
     (string.ascii_lowercase + "0" * 10 + " " * len(string.whitespace)).encode(),
@@ -87,11 +83,17 @@ class Familiarity(Part, kind="familiarity"):
             self.mean - _UNFAMILIAR_DEVIATIONS * float(self.usual.std()),
         )
 
-    def warning(self, values: Floats) -> str | None:
+    def warning(self, documents: Sequence[Document], values: Floats) -> str | None:
         """Return a warning if more of a batch is unfamiliar than chance explains."""
         by_chance = _UNFAMILIAR_QUANTILE * len(values)
         has_many = (values < self.lowest_usual).sum() > 5 * by_chance + 4 * by_chance**0.5
-        return _UNFAMILIAR if has_many or downward_shift(values, self.usual) >= MAX_SHIFT else None
+        if not has_many and downward_shift(values, self.usual) < MAX_SHIFT:
+            return None
+        return (
+            "some documents are unlike any training document, so their labels are unreliable; "
+            "check whether they are on another subject or in another language, starting with "
+            f"the id {documents[int(values.argmin())].id!r}"
+        )
 
 
 def downward_shift(values: Floats, usual: Floats, floor: float = 0) -> float:

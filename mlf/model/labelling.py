@@ -22,11 +22,11 @@ class Labelled(NamedTuple):
     warnings: list[str]
 
     def log_warnings(self, logged: set[str]) -> None:
-        """Log those that are not yet in `logged`, and add them to it."""
+        """Log those whose problem is not yet in `logged`. What follows it may differ by batch."""
         for warning in self.warnings:
-            if warning not in logged:
+            if (problem := warning.partition(";")[0]) not in logged:
                 log.warning("%s", warning)
-                logged.add(warning)
+                logged.add(problem)
 
 
 def _as_flag(name: str) -> str:
@@ -74,7 +74,7 @@ def label(
     warnings, familiarities = [], None
     if model.familiarity and documents:
         familiarities = model.familiarity.of(documents)
-        warnings.append(model.familiarity.warning(familiarities))
+        warnings.append(model.familiarity.warning(documents, familiarities))
     predictions: Sequence[Prediction | Reviewed]
     if promise and documents:
         decisions = model.decide(documents, rule=model.classifier.rule(target), width=1)

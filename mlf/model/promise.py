@@ -56,11 +56,11 @@ class Promise:
         effect = (
             "the threshold is stricter"
             if np.isfinite(thresholds).any()
-            else "none of its labels is accepted"
+            else "none of their labels is accepted"
         )
         warning = (
-            "a batch has drifted from the documents on which the precision was measured, so "
-            f"{effect}"
+            "a batch of the new documents differs from those on which the precision was measured, "
+            f"so {effect}; have a person check the labels under 'review'"
         )
         return chosen & (scores >= thresholds[labels]), warning if step else None
 

@@ -16,7 +16,7 @@ from mlf.data.label_space import LabelSpace
 from mlf.data.parts import from_arrays, to_arrays
 from mlf.data.truth import MIN_JUDGED, Truth
 from mlf.errors import ConfigError, DataError
-from mlf.features.batch import MIN_UNLABELLED, Batch
+from mlf.features.batch import Batch
 from mlf.features.languages import Tokenizer, warn_of_unspaced_text
 from mlf.features.options import FeatureOptions
 from mlf.features.registry import VECTORIZERS, available_vectorizers
@@ -242,11 +242,7 @@ def _check_choice(
     if "topics" in names:
         log.info("Learning topics from %d unlabelled documents", len(batch.unlabelled))
     elif batch.unlabelled:
-        log.info(
-            "Skipping the unlabelled documents; mlf's default method can learn from their texts, "
-            "but needs at least %d different ones",
-            MIN_UNLABELLED,
-        )
+        log.info("The documents that are not labelled yet are left out of training")
     for view in (*VECTORIZERS, *(kind.name for kind in SIGNALS)):
         if view not in names and (given := options.given_for(view)):
             log.warning(

@@ -36,7 +36,7 @@ _ROW_NAMES = {
     "documents_without_labels": "Documents without labels",
     "unknown_documents": "Documents with all labels unknown",
     "partly_known_documents": "Documents with some labels unknown",
-    "unknown_pairs": "Unknown yes/no answers, over all labels",
+    "unknown_pairs": "Label cells that are unknown",
     "empty_documents": "Empty documents",
     "repeated_documents": "Documents that repeat a text or id",
     "documents_in_both_splits": "Test documents also in training",

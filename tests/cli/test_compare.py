@@ -154,7 +154,7 @@ def test_latex_can_be_referred_to_and_names_no_flag():
     latex = call("compare", *SPLIT, GOOD, "--format", "latex").stdout
     assert r"\label{tab:scores-" in latex
     assert r"\label{tab:tests-" in latex
-    assert "That lowers labeling F1" in latex
+    assert "Labeling F1 scores each of them as 0" in latex
     latex = render(Table(["A"], [[1]], notes=["It is low. Give --seeds to repeat it."]), "latex")
     assert "It is low." in latex
     assert "seeds" not in latex

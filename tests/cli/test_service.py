@@ -93,7 +93,7 @@ def test_dev_documents_set_the_promise(tmp_path):
     dev = write_jsonl(tmp_path / "dev.jsonl", noisy(600, 2, wrong=0.5))
     call("train", "train.jsonl", "--dev", dev, "--out", tmp_path / "run")
     result = call("predict", tmp_path / "run", "test.jsonl", "--precision", 0.9)
-    assert "so no label is given" in result.stderr
+    assert "so all labels are listed under 'review'" in result.stderr
 
 
 @pytest.mark.parametrize(("run", "cause"), [("stack", "older release"), ("mc", "probabilities")])

@@ -14,7 +14,7 @@ _THING = "(?:unique|class|concept|category|term|topic|subject|label|tag|node|iab
 _FIRST_CHOICES = (
     *(("id", id) for id in ("id", "[ui]ri", "identifier", "code", "notation")),
     ("name", "name|label|pref(?:erred)?(?:label|name|term)"),
-    ("synonyms", "synonyms?|(?:alt|alternative|hidden)labels?|alias(?:es)?"),
+    ("synonyms", "synonyms?|(?:alt|alternative|hidden)labels?|alias(?:es)?|used?for"),
     ("description", "descriptions?|definitions?|scopenote"),
     ("parents", f"parents?|broader|parent{_THING}?ids?"),
     ("path", "(?:full|category)?path"),

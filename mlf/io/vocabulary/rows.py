@@ -60,8 +60,8 @@ class _Reader:
         self.paths: dict[tuple[tuple[str, ...], str], tuple[str, ...]] = {}
         if not any(roles[role] for role in ("id", "name", "path", "level")):
             raise DataError(
-                f"{columns.origin}: has no id or name among the columns {columns.listed()}; rename "
-                "one of them to id or name"
+                f"{columns.origin}: has no id or name among the columns {columns.listed()}; give "
+                "the columns the headings id, name, synonyms and parent, as far as they apply"
             )
         # Annif deprecates a concept by taking its names away.
         self.needs_names = is_annif or (
@@ -134,6 +134,11 @@ def _report_unused(
         )
     for at in unused:
         cells = [cell_text(row[at]).strip() for row in rows]
+        if not reader.roles["id"] and _holds_the_parents(cells, concepts):
+            raise DataError(
+                f"{columns.origin}: the parents are ids from the column {columns.names[at]!r}; "
+                "rename that column to 'id'"
+            )
         if any(cells) and (heading := _likely_heading(columns.names[at], cells, reader, concepts)):
             origins = [x.origin for x, cell in zip(concepts, cells, strict=True) if cell]
             problem = (
@@ -141,6 +146,13 @@ def _report_unused(
                 f"{heading}, rename it to {heading!r}"
             )
             settings.doubt(origins, problem, {"--partial-vocabulary": "if it does not"})
+
+
+def _holds_the_parents(cells: Sequence[str], concepts: Sequence[Concept]) -> bool:
+    """Return whether most parents are among the cells, and are not the names of concepts."""
+    parents = {loosely(parent) for concept in concepts for parent in concept.parents}
+    names = {loosely(name) for concept in concepts for _, name in concept.names}
+    return 2 * len((parents - names).intersection(map(loosely, cells))) > len(parents)
 
 
 def _likely_heading(

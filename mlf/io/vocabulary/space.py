@@ -170,7 +170,7 @@ def _warn(file: str, lacking: Sequence[str], removed: Sequence[str]) -> None:
     if lacking:
         logger.warning(
             "%s: the training files have %s that mlf cannot match to an entry of this vocabulary; "
-            "such labels are still learnt; give each one a single entry, or give "
+            "such labels are still learnt; correct them, add them to the vocabulary, or give "
             "--partial-vocabulary to hide this warning",
             *(file, _counted(lacking)),
         )

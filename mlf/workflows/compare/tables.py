@@ -53,8 +53,8 @@ def scores_table(records: Sequence[Record], keys: Sequence[str] | None = None) -
     if targets := dict.fromkeys(record["target"] for record in records if "chosen" in record):
         metric = " or ".join(f"{x} F1" if x in AVERAGES else _BALANCED for x in targets)
         notes.append(
-            "A row marked (best) uses the hyperparameters that did best in validation, without "
-            f"the test documents. They were compared by {metric}."
+            f"A row marked (best) has the hyperparameters that maximise {metric} in "
+            "cross-validation on the training documents, or on the development split if given."
         )
     header = [*names, *map(column_heading, keys)]
     if is_timed:

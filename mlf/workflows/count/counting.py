@@ -113,7 +113,7 @@ def count(
         Sample(expected, answers, are_known, weights[size:], groups[size:], places >= 0),
     )
     by_group = dict(zip(names, estimates, strict=True))
-    notes = _notes(size, len(rows) - size, len(drawn), weight_column)
+    notes = _notes(size, len(rows) - size, len(drawn), weight_column, bool(by))
     if small := [name for name, each in by_group.items() if each.n_sampled < MIN_SAMPLED]:
         named = f"the group {small[0]!r}" if small[0] else "the total"
         others = f" and {len(small) - 1:,} more" if small[1:] else ""
@@ -314,11 +314,14 @@ def _weight(document: Document, name: str | None) -> float:
     return weight
 
 
-def _notes(size: int, n_blank: int, n_sampled: int, weight_column: str | None) -> list[str]:
+def _notes(
+    size: int, n_blank: int, n_sampled: int, weight_column: str | None, has_groups: bool
+) -> list[str]:
     weighted = f", weighted by {weight_column}" if weight_column else ""
     blank = f", not counting {n_blank:,} with no text" if n_blank else ""
+    whole = "each group's documents" if has_groups else "the documents"
     return [
-        f"Shares are in percent of {size:,} documents{weighted}{blank}. "
+        f"Shares are in percent of {whole}{weighted}. There are {size:,} in all{blank}. "
         f"A person labelled a sample of {n_sampled:,}.",
         "Low to High is a 95% confidence interval for the share that you would get if the person "
         "labelled every document.",

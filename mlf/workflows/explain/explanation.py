@@ -94,13 +94,13 @@ def _reasons(model: Pipeline, explained: list[Reasons], count: int) -> Result:
     if why := why_approximate(model, for_document=True):
         notes.append(f"Contributions are approximate: {why}.")
     if opaque := _opaque_bases(model):
-        notes.append(f"The evidence without terms comes from {opaque}.")
+        notes.append(f"These parts of the model judge the whole text, not single terms: {opaque}.")
     if any(reasons.decision == "not shortlisted" for reasons in explained):
         notes.append("This label ranked too low to be one of the document's candidate labels.")
     if model.label_space.closure == "ancestors":
         notes.append("In the hierarchy, a label scores at least as high as any label below it.")
     if model.label_space.closure == "specific":
-        notes.append("If a label and a broader label both fit, only the more likely is predicted.")
+        notes.append("This model never gives a label together with one of its broader labels.")
     tables = [
         explanations.reasons_table(
             reasons, count, unit, notes if reasons is explained[-1] else (), model.names

@@ -101,7 +101,7 @@ def reasons_table(
     if reasons.share_not_in_terms:
         share = f"{reasons.share_not_in_terms:.0%} of the evidence"
         is_encoded = reasons.share_from_encoder == reasons.share_not_in_terms
-        source = "The encoder" if is_encoded else "Evidence without terms"
+        source = "The encoder" if is_encoded else "Evidence other than single terms"
         parts += f". {source} adds {_signed(reasons.not_in_terms)} ({share})"
     total = reasons.baseline + sum(reasons.terms.values()) + reasons.not_in_terms
     parts += f". The total is {_signed(total)}"

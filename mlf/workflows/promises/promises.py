@@ -170,10 +170,10 @@ def shortfall(promise: Promise, n_trained: int) -> str | None:
         )
     advice = "label more documents and train again"
     if promise.best:
-        advice = f"up to {promise.best:g} can be promised, so ask for that, or {advice}"
+        advice = f"up to {promise.best:g} can be promised, so ask for less, or {advice}"
     return (
-        f"{promise.basis} are too few or too weak to promise a precision of {wanted}, so no label "
-        f"is given; the suggested labels are listed under 'review' for a person to check; {advice}"
+        f"{promise.basis} do not show with enough certainty that a precision of {wanted} will "
+        f"hold, so all labels are listed under 'review' for a person to check; {advice}"
     )
 
 

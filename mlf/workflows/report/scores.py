@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 AGREEMENT_ONLY = (
     "These documents are model-labelled, so the metrics only show agreement with that model."
 )
-CLOSED_UPWARD = "Here all broader labels are added to both the true and the predicted labels."
+CLOSED_UPWARD = (
+    "In the table above, a document is also counted under the broader labels of its labels."
+)
 _AVERAGED = {
     "micro": "overall",
     "macro": "mean over labels",
@@ -51,8 +53,8 @@ def not_evaluated_note(run: str | None) -> str:
 
 def ceiling_notes(ceiling: float) -> list[str]:
     note = (
-        f"No label applies to {Percent(1 - ceiling)}% of the measured documents. "
-        "That lowers labeling F1, in which each of them counts as 0."
+        f"{Percent(1 - ceiling)}% of the documents have no label. "
+        "Labeling F1 scores each of them as 0, even where the model is right."
     )
     return [note] if ceiling < _LOW_CEILING else []
 
@@ -60,7 +62,7 @@ def ceiling_notes(ceiling: float) -> list[str]:
 def unknown_notes(pairs: int, documents: int) -> list[str]:
     counted = {
         "document(s) that no person labelled": documents,
-        "yes/no answer(s) that are missing or marked ?": pairs,
+        "label cell(s) that are unknown, such as those marked '?'": pairs,
     }
     left_out = " and ".join(f"{count:,} {what}" for what, count in counted.items() if count)
     return [f"These metrics leave out {left_out}."] if left_out else []
@@ -76,7 +78,7 @@ def overlap_notes(evaluation: "Evaluation") -> list[str]:
     elif evaluation.is_of_training_documents:
         effect = "So these metrics say nothing about new documents."
     else:
-        effect = "They are included here. Leaving them out would lower F1 by one point at most."
+        effect = "These repeats raise F1 by less than one point, so they were not left out."
     counted = f"{count:,} of the {len(whole.ids):,} test documents repeat a training document"
     return [f"{counted}, exactly or nearly. {effect}"] if count else []
 

@@ -142,6 +142,7 @@ def test_skos(tmp_path, syntax):
         ("id,name\n", "holds no concepts"),
         ("", "holds no concepts"),
         ("parent,synonyms\na,b\n", "has no id or name among the columns 'parent', 'synonyms'"),
+        ("no,name,parent\nH1,A,\nH2,B,H1\n", "parents are ids from the column 'no'; rename"),
         ("id,name,replaced by\nfood,A,\nb,B,fod\n", r"v:3: the replacement 'fod' of 'b' is not"),
         ("Prefix(:=<x:>)\nOntology(<x:o>)\n", "is OWL, but not as RDF"),
         ("Prefix: : <x:>\nClass: :a\n", "is OWL, but not as RDF"),
@@ -221,9 +222,9 @@ def test_a_code_list_as_iptc_writes_it_or_keyed_by_id(tmp_path, content):
 @pytest.mark.parametrize(
     ("content", "doubt"),
     [
-        ("id,name,synonmys\na,A,\nb,B,Bee\n", "v.csv:3: the column 'synonmys' .* the synonyms"),
-        ("id,name,under\na,A,\nb,B,a\n", "v.csv:3: the column 'under' .* the parent"),
-        ("id,wording\na1,Art\nb1,Bees\n", "v.csv:2, 3: the column 'wording' .* the name"),
+        ("id,name,synonmys\na,A,\nb,B,Bee\n", "v.csv:3: the column 'synonmys' .* to 'synonyms'"),
+        ("id,name,under\na,A,\nb,B,a\n", "v.csv:3: the column 'under' .* to 'parent'"),
+        ("id,wording\na1,Art\nb1,Bees\n", "v.csv:2, 3: the column 'wording' .* to 'name'"),
         ("id,name\n1,Art\n2,Bees\n", r"2 labels \('a', 'b'\) that mlf cannot match"),
     ],
 )

@@ -42,7 +42,7 @@ def test_another_language_gets_a_warning_and_nothing_accepted(run, size, tmp_pat
     assert caplog.text.count("another language") == 1
     assert not any(accepted(run, pairs))
     result = call("predict", run, write_jsonl(tmp_path / "new.jsonl", pairs))
-    assert result.stderr.count("another language") == 1
+    assert result.stderr.count("another language, starting with the id") == 1
 
 
 def test_a_batch_that_has_drifted_is_held_to_more_alike_everywhere(run, tmp_path):
@@ -53,7 +53,7 @@ def test_a_batch_that_has_drifted_is_held_to_more_alike_everywhere(run, tmp_path
     file = write_jsonl(tmp_path / "new.jsonl", pairs)
     result = call("predict", run, file, "--precision", 0.7)
     assert [json.loads(line)["labels"] for line in result.stdout.splitlines()] == labels
-    assert "has drifted" in result.stderr
+    assert "differs from those" in result.stderr
     promise = call_json("eval", run, "--data", file, "--precision", 0.7)["promise"]
     assert promise["accepted"] == sum(map(len, labels))
 
@@ -65,7 +65,7 @@ def test_a_batch_that_has_drifted_is_held_to_more_alike_everywhere(run, tmp_path
     request = {"documents": [{"text": text} for text, _ in pairs], "precision": 0.7}
     answer = TestClient(make_app(Current(run))).post("/predict", json=request).json()
     assert [prediction["labels"] for prediction in answer["predictions"]] == labels
-    assert "has drifted" in answer["warning"]
+    assert "differs from those" in answer["warning"]
 
 
 def test_a_shift_is_the_share_that_has_fallen_and_seldom_comes_by_chance():
