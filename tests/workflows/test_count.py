@@ -97,7 +97,7 @@ def test_blank_rows_new_labels_and_unsampled_groups(run, caplog):
     assert {(x["low"], x["high"]) for x in result if x["group"] == "(blank) / 1"} == {(0, 1)}
     assert "fewer than 10 sampled rows" in caplog.text
     assert sum(row["count"] for row in result if row["label"] == "novel") >= 1
-    assert "601 documents, not counting 1 with no text" in str(result)
+    assert "601 in all, not counting 1 with no text" in str(result)
 
 
 def test_a_sample_that_is_not_from_the_data_or_is_its_top_is_pointed_out(run, caplog):
